@@ -1,0 +1,47 @@
+use super::{Penalty, PerEntry};
+use crate::error::nonnegative;
+use crate::{Real, Result};
+
+/// φ(x) = Σ νⱼ|xⱼ|. Its prox moves each entry towards 0 by λνⱼ. Its structure is the support.
+#[derive(Clone, Debug)]
+pub struct L1 {
+    nu: PerEntry,
+}
+
+impl L1 {
+    /// The same weight on each entry. A weight of 0 leaves x free.
+    pub fn new(nu: f64) -> Result<Self> {
+        Ok(Self { nu: PerEntry::All(nonnegative("the L1 weight", nu)?) })
+    }
+
+    /// One weight per entry.
+    pub fn weighted(nu: Vec<f64>) -> Result<Self> {
+        nu.iter().try_for_each(|&nu| nonnegative("each L1 weight", nu).map(drop))?;
+        Ok(Self { nu: PerEntry::Each(nu) })
+    }
+}
+
+/// Moves `z` towards 0 by `by`, and no further.
+#[inline(always)]
+pub fn soft_threshold<T: Real>(z: T, by: T) -> T {
+    // Comparisons, unlike `min` and `max`, are one vector instruction each.
+    let above = if z < -by { -by } else { z };
+    z - if above > by { by } else { above }
+}
+
+impl<T: Real> Penalty<T> for L1 {
+    fn value(&self, x: &[T]) -> f64 {
+        x.iter().enumerate().map(|(j, x)| self.nu.at(j) * x.f64().abs()).sum()
+    }
+
+    fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        for (j, (x, &z)) in x.iter_mut().zip(z).enumerate() {
+            *x = soft_threshold(z, T::of(lambda * self.nu.at(j)));
+        }
+        Ok(())
+    }
+
+    fn check(&self, len: usize) -> Result<()> {
+        self.nu.check("weights", len)
+    }
+}

@@ -1,0 +1,33 @@
+use super::{Penalty, Structure, indicator, slack};
+use crate::error::positive;
+use crate::real::norm;
+use crate::{Real, Result};
+
+/// The ball ‖x‖₂ ≤ radius. Its prox rescales. Its structure is whether the constraint is active.
+#[derive(Clone, Debug)]
+pub struct L2Ball {
+    radius: f64,
+}
+
+impl L2Ball {
+    /// The ball around 0.
+    pub fn new(radius: f64) -> Result<Self> {
+        Ok(Self { radius: positive("the radius", radius)? })
+    }
+}
+
+impl<T: Real> Penalty<T> for L2Ball {
+    fn value(&self, x: &[T]) -> f64 {
+        indicator(norm(x.iter().copied()) <= self.radius * (1.0 + slack::<T>(x.len())))
+    }
+
+    fn prox(&mut self, z: &[T], _lambda: f64, x: &mut [T]) -> Result<()> {
+        let factor = T::of((self.radius / norm(z.iter().copied())).min(1.0));
+        x.iter_mut().zip(z).for_each(|(x, &z)| *x = factor * z);
+        Ok(())
+    }
+
+    fn structure(&self, x: &[T]) -> Structure {
+        Structure::of([norm(x.iter().copied()) >= self.radius * (1.0 - slack::<T>(x.len()))])
+    }
+}
