@@ -1,0 +1,54 @@
+//! What can go wrong with a file.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// An error from reading or writing. Its message names the file, and the line when there is one.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The system could not read or write a file.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A file's content cannot be used.
+    #[error("{}{}: {message}", path.display(), line.map_or(String::new(), |n| format!(", line {n}")))]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// The line, counted from 1.
+        line: Option<u64>,
+        /// The cause, and what to do about it.
+        message: String,
+    },
+    /// The caller's monitor asked to stop.
+    #[error("interrupted")]
+    Interrupted,
+    /// The library refused the data or the settings.
+    #[error(transparent)]
+    Library(#[from] normsgd::Error),
+}
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// Names the file in a system error: `File::open(path).map_err(Error::io(path))`.
+    pub fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    /// A fault in a file as a whole.
+    pub fn invalid(path: &Path, message: impl ToString) -> Self {
+        Self::Invalid { path: path.into(), line: None, message: message.to_string() }
+    }
+
+    /// A fault in one line of a file.
+    pub fn at_line(path: &Path, line: u64, message: impl ToString) -> Self {
+        Self::Invalid { path: path.into(), line: Some(line), message: message.to_string() }
+    }
+}
