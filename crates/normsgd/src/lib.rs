@@ -19,6 +19,7 @@
 
 pub mod driver;
 mod error;
+pub mod lowrank;
 pub mod method;
 mod minimize;
 mod monitor;
@@ -30,6 +31,7 @@ mod sampler;
 mod schedule;
 pub mod simd;
 mod status;
+mod subspace;
 mod trace;
 
 pub use error::{Error, Result};

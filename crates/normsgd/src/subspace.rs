@@ -1,0 +1,159 @@
+//! The leading singular vectors of a matrix that changes a little at a time.
+//!
+//! A [`Subspace`] is an orthonormal basis Q, a little wider than the rank. The caller multiplies
+//! its matrix Z by Q, which costs in proportion to the width. With V a basis of ZᵀQ, that gives
+//! the SVD of ZVVᵀ, whose left vectors are the next Q: one step of the power method.
+
+use crate::{Error, Result, Rng};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par, diag::Diag};
+use rand::{RngExt, SeedableRng};
+
+/// Directions kept beyond the rank, in which a new singular value can show itself.
+const SPARE: usize = 4;
+/// Singular values below this share of the largest count as zero.
+pub const RESOLUTION: f64 = 1e-6;
+
+/// a · b, on this thread.
+pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(a.nrows(), b.ncols());
+    matmul(&mut out, Accum::Replace, a, b, 1.0, Par::Seq);
+    out
+}
+
+/// The singular values of W, from the largest down, and its right singular vectors, from WᵀW.
+pub fn singular_from_gram(gram: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    let n = gram.nrows();
+    let (mut values, mut vectors) = (Diag::zeros(n), Mat::zeros(n, n));
+    if n > 0 {
+        let size = self_adjoint_evd_scratch::<f64>(
+            n,
+            ComputeEigenvectors::Yes,
+            Par::Seq,
+            Default::default(),
+        );
+        let (mut scratch, u) = (MemBuffer::new(size), Some(vectors.as_mut()));
+        let stack = MemStack::new(&mut scratch);
+        self_adjoint_evd(gram, values.as_mut(), u, Par::Seq, stack, Default::default())
+            .map_err(|_| Error::Numerical("the SVD did not converge".into()))?;
+    }
+    let values = values.column_vector().iter().rev().map(|value| value.max(0.0).sqrt());
+    Ok((values.collect(), vectors.reverse_cols().to_owned()))
+}
+
+/// Each column over its length, or zero if rounding alone could give that length.
+fn divided(mut columns: Mat<f64>, lengths: &[f64]) -> Mat<f64> {
+    for (column, &length) in columns.col_iter_mut().zip(lengths) {
+        let factor = if length > RESOLUTION * lengths[0] { length.recip() } else { 0.0 };
+        column.iter_mut().for_each(|entry| *entry *= factor);
+    }
+    columns
+}
+
+#[derive(Clone, Debug)]
+pub struct Subspace {
+    basis: Mat<f64>,
+    rng: Rng,
+}
+
+/// The SVD of ZVVᵀ, from the largest singular value down.
+pub struct Ritz {
+    pub values: Vec<f64>,
+    /// The left singular vectors.
+    pub vectors: Mat<f64>,
+    /// ZᵀQ times this is the right singular vectors, each times its value.
+    pub rotation: Mat<f64>,
+    /// ‖ZZᵀu − σ²u‖ for the singular pairs of QQᵀZ, which are half a step less accurate.
+    errors: Vec<f64>,
+    /// Whether Q spans everything, so that nothing is approximate.
+    complete: bool,
+}
+
+impl Subspace {
+    /// A basis that holds the columns of `vectors`, and spare directions.
+    pub fn around(vectors: MatRef<f64>) -> Self {
+        let mut subspace =
+            Self { basis: Mat::zeros(vectors.nrows(), 0), rng: Rng::seed_from_u64(0) };
+        subspace.extend(vectors, vectors.ncols() + SPARE);
+        subspace
+    }
+
+    pub fn basis(&self) -> MatRef<'_, f64> {
+        self.basis.as_ref()
+    }
+
+    /// Grows to `width` with the columns of `vectors`, then with random ones.
+    pub fn extend(&mut self, vectors: MatRef<f64>, width: usize) {
+        let (len, mut given) = (self.basis.nrows(), 0..vectors.ncols());
+        self.basis.reserve(len, width.min(len));
+        while self.basis.ncols() < width.min(len) {
+            let mut new = match given.next() {
+                Some(j) => vectors.subcols(j, 1).to_owned(),
+                None => Mat::from_fn(len, 1, |_, _| self.rng.random_range(-1.0..1.0)),
+            };
+            let before = new.norm_l2();
+            // A second round of Gram-Schmidt removes the rounding errors of the first.
+            for _ in 0..2 {
+                let along = product(self.basis.transpose(), new.as_ref());
+                matmul(&mut new, Accum::Add, &self.basis, along, -1.0, Par::Seq);
+            }
+            let after = new.norm_l2();
+            if after > 1e-10 * before {
+                self.basis.resize_with(len, self.basis.ncols() + 1, |i, _| new[(i, 0)] / after);
+            }
+        }
+    }
+
+    /// With W = ZᵀQ, `gram` is WᵀW and `image` is ZW.
+    pub fn ritz(&self, gram: MatRef<f64>, image: MatRef<f64>) -> Result<Ritz> {
+        let (lengths, axes) = singular_from_gram(gram)?;
+        let (before, images) =
+            (product(self.basis(), axes.as_ref()), product(image, axes.as_ref()));
+        let error = |r: usize| {
+            let entries = images.col(r).iter().zip(before.col(r).iter());
+            crate::real::norm(entries.map(|(image, u)| image - lengths[r].powi(2) * u))
+        };
+        // Stopping at QQᵀZ would leave the left vectors a step behind Z, and the methods oscillate.
+        let to_v = divided(axes, &lengths);
+        let zv = product(image, to_v.as_ref());
+        let (values, turn) = singular_from_gram(product(zv.transpose(), zv.as_ref()).as_ref())?;
+        let mut rotation = product(to_v.as_ref(), turn.as_ref());
+        for (column, value) in rotation.col_iter_mut().zip(&values) {
+            column.iter_mut().for_each(|entry| *entry *= value);
+        }
+        Ok(Ritz {
+            vectors: divided(product(zv.as_ref(), turn.as_ref()), &values),
+            errors: (0..values.len()).map(error).collect(),
+            complete: self.basis.ncols() == self.basis.nrows(),
+            values,
+            rotation,
+        })
+    }
+
+    /// Takes a step of the power method, and fits the width to `rank`.
+    pub fn advance(&mut self, ritz: &Ritz, rank: usize) {
+        let full = rank == self.basis.ncols();
+        self.basis.truncate(self.basis.nrows(), 0);
+        self.extend(ritz.vectors.as_ref(), rank + SPARE + if full { rank } else { rank / 4 });
+    }
+}
+
+impl Ritz {
+    /// The number of singular values above `threshold`.
+    pub fn rank(&self, threshold: f64) -> usize {
+        let threshold = threshold.max(RESOLUTION * self.values[0]);
+        self.values.iter().take_while(|&&value| value > threshold).count()
+    }
+
+    /// Whether shrinking these singular values by `threshold` is, to about `tol`, the same as
+    /// shrinking those of Z: the vectors above it have converged, and the next one stays below it.
+    pub fn settled(&self, threshold: f64, tol: f64) -> bool {
+        let (rank, width) = (self.rank(threshold), self.values.len());
+        self.complete
+            || (rank < width
+                && (0..rank).all(|i| self.errors[i] <= tol * (self.values[i] + threshold))
+                && self.values[rank].powi(2) + self.errors[rank] <= (threshold + tol).powi(2))
+    }
+}

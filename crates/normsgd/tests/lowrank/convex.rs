@@ -1,0 +1,90 @@
+//! The convex problem, against dense linear algebra and the general solver.
+
+use crate::{corrupted, separate};
+use faer::MatRef;
+use normsgd::lowrank::{Matrix, Settings, fit};
+use normsgd::{Method, Monitor, Status};
+
+#[test]
+fn the_reported_gap_is_the_true_one() {
+    for (shape, rank, tol) in [((50, 400), 3, 1e-3), ((120, 90), 8, 1e-3), ((50, 400), 3, 1e-5)] {
+        let (_, seen) = corrupted(shape, rank, 0.1, 0.3);
+        let parts =
+            separate(&seen, shape.0, &Settings { refit: false, tol, ..Settings::default() });
+        let (nuclear, l1) = (parts.found.nuclear, parts.found.l1);
+        let singular = |values: &[f64]| {
+            MatRef::from_row_major_slice(values, shape.0, shape.1).singular_values().unwrap()
+        };
+        let y: Vec<f64> =
+            (0..seen.len()).map(|i| seen[i] - parts.low_rank[i] - parts.sparse[i]).collect();
+        let square: f64 = y.iter().map(|y| y * y).sum();
+        let objective = square / 2.0
+            + nuclear * singular(&parts.low_rank).iter().sum::<f64>()
+            + l1 * parts.sparse.iter().map(|s| s.abs()).sum::<f64>();
+        let scale = (nuclear / singular(&y)[0]).min(1.0);
+        let inner: f64 = y.iter().zip(&seen).map(|(y, m)| y * m).sum();
+        let gap = 1.0 - (scale * inner - scale * scale * square / 2.0) / objective;
+        assert!((parts.found.objective / objective - 1.0).abs() < 1e-5);
+        assert!(
+            parts.found.gap <= tol && (gap - parts.found.gap).abs() < 0.1 * tol + 2e-6,
+            "{gap}"
+        );
+    }
+}
+
+#[test]
+fn on_sampled_frames_only_norm_sgd_keeps_the_rank() {
+    // A scene whose light changes, with noise and a sparse foreground.
+    let (_, mut seen) = corrupted((96, 500), 0, 0.03, 1.0);
+    for (at, value) in seen.iter_mut().enumerate() {
+        let (t, j) = ((at / 500) as f64, (at % 500) as f64);
+        *value += 120.0 + 60.0 * (j / 7.0).sin() + 6.0 * (t / 9.0).sin() * (j / 50.0).cos();
+    }
+    let best = separate(&seen, 96, &Settings { tol: 1e-5, ..Settings::default() }).found;
+    let [norm, prox, rda] = [Method::NormSgd, Method::ProxSgd, Method::Rda].map(|method| {
+        let (nuclear, l1) = (Some(best.nuclear), Some(best.l1));
+        let (method, epochs, trace_every) = (Some(method), Some(40), Some(60));
+        let settings = Settings { method, epochs, trace_every, nuclear, l1, ..Settings::default() };
+        let found = separate(&seen, 96, &settings).found;
+        println!(
+            "{method:?}: rank {}, {} of {}, gap {}",
+            found.rank(),
+            found.objective,
+            best.objective,
+            found.gap
+        );
+        assert!(found.objective >= best.objective * (1.0 - 1e-5));
+        assert!(found.gap >= 1.0 - best.objective / found.objective - 1e-5);
+        found
+    });
+    assert_eq!((best.rank(), norm.rank()), (2, 2));
+    assert!(prox.rank() >= 6 && norm.objective < 1.01 * best.objective);
+    assert!(rda.status == Status::EpochLimit && rda.epochs == 40.0);
+
+    let (first, last) = (norm.trace[0], norm.trace[norm.trace.len() - 1]);
+    let measures = last.record.measures;
+    assert_eq!((measures.objective, last.foreground), (Some(norm.objective), norm.foreground));
+    assert!(measures.residual.unwrap() < 0.2 * first.record.measures.residual.unwrap());
+    assert!(measures.residual <= measures.normal_map && measures.merit > measures.objective);
+}
+
+#[test]
+fn a_step_that_is_too_large_is_reported() {
+    let (_, seen) = corrupted((32, 50), 2, 0.05, 0.1);
+    let settings =
+        Settings { method: Some(Method::ProxSgd), step: Some(1e3), ..Settings::default() };
+    assert_eq!(separate(&seen, 32, &settings).found.status, Status::Diverged);
+}
+
+#[test]
+fn an_interrupted_fit_returns_what_it_has() {
+    struct Stop;
+    impl Monitor for Stop {
+        fn interrupted(&self) -> bool {
+            true
+        }
+    }
+    let (_, seen) = corrupted((32, 50), 2, 0.05, 0.1);
+    let found = fit(Matrix::new(&seen[..], 32, 50).unwrap(), &Settings::default(), &Stop).unwrap();
+    assert_eq!((found.status, found.steps), (Status::Interrupted, 1));
+}
