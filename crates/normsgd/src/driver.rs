@@ -114,6 +114,16 @@ impl Driver {
         &self.trace
     }
 
+    /// The multiple of φ whose prox gave the current x.
+    pub fn prox_step(&self) -> f64 {
+        let (count, Plan { method, schedule, prox_step, .. }) = (self.steps.max(1), self.plan);
+        match method {
+            Method::NormSgd => prox_step,
+            Method::ProxSgd => ProxSgd { step: schedule.at(count) }.prox_step(),
+            Method::Rda => Rda { step: schedule.at(count), last_step: 0.0, count }.prox_step(),
+        }
+    }
+
     /// Changes the step sizes and λ from the next step on. The caller rescales z − x to match.
     pub fn retune(&mut self, schedule: Schedule, prox_step: f64) {
         (self.plan.schedule, self.plan.prox_step) = (schedule, prox_step);
@@ -156,10 +166,13 @@ impl Driver {
 
     /// Ends the run and returns its trace, with a last record at the last step.
     pub fn finish(mut self, iterate: &mut impl Iterate) -> Result<Vec<Record>> {
-        if self.trace.last().is_some_and(|last| last.step < self.steps) {
-            self.record(iterate)?;
-        }
+        self.record_last(iterate)?;
         Ok(self.trace)
+    }
+
+    pub(crate) fn record_last(&mut self, iterate: &mut impl Iterate) -> Result<()> {
+        let behind = self.trace.last().is_some_and(|last| last.step < self.steps);
+        if behind { self.record(iterate) } else { Ok(()) }
     }
 
     fn step(&mut self, iterate: &mut impl Iterate) -> Result<()> {

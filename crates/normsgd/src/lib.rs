@@ -16,9 +16,13 @@
 //! assert!((x[0] - 2.0).abs() < 0.2 && (x[2] + 1.0).abs() < 0.2);
 //! # Ok::<(), normsgd::Error>(())
 //! ```
+//!
+//! [`linear`] builds sparse linear models on the same methods.
 
+pub mod buffer;
 pub mod driver;
 mod error;
+pub mod linear;
 pub mod lowrank;
 pub mod method;
 mod minimize;

@@ -10,12 +10,15 @@ use std::ops::Range;
 /// The most threads that a job may ask for.
 pub const MAX_THREADS: usize = 1024;
 
+pub(crate) fn check_threads(threads: Option<usize>) -> Result<()> {
+    let allowed = threads.is_none_or(|threads| (1..=MAX_THREADS).contains(&threads));
+    crate::error::ensure!(allowed, "threads must be between 1 and {MAX_THREADS}");
+    Ok(())
+}
+
 /// Runs `job` on `threads` threads, or on one per core.
 pub fn with_threads<R: Send>(threads: Option<usize>, job: impl FnOnce() -> R + Send) -> Result<R> {
-    crate::error::ensure!(
-        threads.is_none_or(|threads| (1..=MAX_THREADS).contains(&threads)),
-        "threads must be between 1 and {MAX_THREADS}"
-    );
+    check_threads(threads)?;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
     Ok(pool.map_err(|error| Error::External(error.into()))?.install(job))
 }

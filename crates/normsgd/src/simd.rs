@@ -63,3 +63,12 @@ pub fn prefetch<T>(values: &[T], at: usize) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (values, at);
 }
+
+/// Σ aᵢ
+#[inline(always)]
+pub fn sum<T: Real>(a: &[T]) -> T {
+    let (chunks, rest) = a.as_chunks::<LANES>();
+    let mut lanes = [T::zero(); LANES];
+    chunks.iter().for_each(|chunk| (0..LANES).for_each(|lane| lanes[lane] += chunk[lane]));
+    total(lanes) + rest.iter().copied().sum::<T>()
+}

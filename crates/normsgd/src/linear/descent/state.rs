@@ -1,0 +1,278 @@
+//! z and x in single precision, and the sweep that steps them.
+//!
+//! The method runs in a diagonal metric D on implicitly centred columns. That is the same method
+//! in other variables, so the objective and the theory are unchanged, and sparse rows stay sparse.
+
+use crate::linear::problem::{Column, Problem};
+use crate::linear::regularizer::Regularizer;
+use crate::method::Rule;
+use crate::penalty::ElasticNet;
+use crate::simd::{LANES, vectorized};
+use crate::{buffer, parallel};
+use serde::{Deserialize, Serialize};
+
+type Lanes = [f32; LANES];
+
+/// What stays fixed for some weights: their metric, their columns' centres, and D × their penalty.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, bytemuck::Zeroable)]
+#[repr(align(64))]
+struct Fixed {
+    metric: Lanes,
+    centre: Lanes,
+    l1: Lanes,
+    l2: Lanes,
+}
+
+/// Chunks per parallel piece of a sweep.
+const PIECE: usize = 1 << 12;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct State {
+    fixed: Vec<Fixed>,
+    floor: f32,
+    /// The weights, padded with zeros to whole chunks.
+    pub z: Vec<f32>,
+    pub x: Vec<f32>,
+    /// The intercepts of the centred columns.
+    intercepts: Vec<f64>,
+    intercept_metric: f64,
+    /// μᵀx for each output.
+    centres: Vec<f64>,
+    /// Σ D × variance over the columns and the intercept: what curvature of 1 in the loss amounts to.
+    pub trace: f64,
+}
+
+/// Dⱼ before normalising: 1/variance, so that units do not matter, times the root of the share of
+/// rows in which the column is large, so that rare columns do not drown the step in noise.
+fn metric(column: Column) -> f64 {
+    let usable = (1e-15..1e15).contains(&column.spread);
+    if usable { column.size / column.magnitude() / column.spread.powi(2) } else { 0.0 }
+}
+
+impl State {
+    /// The state whose x is `start`, for a first prox step of `prox_step`.
+    pub fn new(problem: &Problem, alpha: f64, start: &[f64], plain: bool) -> Self {
+        let (outputs, weights) = (problem.outputs(), problem.weights());
+        let own = |column: Column| {
+            if plain {
+                (1.0, 0.0, column.magnitude())
+            } else {
+                (metric(column), column.centre, column.spread)
+            }
+        };
+        let sum = problem
+            .columns
+            .iter()
+            .map(|&column| own(column))
+            .map(|(metric, _, size)| metric * size * size)
+            .sum::<f64>();
+        let sum = (sum + f64::from(problem.intercept)).max(f64::MIN_POSITIVE);
+        let (unit, trace) = if plain { (1.0, sum) } else { (1.0 / sum, 1.0) };
+
+        let len = weights.next_multiple_of(LANES);
+        let (mut fixed, mut x) = (buffer::zeros::<Fixed>(len / LANES), buffer::zeros::<f32>(len));
+        for (i, j) in problem.penalty.all_entries(weights) {
+            let ((metric, centre, _), terms) =
+                (own(problem.columns[j]), problem.penalty.terms(alpha, j));
+            let (fixed, lane, metric) = (&mut fixed[i / LANES], i % LANES, unit * metric);
+            (fixed.metric[lane], fixed.centre[lane]) = (metric as f32, centre as f32);
+            (fixed.l1[lane], fixed.l2[lane]) =
+                ((metric * terms.l1) as f32, (metric * terms.l2) as f32);
+            x[i] = start[i] as f32;
+        }
+        let (floor, intercepts) =
+            (problem.penalty.terms(alpha, 0).floor as f32, start[weights..].to_vec());
+        let mut state = Self {
+            fixed,
+            floor,
+            z: x.clone(),
+            x,
+            intercepts,
+            intercept_metric: unit,
+            centres: vec![0.0; outputs],
+            trace,
+        };
+        state.recentre();
+        state.intercepts.iter_mut().zip(&state.centres).for_each(|(b, centre)| *b += centre);
+        state
+    }
+
+    /// Moves z out from x by the penalty's own gradient, so that the first prox leaves x as it is.
+    pub fn lift(&mut self, prox_step: f64) {
+        for (i, (z, &x)) in
+            self.z.iter_mut().zip(&self.x).enumerate().filter(|(_, (_, x))| **x != 0.0)
+        {
+            let fixed = &self.fixed[i / LANES];
+            *z = x + prox_step as f32 * (fixed.l1[i % LANES].copysign(x) + fixed.l2[i % LANES] * x);
+        }
+    }
+
+    /// Keeps x and (z − x)/λ while λ grows by `factor`.
+    pub fn rescale(&mut self, factor: f64) {
+        self.z.iter_mut().zip(&self.x).for_each(|(z, x)| *z = x + factor as f32 * (*z - x));
+    }
+
+    pub fn metric(&self, i: usize) -> f64 {
+        self.fixed[i / LANES].metric[i % LANES].into()
+    }
+
+    pub fn centre(&self, i: usize) -> f64 {
+        self.fixed[i / LANES].centre[i % LANES].into()
+    }
+
+    pub fn intercept_metric(&self) -> f64 {
+        self.intercept_metric
+    }
+
+    fn recentre(&mut self) {
+        let outputs = self.centres.len();
+        let mut centres = vec![0.0; outputs];
+        for (i, &x) in self.x.iter().enumerate().filter(|(_, x)| **x != 0.0) {
+            centres[i % outputs] += self.centre(i) * f64::from(x);
+        }
+        self.centres = centres;
+    }
+
+    /// The intercepts of the data's own columns.
+    pub fn intercepts(&self) -> Vec<f64> {
+        self.intercepts.iter().zip(&self.centres).map(|(b, centre)| b - centre).collect()
+    }
+
+    /// x as the first `weights` weights and the intercepts.
+    pub fn w(&self, weights: usize) -> Vec<f64> {
+        self.x[..weights].iter().map(|&x| x.into()).chain(self.intercepts()).collect()
+    }
+
+    /// Applies `rule` to the batch gradient `g`, which it clears, and to `sums`, the intercepts'.
+    ///
+    /// Returns the gradient's squared length in the metric, over the weights that are not 0.
+    pub fn step(
+        &mut self,
+        rule: impl Rule,
+        g: &mut [f32],
+        sums: &[f64],
+        penalty: &Regularizer,
+        alpha: f64,
+    ) -> f64 {
+        let (outputs, floor) = (self.centres.len(), self.floor);
+        // The outputs of a chunk's lanes repeat after this many chunks.
+        let period = outputs;
+        let output = |chunk: usize, lane: usize| (chunk * LANES + lane) % outputs;
+        let sum_of = |k: usize| sums.get(k).map_or(0.0, |&sum| sum as f32);
+        let lane_sums: Vec<Lanes> = (0..period)
+            .map(|chunk| std::array::from_fn(|lane| sum_of(output(chunk, lane))))
+            .collect();
+
+        let piece = PIECE.next_multiple_of(period);
+        let chunks = self
+            .z
+            .chunks_mut(piece * LANES)
+            .zip(self.x.chunks_mut(piece * LANES))
+            .zip(g.chunks_mut(piece * LANES));
+        let pieces = parallel::map(chunks.zip(self.fixed.chunks(piece)), |(((z, x), g), fixed)| {
+            sweep(rule, floor, [z, x, g], fixed, &lane_sums)
+        });
+        self.centres.fill(0.0);
+        let mut length = 0.0;
+        for (centres, lengths) in pieces {
+            length += f64::from(crate::simd::total(lengths));
+            centres
+                .as_flattened()
+                .chunks_exact(outputs)
+                .for_each(|lanes| crate::simd::add_scaled(&mut self.centres, 1.0, lanes));
+        }
+
+        if !penalty.groups.is_empty() {
+            self.shrink_groups(rule.prox_step(), penalty, alpha);
+        }
+        for (b, sum) in self.intercepts.iter_mut().zip(sums) {
+            *b = rule.advance(*b, *b, self.intercept_metric * sum);
+            length += self.intercept_metric * sum * sum;
+        }
+        length
+    }
+
+    fn shrink_groups(&mut self, prox_step: f64, penalty: &Regularizer, alpha: f64) {
+        let mut x = std::mem::take(&mut self.x);
+        for group in &penalty.groups {
+            penalty.minimise_group(
+                alpha,
+                group,
+                |i, _| self.quadratic(i, prox_step),
+                |i, value| x[i] = value as f32,
+            );
+        }
+        self.x = x;
+        self.recentre();
+    }
+
+    /// The linear coefficient and the curvature of entry i in the problem that the prox solves.
+    pub fn quadratic(&self, i: usize, prox_step: f64) -> (f64, f64) {
+        let curvature = 1.0 / (prox_step * self.metric(i));
+        if curvature.is_finite() {
+            (curvature * f64::from(self.z[i]), curvature)
+        } else {
+            (0.0, 1.0)
+        }
+    }
+}
+
+/// Steps z, takes its prox and clears g, in one pass. Returns the lanes of μᵀx and of Σ D g².
+fn sweep(
+    rule: impl Rule,
+    floor: f32,
+    state: [&mut [f32]; 3],
+    fixed: &[Fixed],
+    sums: &[Lanes],
+) -> (Vec<Lanes>, Lanes) {
+    let [z, x, g] = state.map(|values| values.as_chunks_mut::<LANES>().0);
+    let (mut centres, mut lengths) = (vec![[0.0; LANES]; sums.len()], [0.0; LANES]);
+    let (t, mut phase) = (rule.prox_step() as f32, 0);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (((z, x), g), fixed) in z.iter_mut().zip(x).zip(g).zip(fixed) {
+                chunk(
+                    rule,
+                    t,
+                    floor,
+                    z,
+                    x,
+                    g,
+                    fixed,
+                    &sums[phase],
+                    &mut centres[phase],
+                    &mut lengths,
+                );
+                phase = if phase + 1 == sums.len() { 0 } else { phase + 1 };
+            }
+        },
+    );
+    (centres, lengths)
+}
+
+// Separate references tell the compiler that nothing overlaps, so each line is one instruction.
+#[expect(clippy::too_many_arguments)]
+#[inline(always)]
+fn chunk(
+    rule: impl Rule,
+    t: f32,
+    floor: f32,
+    z: &mut Lanes,
+    x: &mut Lanes,
+    g: &mut Lanes,
+    fixed: &Fixed,
+    sums: &Lanes,
+    centres: &mut Lanes,
+    lengths: &mut Lanes,
+) {
+    for lane in 0..LANES {
+        let centred = std::mem::take(&mut g[lane]) - fixed.centre[lane] * sums[lane];
+        let scaled = fixed.metric[lane] * centred;
+        z[lane] = rule.advance(z[lane], x[lane], scaled);
+        let shrunk = ElasticNet::shrink(z[lane], t * fixed.l1[lane], t * fixed.l2[lane]);
+        x[lane] = if shrunk < floor { floor } else { shrunk };
+        centres[lane] += fixed.centre[lane] * x[lane];
+        lengths[lane] += if x[lane] == 0.0 { 0.0 } else { scaled * centred };
+    }
+}

@@ -1,0 +1,233 @@
+//! The smooth problem that remains once the zeros and signs are fixed, and its Newton step.
+
+use super::hessian::Gram;
+use super::subproblem::Subproblem;
+use crate::Result;
+use crate::linear::watch::knob;
+use crate::simd::{add_scaled, dot};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::{factor, solve};
+use faer::{Mat, MatMut, Par};
+use std::ops::Range;
+
+/// A live group's norm bends as strength × (S² − uuᵀ).
+struct LiveGroup {
+    members: Range<usize>,
+    strength: f64,
+    u: Vec<f64>,
+}
+
+/// Its vectors have one entry for each of `places`.
+#[derive(Default)]
+pub(super) struct Face {
+    /// The entries of x that are free to move.
+    places: Vec<usize>,
+    /// Whether an entry must stop at 0.
+    cornered: Vec<bool>,
+    /// The negative gradient.
+    downhill: Vec<f64>,
+    /// The diagonal part of the penalty's Hessian.
+    bend: Vec<f64>,
+    groups: Vec<LiveGroup>,
+}
+
+impl Face {
+    pub fn new(sub: &Subproblem) -> Self {
+        let Subproblem { penalty, alpha, x, slope, .. } = sub;
+        let mut face = Self::default();
+        let add = |face: &mut Self, i: usize, j: usize, group_bend: f64| {
+            let terms = penalty.terms(*alpha, j);
+            if x[i] != 0.0 || !terms.has_corner() {
+                face.places.push(i);
+                face.cornered.push(terms.has_corner());
+                face.downhill
+                    .push(-slope[i] - terms.l1.copysign(x[i]) - (terms.l2 + group_bend) * x[i]);
+                face.bend.push(terms.l2 + group_bend);
+            }
+        };
+        penalty
+            .all_entries(x.len())
+            .filter(|&(_, j)| !penalty.is_grouped(j))
+            .for_each(|(i, j)| add(&mut face, i, j, 0.0));
+        for group in &penalty.groups {
+            let (length, first, nu) =
+                (penalty.length(group, x), face.places.len(), penalty.strength(*alpha, group));
+            if length > 0.0 {
+                penalty.entries(group).for_each(|(i, j)| {
+                    add(&mut face, i, j, nu * penalty.scale(j).powi(2) / length)
+                });
+                let u = face.places[first..]
+                    .iter()
+                    .map(|&i| penalty.scale(i / penalty.outputs).powi(2) * x[i] / length);
+                face.groups.push(LiveGroup {
+                    members: first..face.places.len(),
+                    strength: nu / length,
+                    u: u.collect(),
+                });
+            }
+        }
+        face
+    }
+
+    fn scatter(&self, values: &[f64], len: usize) -> Vec<f64> {
+        let mut full = vec![0.0; len];
+        self.places.iter().zip(values).for_each(|(&i, &value)| full[i] = value);
+        full
+    }
+
+    /// The entries that `direction` takes to 0 within one step, each with the length that does.
+    fn crossings(&self, x: &[f64], direction: &[f64]) -> impl Iterator<Item = (f64, usize)> {
+        let crosses = move |&m: &usize| {
+            self.cornered[m] && x[self.places[m]] * (x[self.places[m]] + direction[m]) < 0.0
+        };
+        (0..self.places.len()).filter(crosses).map(move |m| (-x[self.places[m]] / direction[m], m))
+    }
+
+    pub fn first_zero(&self, x: &[f64], direction: &[f64]) -> Option<(f64, usize)> {
+        self.crossings(x, direction).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    /// x + length × direction, with 0 for each entry or group that passed through 0, and whether any did.
+    pub fn project(&self, sub: &Subproblem, direction: &[f64], length: f64) -> (Vec<f64>, bool) {
+        let (mut next, mut clipped) = (sub.x.clone(), false);
+        self.places.iter().zip(direction).for_each(|(&i, direction)| next[i] += length * direction);
+        for (zero_at, m) in
+            self.crossings(&sub.x, direction).filter(|&(zero_at, _)| zero_at <= length)
+        {
+            (next[self.places[m]], clipped) = (0.0, clipped || zero_at < length);
+        }
+        for group in &self.groups {
+            let places = &self.places[group.members.clone()];
+            if places.iter().zip(&group.u).map(|(&i, u)| u * next[i]).sum::<f64>() < 0.0 {
+                places.iter().for_each(|&i| next[i] = 0.0);
+                clipped = true;
+            }
+        }
+        (next, clipped)
+    }
+
+    /// The step by conjugate gradients, with the loss's Hessian times it.
+    ///
+    /// It stops early once many entries have changed sign, since the face is then the wrong one.
+    pub fn conjugate_gradients(
+        &self,
+        sub: &mut Subproblem,
+        goal: f64,
+    ) -> Result<(Vec<f64>, Option<Vec<f64>>)> {
+        let diagonal =
+            self.places.iter().zip(&self.bend).map(|(&i, bend)| sub.hessian.diagonal()[i] + bend);
+        let diagonal: Vec<f64> = diagonal.collect();
+        let precondition =
+            |r: &[f64]| r.iter().zip(&diagonal).map(|(r, h)| r / h).collect::<Vec<_>>();
+        let (mut step, mut bent_step) = (vec![0.0; self.places.len()], vec![0.0; sub.x.len()]);
+        let mut residual = self.downhill.clone();
+        let mut search = precondition(&residual);
+        let mut size = dot(&residual, &search);
+        let (share, least) = (knob("CROSS", 0.05), knob("CGMIN", 3.0) as usize);
+        for iteration in 0..500 {
+            let astray = iteration >= least
+                && self.crossings(&sub.x, &step).count() as f64 > share * self.places.len() as f64;
+            if size <= 0.5 * goal * goal || astray || sub.monitor.interrupted() {
+                break;
+            }
+            let by_loss = sub.product(&self.scatter(&search, sub.x.len()))?;
+            let mut bent: Vec<f64> = (0..search.len())
+                .map(|m| by_loss[self.places[m]] + self.bend[m] * search[m])
+                .collect();
+            for LiveGroup { members, strength, u } in &self.groups {
+                add_scaled(
+                    &mut bent[members.clone()],
+                    -strength * dot(u, &search[members.clone()]),
+                    u,
+                );
+            }
+            let length = size / dot(&search, &bent);
+            if !(length > 0.0 && length.is_finite()) {
+                break;
+            }
+            add_scaled(&mut step, length, &search);
+            add_scaled(&mut bent_step, length, &by_loss);
+            add_scaled(&mut residual, -length, &bent);
+            let mut next = precondition(&residual);
+            let last = std::mem::replace(&mut size, dot(&residual, &next));
+            add_scaled(&mut next, size / last, &search);
+            search = next;
+        }
+        Ok((step, Some(bent_step)))
+    }
+
+    /// The step by a Cholesky factorisation. Each entry that reaches 0 on the way is pinned there,
+    /// and the others go on.
+    pub fn factorised(&self, sub: &Subproblem, gram: &Gram) -> Vec<f64> {
+        let size = self.places.len();
+        let Some(factor) =
+            [0.0, 1e-10, 1e-7, 1e-4].into_iter().find_map(|ridge| self.cholesky(gram, ridge))
+        else {
+            return vec![0.0; size];
+        };
+        let solved = |mut v: Vec<f64>| {
+            let columns = MatMut::from_column_major_slice_mut(&mut v, size, 1);
+            solve::solve_in_place(factor.as_ref(), columns, Par::Seq, MemStack::new(&mut []));
+            v
+        };
+        let (mut x, mut ahead) = (sub.x.clone(), solved(self.downhill.clone()));
+        // Columns of the inverse, each with the earlier pins eliminated.
+        let mut pins: Vec<(usize, Vec<f64>)> = Vec::new();
+        loop {
+            let zero = self.first_zero(&x, &ahead);
+            let length = zero.map_or(1.0, |(length, _)| length);
+            self.places.iter().zip(&ahead).for_each(|(&i, ahead)| x[i] += length * ahead);
+            let Some((_, m)) = zero else { break };
+            x[self.places[m]] = 0.0;
+            let mut column = solved((0..size).map(|k| f64::from(k == m)).collect());
+            for (pin, earlier) in &pins {
+                add_scaled(&mut column, -earlier[m] / earlier[*pin], earlier);
+            }
+            if column[m].is_nan() || column[m] <= 0.0 || sub.monitor.interrupted() {
+                break;
+            }
+            let share = ahead[m] / column[m];
+            ahead
+                .iter_mut()
+                .zip(&column)
+                .for_each(|(ahead, c)| *ahead = (1.0 - length) * (*ahead - share * c));
+            pins.push((m, column));
+            pins.iter().for_each(|(pin, _)| ahead[*pin] = 0.0);
+        }
+        // A hair too far, so that the projection makes the pinned entries exactly 0.
+        self.places
+            .iter()
+            .map(|&i| if x[i] == 0.0 { -sub.x[i] * (1.0 + 1e-15) } else { x[i] - sub.x[i] })
+            .collect()
+    }
+
+    fn cholesky(&self, gram: &Gram, ridge: f64) -> Option<Mat<f64>> {
+        let size = self.places.len();
+        let mut matrix = Mat::<f64>::zeros(size, size);
+        for (m, &i) in self.places.iter().enumerate() {
+            let (column, row) = (&mut matrix.col_as_slice_mut(m)[m..], gram.row(i));
+            column.iter_mut().zip(&self.places[m..]).for_each(|(entry, &k)| *entry = row[k]);
+            column[0] = (column[0] + self.bend[m]) * (1.0 + ridge);
+        }
+        for LiveGroup { members, strength, u } in &self.groups {
+            for (m, along) in members.clone().zip(u) {
+                add_scaled(&mut matrix.col_as_slice_mut(m)[members.clone()], -strength * along, u);
+            }
+        }
+        let mut scratch = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(
+            size,
+            Par::Seq,
+            Default::default(),
+        ));
+        let stack = MemStack::new(&mut scratch);
+        factor::cholesky_in_place(
+            matrix.as_mut(),
+            Default::default(),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .ok()?;
+        Some(matrix)
+    }
+}

@@ -1,0 +1,220 @@
+//! The Hessian of the mean loss, stored or known by its products.
+//!
+//! Both forms are those of columns centred on their curvature-weighted means, which frees the
+//! weights from the intercept.
+
+use crate::Result;
+use crate::linear::problem::Problem;
+use crate::linear::source::Curvature;
+use crate::simd::{add_scaled, dot, vectorized};
+
+pub(super) trait Hessian {
+    fn centring(&self) -> &Centring;
+
+    fn diagonal(&self) -> &[f64];
+
+    fn product(&self, v: &[f64]) -> Result<Vec<f64>>;
+
+    fn stored(&self) -> Option<&Gram> {
+        None
+    }
+}
+
+/// The change of variables b ↦ b + μᵀw.
+pub(super) struct Centring {
+    /// One per weight; none without an intercept.
+    means: Vec<f64>,
+}
+
+impl Centring {
+    fn new(problem: &Problem, coupling: impl Fn(usize) -> f64) -> Self {
+        let (weights, outputs) = (problem.weights(), problem.outputs());
+        let mean = |i: usize| {
+            Some(coupling(i) / coupling(weights + i % outputs))
+                .filter(|mean| mean.is_finite())
+                .unwrap_or(0.0)
+        };
+        Self {
+            means: if problem.intercept { (0..weights).map(mean).collect() } else { Vec::new() },
+        }
+    }
+
+    /// Turns a gradient into that of the centred columns.
+    pub fn centre(&self, gradient: &mut [f64]) {
+        match gradient.split_at_mut(self.means.len()) {
+            ([], _) => {}
+            (weights, &mut [sum]) => add_scaled(weights, -sum, &self.means),
+            (weights, sums) => weights
+                .iter_mut()
+                .zip(&self.means)
+                .zip(sums.iter().cycle())
+                .for_each(|((g, mean), sum)| *g -= mean * sum),
+        }
+    }
+
+    /// Turns a step for the centred columns into one for the data's own.
+    pub fn uncentre(&self, step: &mut [f64]) {
+        match step.split_at_mut(self.means.len()) {
+            ([], _) => {}
+            (weights, [b]) => *b -= dot(weights, &self.means),
+            (weights, intercepts) => {
+                for (weights, means) in
+                    weights.chunks(intercepts.len()).zip(self.means.chunks(intercepts.len()))
+                {
+                    intercepts
+                        .iter_mut()
+                        .zip(weights)
+                        .zip(means)
+                        .for_each(|((b, w), mean)| *b -= w * mean);
+                }
+            }
+        }
+    }
+}
+
+/// What to add to a diagonal entry so that it stays positive, and the whole definite, despite
+/// rounding errors of relative size `noise`.
+fn damping(problem: &Problem, i: usize, uncentred: f64, centred: f64, noise: f64) -> f64 {
+    let typical = problem.units.curvature() * problem.column(i / problem.outputs()).spread.powi(2);
+    noise * uncentred.abs() + 1e-18 * typical + if centred < 0.0 { -2.0 * centred } else { 0.0 }
+}
+
+const DOUBLE_NOISE: f64 = 1e-13;
+const SINGLE_NOISE: f64 = 2e-6;
+
+pub(super) struct Products<'a> {
+    curvature: Curvature<'a>,
+    centring: Centring,
+    damping: Vec<f64>,
+}
+
+impl<'a> Products<'a> {
+    pub fn new(problem: &'a Problem, w: &[f64], caution: f64) -> Result<Self> {
+        let mut curvature = problem.source.curvature(problem.criterion, w, caution)?;
+        let centring = Centring::new(problem, |i| curvature.coupling[i]);
+        let damp = |(i, entry): (usize, &mut f64)| {
+            let centred =
+                *entry - centring.means.get(i).map_or(0.0, |mean| mean * curvature.coupling[i]);
+            let damping = damping(problem, i, *entry, centred, 1e3 * DOUBLE_NOISE);
+            *entry = centred + damping;
+            damping
+        };
+        let damping = curvature.diagonal.iter_mut().enumerate().map(damp).collect();
+        Ok(Self { curvature, centring, damping })
+    }
+}
+
+impl Hessian for Products<'_> {
+    fn centring(&self) -> &Centring {
+        &self.centring
+    }
+
+    fn diagonal(&self) -> &[f64] {
+        &self.curvature.diagonal
+    }
+
+    fn product(&self, v: &[f64]) -> Result<Vec<f64>> {
+        let mut uncentred = v.to_vec();
+        self.centring.uncentre(&mut uncentred);
+        let mut product = (self.curvature.product)(&uncentred)?;
+        self.centring.centre(&mut product);
+        product
+            .iter_mut()
+            .zip(v)
+            .zip(&self.damping)
+            .for_each(|((product, v), damping)| *product += damping * v);
+        Ok(product)
+    }
+}
+
+pub(super) struct Gram {
+    entries: Vec<f64>,
+    diagonal: Vec<f64>,
+    centring: Centring,
+}
+
+impl Gram {
+    pub fn new(problem: &Problem, w: &[f64], caution: f64, precise: bool) -> Result<Self> {
+        let (len, weights, outputs) = (w.len(), problem.weights(), problem.outputs());
+        let mut entries = problem.source.gram(problem.criterion, w, caution, precise)?;
+        let mut diagonal: Vec<f64> = (0..len).map(|i| entries[i * len + i]).collect();
+        let centring = Centring::new(problem, |i| entries[(weights + i % outputs) * len + i]);
+        let (upper, last) = entries.split_at_mut(weights * len);
+        last.chunks_exact_mut(len.max(1)).for_each(|row| centring.centre(row));
+        for ((i, row), mean) in upper.chunks_exact_mut(len.max(1)).enumerate().zip(&centring.means)
+        {
+            centring.centre(row);
+            add_scaled(row, -mean, &last[i % outputs * len..]);
+        }
+        for (i, entry) in diagonal.iter_mut().enumerate() {
+            let centred = &mut entries[i * len + i];
+            *centred += damping(
+                problem,
+                i,
+                *entry,
+                *centred,
+                if precise { DOUBLE_NOISE } else { SINGLE_NOISE },
+            );
+            *entry = *centred;
+        }
+        Ok(Self { entries, diagonal, centring })
+    }
+
+    #[inline(always)]
+    pub fn row(&self, i: usize) -> &[f64] {
+        &self.entries[i * self.diagonal.len()..][..self.diagonal.len()]
+    }
+
+    /// The BFGS update: after it, the product with `step` is the gradient's true `change`.
+    pub fn learn(&mut self, step: &[f64], change: &[f64]) -> Result<()> {
+        let predicted = self.product(step)?;
+        let (actual_bend, predicted_bend) = (dot(step, change), dot(step, &predicted));
+        if predicted_bend > 0.0 && (0.1..10.0).contains(&(actual_bend / predicted_bend)) {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (i, row) in self.entries.chunks_exact_mut(step.len()).enumerate() {
+                        let (gain, loss) = (change[i] / actual_bend, predicted[i] / predicted_bend);
+                        for ((entry, change), predicted) in
+                            row.iter_mut().zip(change).zip(&predicted)
+                        {
+                            *entry += gain * change - loss * predicted;
+                        }
+                        row[i] = row[i].max(1e-3 * self.diagonal[i]);
+                        self.diagonal[i] = row[i];
+                    }
+                },
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Hessian for Gram {
+    fn centring(&self) -> &Centring {
+        &self.centring
+    }
+
+    fn diagonal(&self) -> &[f64] {
+        &self.diagonal
+    }
+
+    fn product(&self, v: &[f64]) -> Result<Vec<f64>> {
+        let mut product = vec![0.0; v.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (i, &v) in v.iter().enumerate() {
+                    if v != 0.0 {
+                        add_scaled(&mut product, v, self.row(i));
+                    }
+                }
+            },
+        );
+        Ok(product)
+    }
+
+    fn stored(&self) -> Option<&Gram> {
+        Some(self)
+    }
+}

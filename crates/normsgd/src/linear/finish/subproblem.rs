@@ -1,0 +1,200 @@
+//! The problem of one proximal Newton step: min over x of gᵀΔ + ½ΔᵀHΔ + penalty(x), Δ = x − w.
+//!
+//! Proximal steps find out which entries of x are 0. Between them, a linear solve minimises over
+//! the others, where the problem is smooth.
+
+use super::face::Face;
+use super::hessian::{Gram, Hessian};
+use crate::linear::regularizer::Regularizer;
+use crate::simd::{add_scaled, dot, vectorized};
+use crate::{Monitor, Result};
+
+pub(super) struct Subproblem<'a> {
+    pub penalty: &'a Regularizer,
+    pub alpha: f64,
+    pub hessian: &'a dyn Hessian,
+    pub x: Vec<f64>,
+    /// g + HΔ
+    pub slope: Vec<f64>,
+    /// The products taken so far.
+    pub products: usize,
+    pub monitor: &'a dyn Monitor,
+}
+
+impl Subproblem<'_> {
+    /// Moves x until its distance from optimality has fallen by the factor `reduction`.
+    pub fn solve(&mut self, reduction: f64) -> Result<()> {
+        let goal = reduction * self.distance();
+        let majorisers = self.hessian.stored().map(|gram| self.majorisers(gram));
+        let mut stiffness = 1.0;
+        for _ in 0..if majorisers.is_some() { 30 } else { 10 } {
+            match self.hessian.stored().zip(majorisers.as_deref()) {
+                Some((gram, majorisers)) => self.sweep_while_quick(gram, majorisers, goal),
+                None => self.proximal_step(&mut stiffness)?,
+            }
+            if self.is_done(goal)
+                || !self.face_step(goal)? && majorisers.is_none()
+                || self.is_done(goal)
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_done(&self, goal: f64) -> bool {
+        let distance = self.distance();
+        distance <= goal || !distance.is_finite() || self.monitor.interrupted()
+    }
+
+    /// Where a proximal gradient step leads, in the metric `stiffness` × the diagonal.
+    fn proximal_point(&self, stiffness: f64) -> Vec<f64> {
+        let (diagonal, mut next) = (self.hessian.diagonal(), vec![0.0; self.x.len()]);
+        let quadratic = |i: usize, _| {
+            (stiffness * diagonal[i] * self.x[i] - self.slope[i], stiffness * diagonal[i])
+        };
+        self.penalty.minimise(self.alpha, quadratic, &mut next);
+        next
+    }
+
+    fn step_to(&self, next: &[f64]) -> Vec<f64> {
+        next.iter().zip(&self.x).map(|(next, x)| next - x).collect()
+    }
+
+    fn squared_length(&self, step: &[f64]) -> f64 {
+        step.iter().zip(self.hessian.diagonal()).map(|(step, h)| h * step * step).sum()
+    }
+
+    fn distance(&self) -> f64 {
+        self.squared_length(&self.step_to(&self.proximal_point(1.0))).sqrt()
+    }
+
+    pub fn product(&mut self, v: &[f64]) -> Result<Vec<f64>> {
+        self.products += 1;
+        self.hessian.product(v)
+    }
+
+    /// Moves to `next` if that lowers the objective. `bent` is H(next − x).
+    fn try_move(&mut self, next: Vec<f64>, step: &[f64], bent: &[f64]) -> bool {
+        let change = dot(&self.slope, step)
+            + 0.5 * dot(step, bent)
+            + self.penalty.change(self.alpha, &self.x, &next);
+        if change < 0.0 {
+            self.x = next;
+            add_scaled(&mut self.slope, 1.0, bent);
+        }
+        change < 0.0
+    }
+
+    /// One proximal gradient step, stiffened until it descends.
+    fn proximal_step(&mut self, stiffness: &mut f64) -> Result<()> {
+        for _ in 0..10 {
+            let next = self.proximal_point(*stiffness);
+            let step = self.step_to(&next);
+            let bent = self.product(&step)?;
+            let seen = dot(&step, &bent) / self.squared_length(&step);
+            let descends = seen < 1.8 * *stiffness;
+            *stiffness = seen.max(0.5 * *stiffness).max(1.0);
+            if descends || !seen.is_finite() {
+                self.try_move(next, &step, &bent);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// For each group, a multiple of its diagonal that bounds its block of H (Gershgorin).
+    fn majorisers(&self, gram: &Gram) -> Vec<f64> {
+        let roots: Vec<f64> = gram.diagonal().iter().map(|h| h.sqrt()).collect();
+        let bound = |group| {
+            let places = self.penalty.entries(group).map(|(i, _)| i);
+            let row_sum = |i: usize| {
+                places.clone().map(|k| gram.row(i)[k].abs() / roots[k]).sum::<f64>() / roots[i]
+            };
+            places.clone().map(row_sum).fold(1.0, f64::max)
+        };
+        self.penalty.groups.iter().map(bound).collect()
+    }
+
+    /// Sweeps until the goal is met, or would take longer to meet than a factorisation.
+    fn sweep_while_quick(&mut self, gram: &Gram, majorisers: &[f64], goal: f64) {
+        let mut last = f64::INFINITY;
+        for sweep in 0..100 {
+            let moved = self.sweep(gram, majorisers);
+            let used = self.x.iter().filter(|&&x| x != 0.0).count() as f64;
+            let factorisation = 4.0 + used * used / self.x.len() as f64 / 8.0;
+            let still_needed = (moved / goal).ln() / (last / moved).ln();
+            let slow = sweep >= 3 && !(0.0..factorisation).contains(&still_needed);
+            if moved <= goal
+                || (slow && f64::from(sweep) >= factorisation / 4.0)
+                || self.monitor.interrupted()
+            {
+                break;
+            }
+            last = moved;
+        }
+    }
+
+    /// One pass of coordinate descent. It returns how far x moved.
+    fn sweep(&mut self, gram: &Gram, majorisers: &[f64]) -> f64 {
+        let Self { penalty, alpha, x, slope, .. } = self;
+        let (h, mut moved, mut block) = (gram.diagonal(), 0.0, Vec::new());
+        vectorized(
+            #[inline(always)]
+            || {
+                let singles = penalty.all_entries(x.len()).filter(|&(_, j)| !penalty.is_grouped(j));
+                for (i, j) in singles {
+                    let next = penalty.terms(*alpha, j).minimiser(h[i] * x[i] - slope[i], h[i]);
+                    moved += set(gram, i, next, x, slope);
+                }
+                for (group, bound) in penalty.groups.iter().zip(majorisers) {
+                    let quadratic = |i: usize, _| (bound * h[i] * x[i] - slope[i], bound * h[i]);
+                    penalty
+                        .minimise_group(*alpha, group, quadratic, |i, next| block.push((i, next)));
+                    for (i, next) in block.drain(..) {
+                        moved += set(gram, i, next, x, slope);
+                    }
+                }
+            },
+        );
+        moved.sqrt()
+    }
+
+    /// A Newton step on the nonzero entries, cut back where it would take one through 0.
+    fn face_step(&mut self, goal: f64) -> Result<bool> {
+        let face = Face::new(self);
+        let (direction, bent) = match self.hessian.stored() {
+            Some(gram) => (face.factorised(self, gram), None),
+            None => face.conjugate_gradients(self, goal)?,
+        };
+        let (first_zero, mut length) =
+            (face.first_zero(&self.x, &direction).map_or(1.0, |(length, _)| length), 1.0);
+        for _ in 0..12 {
+            let (next, clipped) = face.project(self, &direction, length);
+            let step = self.step_to(&next);
+            let bent = match &bent {
+                Some(bent) if !clipped => bent.iter().map(|bent| length * bent).collect(),
+                _ => self.product(&step)?,
+            };
+            if self.try_move(next, &step, &bent) {
+                return Ok(true);
+            }
+            length = match length > first_zero {
+                true if length < 0.05 => first_zero,
+                true => first_zero.max(length / 3.0),
+                false => length / 3.0,
+            };
+        }
+        Ok(false)
+    }
+}
+
+/// Sets one entry of x, updates the slope, and returns the squared length of the move.
+#[inline(always)]
+fn set(gram: &Gram, i: usize, next: f64, x: &mut [f64], slope: &mut [f64]) -> f64 {
+    let step = next - std::mem::replace(&mut x[i], next);
+    if step != 0.0 {
+        add_scaled(slope, step, gram.row(i));
+    }
+    gram.diagonal()[i] * step * step
+}

@@ -1,0 +1,25 @@
+use super::math::{exp, ln_1p, max};
+use super::{Pointwise, Terms};
+
+/// ln(1 + e^(−yu))
+pub struct Logistic;
+
+impl Pointwise for Logistic {
+    fn max_slope(&self) -> Option<f64> {
+        Some(1.0)
+    }
+
+    #[inline(always)]
+    fn at(&self, u: f64, y: f64) -> Terms {
+        let (margin, e) = (y * u, exp(-u.abs()));
+        let likelier = 1.0 / (1.0 + e);
+        let wrong = if margin < 0.0 { likelier } else { e * likelier };
+        let curvature = e * likelier * likelier;
+        let cautious = max(curvature, 0.25 * wrong / (1.0 + u.abs()));
+        Terms { value: max(-margin, 0.0) + ln_1p(e), slope: -y * wrong, curvature, cautious }
+    }
+
+    fn best_constant(&self, mean: f64) -> f64 {
+        2.0 * mean.clamp(-1.0 + f64::EPSILON, 1.0 - f64::EPSILON).atanh()
+    }
+}

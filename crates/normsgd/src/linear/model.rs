@@ -1,0 +1,121 @@
+//! A fitted linear model.
+
+use super::matrix::Picks;
+use super::{Loss, Matrix, loss};
+use crate::error::{Result, ensure};
+use crate::parallel;
+use serde::{Deserialize, Serialize};
+
+/// The nonzero weights and the intercepts of a linear model.
+///
+/// A model has one output, or one per class when there are more than two. With two classes, a
+/// positive score favours the larger label.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    /// The loss that it was fitted with.
+    pub loss: Loss,
+    /// The labels in rising order, or none for a regression.
+    pub classes: Vec<f64>,
+    /// The columns with a nonzero weight, in rising order.
+    pub features: Vec<u32>,
+    /// For each of `features` in turn, one weight per output.
+    pub weights: Vec<f64>,
+    /// One intercept per output.
+    pub intercept: Vec<f64>,
+}
+
+impl Model {
+    /// Refuses a model whose parts do not fit together, as a damaged file would give.
+    pub fn check(&self) -> Result<()> {
+        let classes = self.classes.len();
+        let suits_loss = if self.loss.classifies() {
+            classes == 2 || (classes > 2 && self.loss == Loss::Logistic)
+        } else {
+            classes == 0
+        };
+        ensure!(suits_loss, "a model with the {} loss cannot have {classes} classes", self.loss);
+        ensure!(
+            self.intercept.len() == self.outputs()
+                && self.weights.len() == self.features.len() * self.outputs(),
+            "the model's weights do not match its features and classes"
+        );
+        ensure!(
+            self.features.is_sorted_by(|a, b| a < b) && self.classes.is_sorted_by(|a, b| a < b),
+            "the model's features or classes are out of order"
+        );
+        let mut numbers = self.weights.iter().chain(&self.intercept).chain(&self.classes);
+        ensure!(numbers.all(|number| number.is_finite()), "the model holds NaN or infinity");
+        Ok(())
+    }
+
+    /// The number of scores per row.
+    pub fn outputs(&self) -> usize {
+        loss::outputs(self.classes.len())
+    }
+
+    /// The number of nonzero weights, without the intercepts.
+    pub fn nonzeros(&self) -> usize {
+        self.weights.iter().filter(|&&weight| weight != 0.0).count()
+    }
+
+    /// All the weights of the first `columns` columns, column by column.
+    pub fn dense_weights(&self, columns: usize) -> Vec<f64> {
+        let outputs = self.outputs();
+        let mut dense = vec![0.0; columns * outputs];
+        for (&j, weights) in self.features.iter().zip(self.weights.chunks(outputs)) {
+            if let Some(slot) = dense.chunks_mut(outputs).nth(j as usize) {
+                slot.copy_from_slice(weights);
+            }
+        }
+        dense
+    }
+
+    /// aᵀw + b for each row and output. Columns that `x` lacks count as 0.
+    ///
+    /// It uses threads when called inside [`parallel::with_threads`].
+    pub fn scores(&self, x: &Matrix) -> Result<Vec<f64>> {
+        self.check()?;
+        let (outputs, weights) = (self.outputs(), self.dense_weights(x.columns()));
+        let mut scores = vec![0.0; x.rows() * outputs];
+        let block = (x.rows() << 16).div_ceil(x.stored().max(1)).max(1);
+        parallel::map(scores.chunks_mut(block * outputs).enumerate(), |(index, scores)| {
+            let rows = Picks::Range(index * block, scores.len() / outputs);
+            x.multiply(rows, &weights, outputs, scores);
+            scores.iter_mut().zip(self.intercept.iter().cycle()).for_each(|(score, b)| *score += b);
+        });
+        ensure!(
+            scores.iter().all(|score| score.is_finite()),
+            "the data contains NaN, infinity or values too large to score"
+        );
+        Ok(scores)
+    }
+
+    /// The label or the expected target of each row.
+    pub fn predict(&self, x: &Matrix) -> Result<Vec<f64>> {
+        let scores = self.scores(x)?;
+        let predict = |scores: &[f64]| match *scores {
+            [score] if self.classes.is_empty() => self.loss.mean(score),
+            [score] => self.classes[usize::from(score > 0.0)],
+            _ => {
+                self.classes[(0..scores.len())
+                    .fold(0, |best, k| if scores[k] > scores[best] { k } else { best })]
+            }
+        };
+        Ok(scores.chunks(self.outputs()).map(predict).collect())
+    }
+
+    /// For each row in turn, the probability of each class. Only the logistic loss gives them.
+    pub fn probabilities(&self, x: &Matrix) -> Result<Vec<f64>> {
+        ensure!(
+            self.loss == Loss::Logistic,
+            "only the logistic loss gives probabilities; this model has the {} loss",
+            self.loss
+        );
+        let mut scores = self.scores(x)?;
+        if self.outputs() == 1 {
+            scores = scores.into_iter().flat_map(|score| [0.0, score]).collect();
+        }
+        loss::softmax(&mut scores, self.classes.len());
+        Ok(scores)
+    }
+}

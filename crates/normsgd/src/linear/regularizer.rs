@@ -1,0 +1,307 @@
+//! The penalty of a linear model, at alpha = 1.
+//!
+//! With r the L1 ratio, vⱼ a column's penalty weight and sⱼ its scale, column j alone adds
+//! vⱼ (r sⱼ|wⱼ| + (1 − r)/2 sⱼ²wⱼ²). In a group only the share τ of its first term stays, and the
+//! group adds r (1 − τ) √(Σ vⱼ²) ‖s ∘ w‖₂. Intercepts count as one more column, with v = 0.
+
+use super::Settings;
+use crate::penalty::soft_threshold;
+use crate::{buffer, real::norm};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug)]
+pub(super) struct Group {
+    pub columns: Vec<u32>,
+    /// (1 − τ) √(Σ vⱼ²), summed over all outputs.
+    weight: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Regularizer {
+    pub columns: usize,
+    pub outputs: usize,
+    pub l1_ratio: f64,
+    pub positive: bool,
+    pub groups: Vec<Group>,
+    group_l1: f64,
+    // Each of these is empty if it would hold only its default.
+    weights: Vec<f64>,
+    scales: Vec<f64>,
+    grouped: Vec<bool>,
+}
+
+/// One column's own terms: l1 |w| + l2/2 w², for w ≥ floor.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub l1: f64,
+    pub l2: f64,
+    pub floor: f64,
+}
+
+impl Terms {
+    /// What is left of a linear coefficient after the L1 term and the constraint.
+    #[inline]
+    fn excess(self, linear: f64) -> f64 {
+        let excess = soft_threshold(linear, self.l1);
+        if excess < self.floor { self.floor } else { excess }
+    }
+
+    /// The minimiser of curvature/2 x² − linear x + these terms.
+    #[inline]
+    pub fn minimiser(self, linear: f64, curvature: f64) -> f64 {
+        let excess = self.excess(linear);
+        if excess == 0.0 { 0.0 } else { excess / (curvature + self.l2) }
+    }
+
+    /// Whether the terms have a corner at 0.
+    pub fn has_corner(self) -> bool {
+        self.l1 > 0.0 || self.floor == 0.0
+    }
+}
+
+impl Regularizer {
+    /// `scales` may be empty if they are all 1.
+    pub fn new(settings: &Settings, columns: usize, outputs: usize, scales: Vec<f64>) -> Self {
+        let Settings { l1_ratio, positive, group_l1, .. } = *settings;
+        let weights = settings.penalty_weights.clone().unwrap_or_default();
+        let mut penalty = Self {
+            columns,
+            outputs,
+            l1_ratio,
+            positive,
+            group_l1,
+            weights,
+            scales,
+            groups: Vec::new(),
+            grouped: Vec::new(),
+        };
+        let mut members = BTreeMap::<usize, Vec<u32>>::new();
+        for (j, &label) in settings.groups.iter().flatten().enumerate() {
+            if !penalty.is_free(j) && group_l1 < 1.0 && l1_ratio > 0.0 {
+                members.entry(label).or_default().push(j as u32);
+            }
+        }
+        let groups =
+            members.into_values().filter(|columns| columns.len() * outputs > 1).map(|columns| {
+                let size = norm(columns.iter().map(|&j| penalty.weight(j as usize)))
+                    * (outputs as f64).sqrt();
+                Group { columns, weight: (1.0 - group_l1) * size }
+            });
+        penalty.set_groups(groups.collect());
+        penalty
+    }
+
+    fn set_groups(&mut self, groups: Vec<Group>) {
+        self.grouped = vec![false; if groups.is_empty() { 0 } else { self.columns }];
+        groups
+            .iter()
+            .flat_map(|group| &group.columns)
+            .for_each(|&j| self.grouped[j as usize] = true);
+        self.groups = groups;
+    }
+
+    /// The penalty on these columns, in rising order, when the others are 0.
+    pub fn restrict(&self, columns: &[u32]) -> Self {
+        let pick = |values: &[f64]| {
+            columns.iter().filter_map(|&j| values.get(j as usize).copied()).collect()
+        };
+        let groups = self.groups.iter().map(|group| {
+            let places = group.columns.iter().filter_map(|j| columns.binary_search(j).ok());
+            Group { columns: places.map(|place| place as u32).collect(), ..*group }
+        });
+        let (weights, scales) = (pick(&self.weights), pick(&self.scales));
+        let mut penalty = Self {
+            columns: columns.len(),
+            weights,
+            scales,
+            groups: Vec::new(),
+            grouped: Vec::new(),
+            ..*self
+        };
+        penalty.set_groups(groups.filter(|group| !group.columns.is_empty()).collect());
+        penalty
+    }
+
+    #[inline]
+    fn weight(&self, j: usize) -> f64 {
+        if j < self.columns { self.weights.get(j).copied().unwrap_or(1.0) } else { 0.0 }
+    }
+
+    #[inline]
+    pub fn scale(&self, j: usize) -> f64 {
+        self.scales.get(j).copied().unwrap_or(1.0)
+    }
+
+    #[inline]
+    pub fn is_free(&self, j: usize) -> bool {
+        self.weight(j) == 0.0
+    }
+
+    #[inline]
+    pub fn is_grouped(&self, j: usize) -> bool {
+        self.grouped.get(j) == Some(&true)
+    }
+
+    /// Column j's terms when the L1 and the ridge parts have these strengths.
+    #[inline]
+    fn terms_of(&self, j: usize, l1: f64, l2: f64) -> Terms {
+        let (weight, scale) = (self.weight(j), self.scale(j));
+        let share = if self.is_grouped(j) { self.group_l1 } else { 1.0 };
+        let floor = if self.positive && j < self.columns { 0.0 } else { f64::NEG_INFINITY };
+        Terms { l1: l1 * share * weight * scale, l2: l2 * weight * scale * scale, floor }
+    }
+
+    #[inline]
+    pub fn terms(&self, alpha: f64, j: usize) -> Terms {
+        self.terms_of(j, alpha * self.l1_ratio, alpha * (1.0 - self.l1_ratio))
+    }
+
+    /// The factor on a group's norm.
+    pub fn strength(&self, alpha: f64, group: &Group) -> f64 {
+        alpha * self.l1_ratio * group.weight
+    }
+
+    /// The places in `w` of a group's weights, each with its column.
+    pub fn entries<'a>(
+        &self,
+        group: &'a Group,
+    ) -> impl Iterator<Item = (usize, usize)> + Clone + use<'a> {
+        let outputs = self.outputs;
+        group
+            .columns
+            .iter()
+            .flat_map(move |&j| (0..outputs).map(move |k| (j as usize * outputs + k, j as usize)))
+    }
+
+    /// The places in a `w` of length `len`, each with its column.
+    pub fn all_entries(&self, len: usize) -> impl Iterator<Item = (usize, usize)> + Clone + use<> {
+        let outputs = self.outputs;
+        (0..len).map(move |i| (i, if outputs == 1 { i } else { i / outputs }))
+    }
+
+    /// ‖s ∘ w‖₂ over a group.
+    pub fn length(&self, group: &Group, w: &[f64]) -> f64 {
+        norm(self.entries(group).map(|(i, j)| self.scale(j) * w[i]))
+    }
+
+    /// alpha × the penalty at `w`.
+    pub fn value(&self, alpha: f64, w: &[f64]) -> f64 {
+        self.change(alpha, &vec![0.0; w.len()], w)
+    }
+
+    /// The value at `to` less that at `from`, term by term so that a small change keeps its digits.
+    pub fn change(&self, alpha: f64, from: &[f64], to: &[f64]) -> f64 {
+        let squares = |i: usize| (to[i] - from[i]) * (to[i] + from[i]);
+        let own = self.all_entries(to.len()).filter(|&(i, _)| to[i] != from[i]).map(|(i, j)| {
+            let Terms { l1, l2, .. } = self.terms(alpha, j);
+            l1 * (to[i].abs() - from[i].abs()) + 0.5 * l2 * squares(i)
+        });
+        let groups = self.groups.iter().map(|group| {
+            let rise: f64 =
+                self.entries(group).map(|(i, j)| self.scale(j).powi(2) * squares(i)).sum();
+            if rise == 0.0 {
+                0.0
+            } else {
+                self.strength(alpha, group) * rise
+                    / (self.length(group, to) + self.length(group, from))
+            }
+        });
+        own.chain(groups).sum()
+    }
+
+    /// Writes the minimiser of Σ (curvature/2 x² − linear x) + alpha × the penalty, where
+    /// `quadratic(place, column)` gives the linear coefficient and the curvature.
+    pub fn minimise(
+        &self,
+        alpha: f64,
+        quadratic: impl Fn(usize, usize) -> (f64, f64),
+        x: &mut [f64],
+    ) {
+        for (i, j) in self.all_entries(x.len()).filter(|&(_, j)| !self.is_grouped(j)) {
+            let (linear, curvature) = quadratic(i, j);
+            x[i] = self.terms(alpha, j).minimiser(linear, curvature);
+        }
+        self.groups.iter().for_each(|group| {
+            self.minimise_group(alpha, group, &quadratic, |i, value| x[i] = value)
+        });
+    }
+
+    /// [`Self::minimise`] for one group, in any diagonal metric.
+    pub fn minimise_group(
+        &self,
+        alpha: f64,
+        group: &Group,
+        quadratic: impl Fn(usize, usize) -> (f64, f64),
+        mut write: impl FnMut(usize, f64),
+    ) {
+        // In the variables s ∘ x, the minimiser is aρ/(qρ + ν), where ρ is its own length.
+        let scaled = self.entries(group).map(|(i, j)| {
+            let ((linear, curvature), terms, scale) =
+                (quadratic(i, j), self.terms(alpha, j), self.scale(j));
+            (terms.excess(linear) / scale, (curvature + terms.l2) / (scale * scale))
+        });
+        let nu = self.strength(alpha, group);
+        if norm(scaled.clone().map(|(a, _)| a)) <= nu {
+            return self.entries(group).for_each(|(i, _)| write(i, 0.0));
+        }
+        // Newton's method on 1/‖a/(qρ + ν)‖ = 1 rises to the root, in one step if the q are equal.
+        let scaled: Vec<(f64, f64)> = scaled.collect();
+        let mut rho = if nu > 0.0 { 0.0 } else { 1.0 };
+        for _ in 0..if nu > 0.0 { 60 } else { 0 } {
+            let (mut squares, mut slope) = (0.0, 0.0);
+            for &(a, q) in &scaled {
+                let share = 1.0 / (q * rho + nu);
+                squares += (a * share).powi(2);
+                slope += (a * share).powi(2) * q * share;
+            }
+            let step = squares * (squares.sqrt() - 1.0) / slope;
+            rho += step.max(0.0);
+            if step <= 1e-9 * rho {
+                break;
+            }
+        }
+        for ((i, j), (a, q)) in self.entries(group).zip(scaled) {
+            write(i, if a == 0.0 { 0.0 } else { a * rho / (q * rho + nu) / self.scale(j) });
+        }
+    }
+
+    /// For each column, the alpha × r below which this gradient would move it, or its group, off 0.
+    /// That is infinite for a free column.
+    pub fn reach(&self, gradient: impl Fn(usize, usize) -> f64) -> Vec<f64> {
+        let pull = |i: usize, j: usize| self.terms_of(j, 0.0, 0.0).excess(-gradient(i, j)).abs();
+        let mut reach = buffer::zeros(self.columns);
+        for (j, reach) in reach.iter_mut().enumerate().filter(|&(j, _)| !self.is_grouped(j)) {
+            let largest = (0..self.outputs)
+                .fold(0.0, |largest, k| pull(j * self.outputs + k, j).max(largest));
+            *reach = if self.is_free(j) {
+                f64::INFINITY
+            } else {
+                largest / (self.weight(j) * self.scale(j))
+            };
+        }
+        for group in &self.groups {
+            // Newton's method on ‖(pull − t τ v)₊‖ = t × weight rises to the root.
+            let mut t = 0.0;
+            for _ in 0..60 {
+                let (mut squares, mut slope) = (0.0, 0.0);
+                for (i, j) in self.entries(group) {
+                    let l1 = self.group_l1 * self.weight(j);
+                    let excess = (pull(i, j) / self.scale(j) - t * l1).max(0.0);
+                    (squares, slope) = (squares + excess * excess, slope + excess * l1);
+                }
+                let length = f64::sqrt(squares);
+                let step = if length > 0.0 {
+                    (length - t * group.weight) / (slope / length + group.weight)
+                } else {
+                    0.0
+                };
+                t += step;
+                if step <= 1e-9 * t || self.group_l1 == 0.0 {
+                    break;
+                }
+            }
+            group.columns.iter().for_each(|&j| reach[j as usize] = t);
+        }
+        reach
+    }
+}

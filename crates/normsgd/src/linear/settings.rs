@@ -1,0 +1,319 @@
+//! The settings of a linear model, with their defaults and checks.
+
+use super::Loss;
+use crate::error::{Error, Result, ensure, nonnegative, positive};
+use crate::{Method, Schedule};
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+/// What to fit, and how.
+///
+/// The model minimises `mean loss + alpha × penalty`, where the penalty is
+/// `l1_ratio × ‖w‖₁ + (1 − l1_ratio)/2 × ‖w‖²` unless groups or weights change it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The loss.
+    pub loss: Loss,
+    /// Where the Huber loss turns from quadratic to linear. By default it comes from the spread of y.
+    pub huber_delta: Option<f64>,
+    /// The penalty's strength.
+    pub alpha: Alpha,
+    /// The share of the penalty that makes zeros: 1 is the lasso, 0 is ridge.
+    pub l1_ratio: f64,
+    /// A label per column. Columns with the same label enter or leave the model together: ‖w‖₁
+    /// becomes Σ √|g| ‖w_g‖₂.
+    pub groups: Option<Vec<usize>>,
+    /// With groups, the share of ‖w‖₁ to keep beside their norms: above 0, the sparse group lasso.
+    pub group_l1: f64,
+    /// A factor on each column's penalty. A column with 0 is not penalised.
+    pub penalty_weights: Option<Vec<f64>>,
+    /// Allow no negative weights.
+    pub positive: bool,
+    /// Fit an unpenalised intercept.
+    pub intercept: bool,
+    /// Weights for the rows of each class.
+    pub class_weight: Option<ClassWeight>,
+    /// Which columns to penalise as if their standard deviation were 1.
+    pub standardize: Standardize,
+    /// The solver.
+    pub method: Solver,
+    /// Run the method as the paper has it: no scaling, centring, screening, tuning or finish, and
+    /// sampling with replacement.
+    pub plain: bool,
+    /// The step sizes. By default they come from the data.
+    pub schedule: Option<Schedule>,
+    /// The first step size of the default schedule.
+    pub step: Option<f64>,
+    /// Norm-SGD's λ. By default z remembers about half an epoch.
+    pub prox_step: Option<f64>,
+    /// Passes over the data by the stochastic method. By default [`Settings::EPOCHS`], or before
+    /// the finish as many as the structure needs.
+    pub epochs: Option<f64>,
+    /// Rows per step. By default it comes from the data's shape.
+    pub batch: Option<usize>,
+    /// The relative duality gap, or residual, that counts as converged.
+    pub tol: f64,
+    /// The seed of the sampling and the folds.
+    pub seed: u64,
+    /// Threads to use. By default one per core. The result does not depend on it.
+    pub threads: Option<usize>,
+    /// Record the run in [`Fit::trace`](super::Fit::trace).
+    pub trace: bool,
+    /// Fit the models from `alpha_max` down to `alpha` too, for [`Fit::path`](super::Fit::path).
+    pub path: bool,
+    /// The number of alphas on a path or in cross-validation.
+    pub path_length: usize,
+    /// The alphas of a path or of cross-validation, in place of the default grid.
+    pub alphas: Option<Vec<f64>>,
+    /// The folds of cross-validation.
+    pub folds: Folds,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            loss: Loss::default(),
+            huber_delta: None,
+            alpha: Alpha::Auto,
+            l1_ratio: 1.0,
+            groups: None,
+            group_l1: 0.0,
+            penalty_weights: None,
+            positive: false,
+            intercept: true,
+            class_weight: None,
+            standardize: Standardize::All(false),
+            method: Solver::default(),
+            plain: false,
+            schedule: None,
+            step: None,
+            prox_step: None,
+            epochs: None,
+            batch: None,
+            tol: 1e-6,
+            seed: 0,
+            threads: None,
+            trace: false,
+            path: false,
+            path_length: 50,
+            alphas: None,
+            folds: Folds::Count(5),
+        }
+    }
+}
+
+impl Settings {
+    /// The default number of epochs of a method with no finish.
+    pub const EPOCHS: f64 = 10.0;
+
+    /// The most alphas on a path, and the most folds.
+    pub const MAX_COUNT: usize = 10_000;
+
+    /// Refuses settings that are wrong for any data.
+    pub fn check(&self) -> Result<()> {
+        if let Alpha::Value(alpha) = self.alpha {
+            nonnegative("alpha", alpha)?;
+        }
+        for (name, share) in [("l1_ratio", self.l1_ratio), ("group_l1", self.group_l1)] {
+            ensure!((0.0..=1.0).contains(&share), "{name} must be between 0 and 1, not {share}");
+        }
+        for (name, value) in
+            [("huber_delta", self.huber_delta), ("step", self.step), ("prox_step", self.prox_step)]
+        {
+            value.map(|value| positive(name, value)).transpose()?;
+        }
+        nonnegative("tol", self.tol)?;
+        self.epochs.map(|epochs| nonnegative("epochs", epochs)).transpose()?;
+        self.schedule.map(|schedule| schedule.check()).transpose()?;
+        ensure!(
+            self.schedule.is_none() || self.step.is_none(),
+            "give a step or a schedule, not both"
+        );
+        ensure!(self.batch != Some(0), "batch must be at least 1");
+        crate::parallel::check_threads(self.threads)?;
+        for (name, values) in
+            [("each penalty weight", &self.penalty_weights), ("each alpha", &self.alphas)]
+        {
+            values.iter().flatten().try_for_each(|&value| nonnegative(name, value).map(drop))?;
+        }
+        let (points, most) =
+            (self.alphas.as_ref().map_or(self.path_length, Vec::len), Self::MAX_COUNT);
+        ensure!((1..=most).contains(&points), "a path must have between 1 and {most} alphas");
+        if let Folds::Count(folds) = self.folds {
+            ensure!((2..=most).contains(&folds), "there must be between 2 and {most} folds");
+        }
+        if let Some(class_weight) = &self.class_weight {
+            ensure!(
+                self.loss.classifies(),
+                "class weights need a classification loss, not {}",
+                self.loss
+            );
+            if let ClassWeight::Given(weights) = class_weight {
+                weights
+                    .iter()
+                    .try_for_each(|&(_, w)| nonnegative("each class weight", w).map(drop))?;
+            }
+        }
+        ensure!(
+            self.finishes() || !(self.path || self.alpha.cross_validates()),
+            "paths and cross-validation need exact solutions: use method auto, without plain"
+        );
+        Ok(())
+    }
+
+    pub(super) fn check_columns(&self, columns: usize) -> Result<()> {
+        let flags =
+            if let Standardize::Each(flags) = &self.standardize { Some(flags.len()) } else { None };
+        for (name, len) in [
+            ("groups", self.groups.as_ref().map(Vec::len)),
+            ("penalty_weights", self.penalty_weights.as_ref().map(Vec::len)),
+            ("standardize", flags),
+        ] {
+            let len = len.unwrap_or(columns);
+            ensure!(len == columns, "{name} has {len} entries, but the data has {columns} columns");
+        }
+        Ok(())
+    }
+
+    /// Whether the exact finish follows the stochastic method.
+    pub fn finishes(&self) -> bool {
+        self.method.parts().1 && !self.plain
+    }
+}
+
+/// The penalty's strength. As text it is a number, `auto`, `cv` or `cv-1se`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Alpha {
+    /// `alpha_max`/100, where `alpha_max` is the smallest alpha with no penalised weight.
+    Auto,
+    /// The alpha with the lowest cross-validated loss.
+    Cv,
+    /// The largest alpha within one standard error of the lowest cross-validated loss.
+    #[serde(rename = "cv-1se")]
+    Cv1se,
+    /// This value.
+    #[serde(untagged)]
+    Value(f64),
+}
+
+impl Alpha {
+    const NAMES: [(&str, Self); 3] =
+        [("auto", Self::Auto), ("cv", Self::Cv), ("cv-1se", Self::Cv1se)];
+
+    /// Whether cross-validation chooses it.
+    pub fn cross_validates(self) -> bool {
+        matches!(self, Self::Cv | Self::Cv1se)
+    }
+}
+
+impl FromStr for Alpha {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let named = Self::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        let alpha = named.map(|&(_, alpha)| alpha).or(text.parse().ok().map(Self::Value));
+        alpha.ok_or_else(|| {
+            Error::Invalid(format!("alpha must be a number, auto, cv or cv-1se, not {text:?}"))
+        })
+    }
+}
+
+impl fmt::Display for Alpha {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Value(alpha) => alpha.fmt(f),
+            _ => Self::NAMES
+                .iter()
+                .filter(|(_, alpha)| alpha == self)
+                .try_for_each(|(name, _)| name.fmt(f)),
+        }
+    }
+}
+
+/// A stochastic method, with or without the exact finish.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Solver {
+    /// Norm-SGD finds the structure, and Newton steps finish on it.
+    #[default]
+    Auto,
+    /// Norm-SGD alone.
+    NormSgd,
+    /// Prox-SGD alone.
+    ProxSgd,
+    /// Regularised dual averaging alone.
+    Rda,
+    /// Prox-SGD, then the finish: a baseline that shows what Norm-SGD contributes.
+    ProxSgdFinish,
+}
+
+impl Solver {
+    /// The stochastic method, and whether the finish follows.
+    pub(super) fn parts(self) -> (Method, bool) {
+        match self {
+            Self::Auto => (Method::NormSgd, true),
+            Self::NormSgd => (Method::NormSgd, false),
+            Self::ProxSgd => (Method::ProxSgd, false),
+            Self::Rda => (Method::Rda, false),
+            Self::ProxSgdFinish => (Method::ProxSgd, true),
+        }
+    }
+}
+
+impl From<Method> for Solver {
+    fn from(method: Method) -> Self {
+        match method {
+            Method::NormSgd => Self::NormSgd,
+            Method::ProxSgd => Self::ProxSgd,
+            Method::Rda => Self::Rda,
+        }
+    }
+}
+
+/// Weights for the rows of each class. They multiply the sample weights.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ClassWeight {
+    /// Every class gets the same total weight.
+    Balanced,
+    /// Pairs of label and weight. Other classes get 1.
+    #[serde(untagged)]
+    Given(Vec<(f64, f64)>),
+}
+
+/// Which columns to penalise as if their standard deviation were 1. Weights keep their own units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Standardize {
+    /// All columns, or none.
+    All(bool),
+    /// A choice per column.
+    Each(Vec<bool>),
+}
+
+/// The folds of cross-validation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Folds {
+    /// This many random folds, each with the same mix of classes or spread of targets.
+    Count(usize),
+    /// A label per row. Rows with the same label are held out together; those with a negative
+    /// label never are.
+    Given(Vec<i64>),
+}

@@ -1,0 +1,233 @@
+//! Rows in memory.
+
+use super::pass::{Block, add_by_output};
+use super::{Curvature, Shape, Source, Sums};
+use crate::linear::Matrix;
+use crate::linear::descent::Descent;
+use crate::linear::loss::{Criterion, Totals, Want};
+use crate::linear::matrix::{Moments, Picks};
+use crate::{Monitor, Result, Status, buffer};
+use std::sync::Arc;
+
+pub(crate) struct Memory<'a> {
+    pub x: Matrix<'a>,
+    pub y: Arc<Vec<f64>>,
+    /// They sum to 1. None if they are all equal.
+    pub weights: Option<Arc<Vec<f64>>>,
+    /// The rows with a weight above 0, unless that is all of them.
+    pub live: Option<Vec<u32>>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(x: Matrix<'a>, y: Vec<f64>, weights: Option<Vec<f64>>) -> Self {
+        let partial = weights.as_ref().filter(|weights| weights.contains(&0.0));
+        let live = partial
+            .map(|weights| (0..x.rows() as u32).filter(|&i| weights[i as usize] > 0.0).collect());
+        Self { x, y: Arc::new(y), weights: weights.map(Arc::new), live }
+    }
+
+    pub fn picks(&self) -> Picks<'_> {
+        self.live.as_deref().map_or(Picks::Range(0, self.x.rows()), Picks::List)
+    }
+
+    /// The mean loss at `w`.
+    pub fn loss(&self, criterion: Criterion, w: &[f64]) -> f64 {
+        let visit = |picks: Picks, block: &mut Block, _: &mut [f64]| {
+            self.score(picks, w, criterion.outputs, block);
+            block.apply(self, picks, criterion, Want::Slopes)
+        };
+        self.sum(0, criterion.outputs, visit).0.loss
+    }
+
+    /// Adds up `width` numbers over blocks of rows, and the totals that `visit` returns.
+    fn sum(
+        &self,
+        width: usize,
+        outputs: usize,
+        visit: impl Fn(Picks, &mut Block, &mut [f64]) -> Totals + Sync,
+    ) -> (Totals, Vec<f64>) {
+        let (sums, parts) = self.sum_parts(width, outputs, |part, sums| {
+            let (mut block, mut totals) = (Block::default(), Totals::default());
+            part.picks
+                .chunks(self.block_rows())
+                .for_each(|picks| totals.add(visit(picks, &mut block, sums)));
+            totals
+        });
+        let mut totals = Totals::default();
+        parts.into_iter().for_each(|part| totals.add(part));
+        (totals, sums)
+    }
+
+    /// The curvature of each picked row at `w`, which `visit` also sees block by block.
+    fn curvatures(
+        &self,
+        picks: Picks,
+        criterion: Criterion,
+        w: &[f64],
+        caution: f64,
+        mut visit: impl FnMut(Picks, &mut [f64]),
+    ) -> Vec<f64> {
+        let (mut block, mut all) =
+            (Block::default(), buffer::zeros(picks.len() * criterion.outputs));
+        for (picks, out) in picks
+            .chunks(self.block_rows())
+            .zip(all.chunks_mut(self.block_rows() * criterion.outputs))
+        {
+            self.score(picks, w, criterion.outputs, &mut block);
+            block.apply(self, picks, criterion, Want::Curvatures { caution });
+            out.copy_from_slice(&block.scores);
+            visit(picks, &mut block.scores);
+        }
+        all
+    }
+}
+
+/// Entry (k, l) of a softmax row's Hessian, diag(c) − ccᵀ/Σc.
+fn softmax_entry(c: &[f64], k: usize, l: usize) -> f64 {
+    let others: f64 = c.iter().enumerate().filter(|&(m, _)| m != k).map(|(_, c)| c).sum();
+    c[k] * if k == l { others } else { -c[l] } / (others + c[k])
+}
+
+/// Multiplies each row's scores by its Hessian.
+fn bend(scores: &mut [f64], curvatures: &[f64], outputs: usize) {
+    if outputs == 1 {
+        return scores.iter_mut().zip(curvatures).for_each(|(score, h)| *score *= h);
+    }
+    for (scores, c) in scores.chunks_exact_mut(outputs).zip(curvatures.chunks_exact(outputs)) {
+        let (sum, total) =
+            scores.iter().zip(c).fold((0.0, 0.0), |(sum, total), (u, c)| (sum + u * c, total + c));
+        let mean = sum / total;
+        scores.iter_mut().zip(c).for_each(|(score, c)| *score = c * (*score - mean));
+    }
+}
+
+impl Source for Memory<'_> {
+    fn shape(&self) -> Shape {
+        let (rows, columns) = (self.picks().len(), self.x.columns());
+        let stored = (self.x.stored() as u128 * rows as u128 / self.x.rows() as u128) as usize;
+        Shape { rows, columns, stored }
+    }
+
+    fn survey(&self, criterion: Criterion, intercept: &[f64]) -> Result<(Totals, Vec<Moments>)> {
+        let (totals, sums) = self.sum(4 * self.x.columns(), 1, |picks, block, sums| {
+            block.scores.clear();
+            block.scores.resize(picks.len() * criterion.outputs, 0.0);
+            block.add_intercepts(intercept);
+            let totals = block.apply(self, picks, criterion, Want::Slopes);
+            (0..picks.len()).for_each(|i| block.scores[i] = block.scores[i * criterion.outputs]);
+            self.x.add_moments(picks, &block.weights, &block.scores, sums);
+            totals
+        });
+        Ok((totals, self.x.moments_from(sums)))
+    }
+
+    fn evaluate(&self, criterion: Criterion, w: &[f64]) -> Result<Sums> {
+        let (totals, gradient) = self.sum(w.len(), criterion.outputs, |picks, block, gradient| {
+            self.score(picks, w, criterion.outputs, block);
+            let totals = block.apply(self, picks, criterion, Want::Slopes);
+            self.spread(picks, &block.scores, criterion.outputs, gradient);
+            totals
+        });
+        Ok(Sums { totals, gradient })
+    }
+
+    fn curvature(&self, criterion: Criterion, w: &[f64], caution: f64) -> Result<Curvature<'_>> {
+        let (outputs, len) = (criterion.outputs, w.len());
+        let (mut diagonal, parts) = self.sum_parts(2 * len, outputs, |part, sums| {
+            let (diagonal, coupling) = sums.split_at_mut(len);
+            self.curvatures(part.picks, criterion, w, caution, |picks, h| {
+                if outputs > 1 {
+                    for c in h.chunks_exact_mut(outputs) {
+                        let total: f64 = c.iter().sum();
+                        c.iter_mut().for_each(|c| *c *= 1.0 - *c / total);
+                    }
+                }
+                self.spread(picks, h, outputs, coupling);
+                let (weights, intercepts) = diagonal.split_at_mut(self.x.columns() * outputs);
+                self.x.accumulate_squares(picks, h, outputs, weights);
+                add_by_output(h, intercepts);
+            })
+        });
+        let (coupling, curvatures) = (diagonal.split_off(len), parts.concat());
+        let product = move |v: &[f64]| {
+            let (product, _) = self.sum_parts(len, outputs, |part, product| {
+                let (mut block, size) = (Block::default(), self.block_rows());
+                let curvatures = curvatures[part.first * outputs..].chunks(size * outputs);
+                for (picks, curvatures) in part.picks.chunks(size).zip(curvatures) {
+                    self.score(picks, v, outputs, &mut block);
+                    bend(&mut block.scores, curvatures, outputs);
+                    self.spread(picks, &block.scores, outputs, product);
+                }
+            });
+            Ok(product)
+        };
+        Ok(Curvature { diagonal, coupling, product: Box::new(product) })
+    }
+
+    fn gram(
+        &self,
+        criterion: Criterion,
+        w: &[f64],
+        caution: f64,
+        precise: bool,
+    ) -> Result<Vec<f64>> {
+        let (outputs, side, len) = (criterion.outputs, self.x.columns() + 1, w.len());
+        let pairs: Vec<(usize, usize)> =
+            (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l))).collect();
+        let effort = pairs.len()
+            * (2 + self.x.stored()
+                / self.x.rows()
+                / if self.x.pattern().is_some() { 4 } else { 32 });
+        let (blocks, _) = self.sum_parts(pairs.len() * side * side, effort, |part, blocks| {
+            let curvatures = self.curvatures(part.picks, criterion, w, caution, |_, _| ());
+            if outputs == 1 {
+                return self.x.add_gram(part.picks, &curvatures, precise, blocks);
+            }
+            for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact_mut(side * side)) {
+                let h: Vec<f64> =
+                    curvatures.chunks_exact(outputs).map(|c| softmax_entry(c, k, l)).collect();
+                self.x.add_gram(part.picks, &h, precise, block);
+            }
+        });
+
+        // Join the two sides of each block's diagonal, tile by tile to stay in cache.
+        const TILE: usize = 32;
+        let (mut gram, used) = (buffer::zeros(len * len), len / outputs);
+        for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact(side * side)) {
+            for start in (0..used).step_by(TILE) {
+                for i in 0..used {
+                    for j in start..used.min(start + TILE) {
+                        let entry =
+                            block[i * side + j] + if i == j { 0.0 } else { block[j * side + i] };
+                        gram[(i * outputs + k) * len + j * outputs + l] = entry;
+                        gram[(i * outputs + l) * len + j * outputs + k] = entry;
+                    }
+                }
+            }
+        }
+        Ok(gram)
+    }
+
+    fn descend(&self, descent: &mut Descent, until: u64, monitor: &dyn Monitor) -> Result<Status> {
+        descent.run_on(self, until, monitor)
+    }
+
+    fn restrict(&self, columns: &[u32], narrow: bool) -> Result<Arc<dyn Source>> {
+        let picked = |values: &Arc<Vec<f64>>| match &self.live {
+            None => values.clone(),
+            Some(rows) => Arc::new(rows.iter().map(|&i| values[i as usize]).collect()),
+        };
+        let x = self.x.select(self.picks(), columns, narrow);
+        Ok(Arc::new(Memory {
+            x,
+            y: picked(&self.y),
+            weights: self.weights.as_ref().map(picked),
+            live: None,
+        }))
+    }
+
+    fn shift(&self, shifts: &[f64]) -> Result<Arc<dyn Source>> {
+        let (y, weights, live) = (self.y.clone(), self.weights.clone(), self.live.clone());
+        Ok(Arc::new(Memory { x: self.x.shifted(shifts), y, weights, live }))
+    }
+}

@@ -1,0 +1,187 @@
+//! Targets and weights in the form that the losses take.
+
+use super::loss::{self, Criterion};
+use super::{ClassWeight, Data, Loss, Settings};
+use crate::error::{Error, Result, ensure};
+
+/// The most classes of a model.
+pub const MAX_CLASSES: usize = 10_000;
+
+#[derive(Clone)]
+pub(super) struct Targets {
+    /// The labels in rising order, or none for a regression.
+    pub classes: Vec<f64>,
+    /// ±1 for two classes, the class's number for more, and otherwise the target itself.
+    pub y: Vec<f64>,
+    /// Sample weights times class weights, summing to 1; none if they are all equal.
+    pub weights: Option<Vec<f64>>,
+    pub criterion: Criterion,
+}
+
+impl Targets {
+    pub fn new(data: &Data, settings: &Settings) -> Result<Self> {
+        let classes = if settings.loss.classifies() { classes_of(&data.y)? } else { Vec::new() };
+        let targets = Self::with_classes(data, settings, classes)?;
+        targets.check_solvable()?;
+        Ok(targets)
+    }
+
+    /// With the classes given, the data may lack some of them.
+    pub fn with_classes(data: &Data, settings: &Settings, classes: Vec<f64>) -> Result<Self> {
+        let (loss, count) = (settings.loss, classes.len());
+        ensure!(
+            !loss.classifies() || count > 1,
+            "the targets hold only one class; a classifier needs two or more"
+        );
+        ensure!(
+            count <= 2 || loss == Loss::Logistic,
+            "the {loss} loss needs two classes, but there are {count}; the logistic loss takes more"
+        );
+        ensure!(
+            loss != Loss::Poisson || data.y.iter().all(|&y| y >= 0.0),
+            "the poisson loss needs targets of 0 or more"
+        );
+        let y = match *classes {
+            [] => data.y.to_vec(),
+            [low, high] if data.y.iter().all(|&y| (y == low) | (y == high)) => {
+                data.y.iter().map(|&y| if y == high { 1.0 } else { -1.0 }).collect()
+            }
+            _ => data
+                .y
+                .iter()
+                .map(|&y| class_number(&classes, y).map(|k| k as f64))
+                .collect::<Result<_>>()?,
+        };
+        let criterion = Criterion {
+            loss,
+            outputs: loss::outputs(count),
+            huber_delta: settings.huber_delta.unwrap_or(0.0),
+        };
+        let mut targets = Self { classes, y, weights: None, criterion };
+        if let Some(weights) = &data.weights {
+            targets = targets.reweighted(|i| weights[i])?;
+        }
+        if let Some(class_weight) = &settings.class_weight {
+            let (factors, rows) = (targets.class_factors(class_weight)?, targets.clone());
+            targets = targets.reweighted(|i| factors[rows.class(i)])?;
+        }
+        if loss == Loss::Huber && settings.huber_delta.is_none() {
+            targets.criterion.huber_delta = targets.default_huber_delta();
+        }
+        Ok(targets)
+    }
+
+    /// The same targets, with each row's weight multiplied by `factor(row)`.
+    pub fn reweighted(self, factor: impl Fn(usize) -> f64) -> Result<Self> {
+        let mut weights: Vec<f64> = (0..self.y.len()).map(|i| self.weight(i) * factor(i)).collect();
+        let total: f64 = weights.iter().sum();
+        ensure!(total > 0.0, "every sample weight is zero");
+        weights.iter_mut().for_each(|weight| *weight /= total);
+        Ok(Self { weights: Some(weights), ..self })
+    }
+
+    /// Refuses targets for which the best intercept is infinite.
+    pub fn check_solvable(&self) -> Result<()> {
+        if self.weights.is_some() {
+            for (class, share) in self.classes.iter().zip(self.class_shares()) {
+                ensure!(share > 0.0, "class {class} has no rows with a weight above zero");
+            }
+        }
+        ensure!(
+            self.criterion.loss != Loss::Poisson || self.means()[0] > 0.0,
+            "the poisson loss needs a target above 0"
+        );
+        Ok(())
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0 / self.y.len() as f64, |weights| weights[row])
+    }
+
+    /// The number of a row's class.
+    pub fn class(&self, row: usize) -> usize {
+        self.y[row].max(0.0) as usize
+    }
+
+    /// The mean target or, above two classes, each class's share.
+    pub fn means(&self) -> Vec<f64> {
+        match &self.weights {
+            _ if self.criterion.outputs > 1 => self.class_shares(),
+            Some(weights) => vec![crate::simd::dot(weights, &self.y)],
+            None => vec![self.y.iter().sum::<f64>() / self.y.len() as f64],
+        }
+    }
+
+    fn class_shares(&self) -> Vec<f64> {
+        let mut shares = vec![0.0; self.classes.len()];
+        if !shares.is_empty() {
+            (0..self.y.len()).for_each(|i| shares[self.class(i)] += self.weight(i));
+        }
+        shares
+    }
+
+    fn class_factors(&self, class_weight: &ClassWeight) -> Result<Vec<f64>> {
+        let ClassWeight::Given(given) = class_weight else {
+            return Ok(self
+                .class_shares()
+                .into_iter()
+                .map(|share| if share > 0.0 { 1.0 / share } else { 0.0 })
+                .collect());
+        };
+        let mut factors = vec![1.0; self.classes.len()];
+        for &(label, weight) in given {
+            factors[class_number(&self.classes, label)?] = weight;
+        }
+        Ok(factors)
+    }
+
+    /// 1.345 robust standard deviations of y: 95% as efficient as least squares on normal noise.
+    fn default_huber_delta(&self) -> f64 {
+        let centre = self.median(|y| y);
+        let mean_deviation: f64 =
+            self.y.iter().enumerate().map(|(i, y)| self.weight(i) * (y - centre).abs()).sum();
+        let deviations = [1.4826 * self.median(|y| (y - centre).abs()), 1.2533 * mean_deviation];
+        1.345 * deviations.into_iter().find(|&deviation| deviation > 0.0).unwrap_or(1.0)
+    }
+
+    /// The weighted lower median of `map(y)`.
+    fn median(&self, map: impl Fn(f64) -> f64) -> f64 {
+        let mut values: Vec<(f64, f64)> =
+            self.y.iter().enumerate().map(|(i, &y)| (map(y), self.weight(i))).collect();
+        values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut below = 0.0;
+        let past_half = |(_, weight): &(f64, f64)| {
+            below += weight;
+            below >= 0.5 - 1e-10
+        };
+        values.into_iter().find(past_half).map_or(0.0, |(value, _)| value)
+    }
+}
+
+fn search(classes: &[f64], label: f64) -> Result<usize, usize> {
+    // Adding 0 turns −0 into 0.
+    classes.binary_search_by(|class| class.total_cmp(&(label + 0.0)))
+}
+
+fn class_number(classes: &[f64], label: f64) -> Result<usize> {
+    search(classes, label).map_err(|_| Error::Invalid(format!("{label} is not one of the classes")))
+}
+
+/// The distinct labels, in rising order.
+pub(super) fn classes_of(y: &[f64]) -> Result<Vec<f64>> {
+    let (mut classes, mut newest) = (Vec::new(), [f64::NAN; 2]);
+    for &label in y {
+        // With two classes, this test alone passes over every row.
+        if (label != newest[0]) & (label != newest[1])
+            && let Err(place) = search(&classes, label)
+        {
+            ensure!(
+                classes.len() < MAX_CLASSES,
+                "the targets hold more than {MAX_CLASSES} classes; for numbers, use a regression loss such as squared"
+            );
+            classes.insert(place, label + 0.0);
+            newest = [label, newest[0]];
+        }
+    }
+    Ok(classes)
+}
