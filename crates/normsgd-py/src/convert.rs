@@ -1,0 +1,71 @@
+//! Errors and settings, across the boundary.
+
+use pyo3::exceptions::{PyArithmeticError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict};
+use pythonize::depythonize;
+use serde::de::DeserializeOwned;
+
+/// A Python exception, which `?` also makes from the libraries' errors.
+pub struct Error(PyErr);
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A `ValueError`.
+pub fn invalid<T>(message: impl Into<String>) -> Result<T> {
+    Err(PyValueError::new_err(message.into()).into())
+}
+
+/// Carries an exception through the library, to be raised again unchanged.
+pub fn carried(error: PyErr) -> normsgd::Error {
+    normsgd::Error::External(Box::new(error))
+}
+
+impl From<normsgd::Error> for Error {
+    fn from(error: normsgd::Error) -> Self {
+        Self(match error {
+            normsgd::Error::External(cause) => match cause.downcast::<PyErr>() {
+                Ok(exception) => *exception,
+                Err(cause) => PyRuntimeError::new_err(cause.to_string()),
+            },
+            normsgd::Error::Numerical(message) => PyArithmeticError::new_err(message),
+            error => PyValueError::new_err(error.to_string()),
+        })
+    }
+}
+
+macro_rules! from_exceptions {
+    ($($source:ty),*) => {$(
+        impl From<$source> for Error {
+            fn from(error: $source) -> Self {
+                Self(error.into())
+            }
+        }
+    )*};
+}
+from_exceptions!(PyErr, numpy::AsSliceError, pythonize::PythonizeError);
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        error.0
+    }
+}
+
+/// A struct of settings from keywords. An error names the keyword.
+pub fn settings<T: DeserializeOwned>(keywords: &Bound<PyDict>) -> Result<T> {
+    depythonize(keywords).or_else(|error| {
+        for (name, value) in keywords {
+            let alone = [(&name, &value)].into_py_dict(keywords.py())?;
+            if let Err(cause) = depythonize::<T>(&alone) {
+                // Of serde's explanations, only the list of choices means anything in Python.
+                let cause = cause.to_string();
+                let choices = cause.find(", expected one of").map_or("", |at| &cause[at..]);
+                return invalid(format!(
+                    "{name} cannot be {:.80}{choices}",
+                    value.repr()?.to_string()
+                ));
+            }
+        }
+        Err(error.into())
+    })
+}

@@ -1,0 +1,34 @@
+//! `normsgd._normsgd`: converts between Python's values and the libraries'. The package's public
+//! names are written in Python, on top of these functions.
+
+mod convert;
+mod job;
+mod linear;
+mod lowrank;
+mod matrix;
+mod minimize;
+mod penalty;
+
+#[pyo3::pymodule]
+mod _normsgd {
+    use pyo3::prelude::*;
+    use std::ffi::OsString;
+
+    #[pymodule_export]
+    use crate::linear::{classifies, fit_linear, linear_defaults, predict};
+    #[pymodule_export]
+    use crate::lowrank::{fit_lowrank, low_rank, lowrank_defaults, sparse, transform};
+    #[pymodule_export]
+    use crate::minimize::{minimize, minimize_defaults};
+    #[pymodule_export]
+    use crate::penalty::{penalty_prox, penalty_value};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the command line and returns its exit code.
+    #[pyfunction]
+    fn run_command(py: Python, args: Vec<OsString>) -> u8 {
+        py.detach(|| normsgd_cli::run(args))
+    }
+}

@@ -1,0 +1,177 @@
+//! Sparse linear models: fitting and predicting.
+
+use crate::convert::{self, Result, invalid};
+use crate::job::{self, Reporter};
+use crate::matrix::Arrays;
+use normsgd::linear::{self, Data, Fit, Folds, Loss, Matrix, Model, Settings, Summary};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use pythonize::{depythonize, pythonize};
+
+type Vector<'py> = PyReadonlyArray1<'py, f64>;
+
+#[pyfunction]
+pub fn linear_defaults(py: Python) -> Result<Bound<PyAny>> {
+    Ok(pythonize(py, &Settings::default())?)
+}
+
+/// Whether the targets of the named loss are classes, or `None` if there is no such loss.
+#[pyfunction]
+pub fn classifies(loss: &str) -> Option<bool> {
+    loss.parse().ok().map(Loss::classifies)
+}
+
+/// The settings in `keywords`. Those as long as the data come as arrays, which serde would read
+/// one Python object at a time.
+pub fn settings(keywords: &Bound<PyDict>) -> Result<Settings> {
+    fn take<T: Element + Copy>(keywords: &Bound<PyDict>, name: &str) -> Result<Option<Vec<T>>> {
+        let value = keywords.get_item(name)?;
+        let Some(array) = value.and_then(|value| value.extract::<PyReadonlyArray1<T>>().ok())
+        else {
+            return Ok(None);
+        };
+        keywords.del_item(name)?;
+        Ok(Some(array.as_slice()?.to_vec()))
+    }
+    let keywords = &keywords.copy()?;
+    let (groups, weights) = (take(keywords, "groups")?, take(keywords, "penalty_weights")?);
+    let folds = take(keywords, "folds")?.map(Folds::Given);
+    let rest: Settings = convert::settings(keywords)?;
+    let settings = Settings {
+        groups: groups.or(rest.groups),
+        penalty_weights: weights.or(rest.penalty_weights),
+        folds: folds.unwrap_or(rest.folds),
+        ..rest
+    };
+    settings.check()?;
+    Ok(settings)
+}
+
+/// An estimator's loss, classes, weights (column by column, zeros included) and intercepts.
+#[derive(FromPyObject)]
+pub struct Coefficients<'py>(Bound<'py, PyAny>, Vector<'py>, Vector<'py>, Vector<'py>);
+
+/// The same, for other threads.
+pub struct DenseModel<'a> {
+    empty: Model,
+    weights: &'a [f64],
+}
+
+impl Coefficients<'_> {
+    /// Refuses weights that are not those of `columns` columns.
+    pub fn of(&self, columns: usize) -> Result<DenseModel<'_>> {
+        let Self(loss, classes, weights, intercept) = self;
+        let empty = Model {
+            loss: depythonize(loss)?,
+            classes: classes.as_slice()?.to_vec(),
+            features: Vec::new(),
+            weights: Vec::new(),
+            intercept: intercept.as_slice()?.to_vec(),
+        };
+        let weights = weights.as_slice()?;
+        if weights.len() != columns * empty.outputs() {
+            return invalid(format!("coef_ does not match the data's {columns} columns"));
+        }
+        Ok(DenseModel { empty, weights })
+    }
+}
+
+impl DenseModel<'_> {
+    pub fn model(&self) -> Model {
+        self.select(self.weights.chunks_exact(self.empty.outputs()))
+    }
+
+    fn select<'w>(&self, columns: impl Iterator<Item = &'w [f64]>) -> Model {
+        let mut model = self.empty.clone();
+        for (j, weights) in (0..).zip(columns) {
+            if weights.iter().any(|&weight| weight != 0.0) {
+                model.features.push(j);
+                model.weights.extend_from_slice(weights);
+            }
+        }
+        model
+    }
+
+    /// Applies the model. A few sparse rows cost only their entries, however wide the model is:
+    /// each entry becomes a column of its own.
+    fn apply(&self, x: &Matrix, method: Method) -> Result<Vec<f64>> {
+        let outputs = self.empty.outputs();
+        let Some((starts, indices)) = x.pattern().filter(|_| x.stored() < x.columns()) else {
+            return Ok(method(&self.model(), x)?);
+        };
+        let model =
+            self.select(indices.iter().map(|&j| &self.weights[j as usize * outputs..][..outputs]));
+        let places: Vec<u32> = (0..indices.len() as u32).collect();
+        Ok(method(&model, &Matrix::sparse(places.len(), starts, places, x.values().clone())?)?)
+    }
+}
+
+type Method = fn(&Model, &Matrix) -> normsgd::Result<Vec<f64>>;
+
+#[pyfunction]
+pub fn predict<'py>(
+    py: Python<'py>,
+    what: &str,
+    x: Arrays,
+    coefficients: Coefficients,
+    threads: Option<usize>,
+) -> Result<Bound<'py, PyArray1<f64>>> {
+    let method: Method = match what {
+        "scores" => Model::scores,
+        "probabilities" => Model::probabilities,
+        _ => Model::predict,
+    };
+    let x = x.stored()?;
+    let model = coefficients.of(x.columns)?;
+    let result = py.detach(|| job::passes(x.len(), threads, || model.apply(&x.by_rows()?, method)));
+    Ok(result?.into_pyarray(py))
+}
+
+pub fn data<'a>(x: Matrix<'a>, y: &'a [f64], weights: Option<&'a [f64]>) -> Result<Data<'a>> {
+    let data = Data::new(x, y)?;
+    Ok(match weights {
+        Some(weights) => data.weighted(weights)?,
+        None => data,
+    })
+}
+
+#[pyfunction]
+pub fn fit_linear<'py>(
+    x: Arrays,
+    y: Vector,
+    weights: Option<Vector>,
+    keywords: &Bound<'py, PyDict>,
+    start: Option<Coefficients>,
+    reporter: Reporter,
+) -> Result<Bound<'py, PyDict>> {
+    let (py, settings, x, y) = (keywords.py(), settings(keywords)?, x.stored()?, y.as_slice()?);
+    let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
+    let start = start.as_ref().map(|start| start.of(x.columns)).transpose()?;
+    let Fit { model, summary, trace, path, validation } = job::watched(py, &reporter, |monitor| {
+        let data = data(x.for_fit(settings.threads)?, y, weights)?;
+        let start = start.as_ref().map(DenseModel::model);
+        Ok(linear::fit_with(&data, &settings, start.as_ref(), monitor)?)
+    })?;
+    let fit = solution(py, model, &summary)?;
+    let path = path.into_iter().map(|point| solution(py, point.model, &point.summary));
+    fit.set_item("path", path.collect::<Result<Vec<_>>>()?)?;
+    fit.set_item("trace", pythonize(py, &trace)?)?;
+    fit.set_item("validation", pythonize(py, &validation)?)?;
+    Ok(fit)
+}
+
+/// A model's nonzero weights, with its summary and what to say about its status.
+pub fn solution<'py>(
+    py: Python<'py>,
+    model: Model,
+    summary: &Summary,
+) -> Result<Bound<'py, PyDict>> {
+    let solution = PyDict::new(py);
+    solution.set_item("features", model.features.into_pyarray(py))?;
+    solution.set_item("weights", model.weights.into_pyarray(py))?;
+    solution.set_item("intercept", model.intercept.into_pyarray(py))?;
+    solution.set_item("summary", pythonize(py, summary)?)?;
+    solution.set_item("message", summary.status.to_string())?;
+    Ok(solution)
+}

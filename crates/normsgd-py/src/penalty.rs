@@ -1,0 +1,125 @@
+//! Penalties, from the descriptions that `penalties.py` gives.
+
+use crate::convert::{Result, carried, invalid};
+use normsgd::Penalty;
+use normsgd::penalty::{
+    Blocks, Bounds, ElasticNet, GroupLasso, L1, L1Ball, L2Ball, Nuclear, Simplex,
+};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use std::sync::{Arc, Mutex};
+
+pub type Boxed = Box<dyn Penalty + Send>;
+
+/// An exception from a callback that the library expects never to fail, kept to be raised later.
+#[derive(Clone, Default)]
+pub struct Pending(Arc<Mutex<Option<PyErr>>>);
+
+impl Pending {
+    pub fn keep(&self, exception: PyErr) {
+        self.0.lock().expect("nothing panics under this lock").get_or_insert(exception);
+    }
+
+    pub fn raise(&self) -> PyResult<()> {
+        self.0.lock().expect("nothing panics under this lock").take().map_or(Ok(()), Err)
+    }
+}
+
+/// Copies an array that a Python function returned. The Python side has checked its shape.
+pub fn copy_result(result: Bound<PyAny>, out: &mut [f64]) -> PyResult<()> {
+    let result: PyReadonlyArray1<f64> = result.extract()?;
+    out.copy_from_slice(result.as_slice()?);
+    Ok(())
+}
+
+/// The user's own prox and value.
+struct Custom {
+    prox: Py<PyAny>,
+    value: Py<PyAny>,
+    pending: Pending,
+}
+
+impl Penalty for Custom {
+    fn value(&self, x: &[f64]) -> f64 {
+        Python::attach(|py| self.value.bind(py).call1((PyArray1::from_slice(py, x),))?.extract())
+            .unwrap_or_else(|exception| {
+                self.pending.keep(exception);
+                f64::NAN
+            })
+    }
+
+    fn prox(&mut self, z: &[f64], lambda: f64, x: &mut [f64]) -> normsgd::Result<()> {
+        Python::attach(|py| {
+            copy_result(self.prox.bind(py).call1((PyArray1::from_slice(py, z), lambda))?, x)
+        })
+        .map_err(carried)
+    }
+}
+
+/// The penalty that a tuple of a name and arguments describes.
+pub fn build(description: &Bound<PyTuple>, pending: &Pending) -> Result<Boxed> {
+    fn vector<T: Element + Copy>(array: Bound<PyAny>) -> PyResult<Vec<T>> {
+        Ok(array.extract::<PyReadonlyArray1<T>>()?.as_slice()?.to_vec())
+    }
+    let item = |index| description.get_item(index);
+    let number = |index| item(index)?.extract::<f64>();
+    Ok(match &*item(0)?.extract::<String>()? {
+        "l1" => Box::new(L1::new(number(1)?)?),
+        "weighted-l1" => Box::new(L1::weighted(vector(item(1)?)?)?),
+        "elastic-net" => Box::new(ElasticNet::new(number(1)?, number(2)?)?),
+        "group-lasso" => Box::new(GroupLasso::sparse(&vector(item(1)?)?, number(2)?, number(3)?)?),
+        "nuclear" => Box::new(Nuclear::new(item(1)?.extract()?, item(2)?.extract()?, number(3)?)?),
+        "bounds" => Box::new(Bounds::each(vector(item(1)?)?, vector(item(2)?)?)?),
+        "l1-ball" => Box::new(L1Ball::new(number(1)?)?),
+        "l2-ball" => Box::new(L2Ball::new(number(1)?)?),
+        "simplex" => Box::new(Simplex::new(number(1)?)?),
+        "blocks" => {
+            let mut blocks = Blocks::default();
+            for (len, block) in item(1)?.extract::<Vec<(usize, Bound<PyTuple>)>>()? {
+                blocks = blocks.then(len, build(&block, pending)?);
+            }
+            Box::new(blocks)
+        }
+        "custom" => {
+            let (prox, value) = (item(1)?.unbind(), item(2)?.unbind());
+            Box::new(Custom { prox, value, pending: pending.clone() })
+        }
+        name => return invalid(format!("there is no penalty called {name}")),
+    })
+}
+
+/// Runs `job` on the described penalty, for an x of `len` entries.
+fn with_penalty<T: Send>(
+    description: &Bound<PyTuple>,
+    len: usize,
+    job: impl FnOnce(Boxed) -> normsgd::Result<T> + Send,
+) -> Result<T> {
+    let pending = Pending::default();
+    let penalty = build(description, &pending)?;
+    penalty.check(len)?;
+    let result = description.py().detach(|| job(penalty));
+    pending.raise()?;
+    Ok(result?)
+}
+
+#[pyfunction]
+pub fn penalty_value(description: &Bound<PyTuple>, x: PyReadonlyArray1<f64>) -> Result<f64> {
+    let x = x.as_slice()?;
+    with_penalty(description, x.len(), |penalty| Ok(penalty.value(x)))
+}
+
+#[pyfunction]
+pub fn penalty_prox<'py>(
+    description: &Bound<'py, PyTuple>,
+    z: PyReadonlyArray1<f64>,
+    prox_step: f64,
+) -> Result<Bound<'py, PyArray1<f64>>> {
+    if !(prox_step.is_finite() && prox_step >= 0.0) {
+        return invalid(format!("prox_step must be a finite number, 0 or more, not {prox_step}"));
+    }
+    let z = z.as_slice()?;
+    let mut x = vec![0.0; z.len()];
+    with_penalty(description, z.len(), |mut penalty| penalty.prox(z, prox_step, &mut x))?;
+    Ok(x.into_pyarray(description.py()))
+}

@@ -1,0 +1,195 @@
+"""Sparse classification."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from ._convert import Array, Reporter, vector
+from ._linear import DEFAULT, LinearModel, documented
+
+
+def _is_logistic(model: "SparseClassifier") -> bool:
+    if model.loss != "logistic":
+        raise AttributeError(f"the {model.loss} loss gives no probabilities; use the logistic loss")
+    return True
+
+
+@documented
+class SparseClassifier(ClassifierMixin, LinearModel):
+    """A sparse linear classifier that needs no tuning and certifies its answer.
+
+    It minimises ``mean loss + alpha * penalty``, with a free intercept.
+
+    Parameters
+    ----------
+    loss : "logistic", "squared-hinge" or "tanh"
+        Only the logistic loss gives probabilities and, as softmax, takes more than two classes.
+    class_weight : dict or "balanced", optional
+        Weights for the rows of each class. They multiply the sample weights.
+    {parameters}
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (1, n_features) or, above two classes, (n_classes, n_features)
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+    {attributes}
+
+    Examples
+    --------
+    >>> X, y = [[0], [0], [0], [0], [1], [1], [1], [1]], ["no", "yes", "no"] + 5 * ["yes"]
+    >>> model = SparseClassifier(alpha=0.0625).fit(X, y)
+    >>> model.coef_.round(4).tolist(), model.predict([[1]]).tolist()
+    ([[1.4351]], ['yes'])
+    >>> model.predict_proba([[1]]).round(3).tolist()
+    [[0.125, 0.875]]
+    """
+
+    _classifies = True
+    classes_: Array
+
+    def __init__(
+        self,
+        alpha: float | str = DEFAULT.alpha,
+        *,
+        loss: str = DEFAULT.loss,
+        class_weight: Mapping[Any, float] | str | None = DEFAULT.class_weight,
+        l1_ratio: float = DEFAULT.l1_ratio,
+        groups: ArrayLike | None = DEFAULT.groups,
+        group_l1: float = DEFAULT.group_l1,
+        penalty_weights: ArrayLike | None = DEFAULT.penalty_weights,
+        positive: bool = DEFAULT.positive,
+        intercept: bool = DEFAULT.intercept,
+        standardize: bool | ArrayLike | None = None,
+        method: str = DEFAULT.method,
+        plain: bool = DEFAULT.plain,
+        schedule: tuple[float, float, float] | None = DEFAULT.schedule,
+        step: float | None = DEFAULT.step,
+        prox_step: float | None = DEFAULT.prox_step,
+        epochs: float | None = DEFAULT.epochs,
+        batch: int | None = DEFAULT.batch,
+        tol: float = DEFAULT.tol,
+        seed: int = DEFAULT.seed,
+        threads: int | None = DEFAULT.threads,
+        trace: bool = DEFAULT.trace,
+        path: bool = DEFAULT.path,
+        path_length: int = DEFAULT.path_length,
+        alphas: ArrayLike | None = DEFAULT.alphas,
+        folds: Any = DEFAULT.folds,
+        warm_start: bool = False,
+        progress: bool | Reporter = False,
+    ) -> None:
+        self.alpha = alpha
+        self.loss = loss
+        self.class_weight = class_weight
+        self.l1_ratio = l1_ratio
+        self.groups = groups
+        self.group_l1 = group_l1
+        self.penalty_weights = penalty_weights
+        self.positive = positive
+        self.intercept = intercept
+        self.standardize = standardize
+        self.method = method
+        self.plain = plain
+        self.schedule = schedule
+        self.step = step
+        self.prox_step = prox_step
+        self.epochs = epochs
+        self.batch = batch
+        self.tol = tol
+        self.seed = seed
+        self.threads = threads
+        self.trace = trace
+        self.path = path
+        self.path_length = path_length
+        self.alphas = alphas
+        self.folds = folds
+        self.warm_start = warm_start
+        self.progress = progress
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.loss == "logistic"
+        return tags
+
+    def decision_function(self, X: Any) -> Array:
+        """A score per row and class. With two classes, one score that favours ``classes_[1]``."""
+        scores = self._apply("scores", X)
+        return scores.ravel() if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        """The most likely class of each row."""
+        codes = self._apply("predictions", X).ravel()
+        return self.classes_[self._class_codes().searchsorted(codes)]
+
+    @available_if(_is_logistic)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each of ``classes_``, for each row."""
+        return self._apply("probabilities", X)
+
+    @available_if(_is_logistic)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        return np.log(self.predict_proba(X))
+
+    def _targets(self, y: Array, reset: bool) -> Array:
+        classes = _classes_of(y)
+        if len(classes) > 2 and self.loss in ("squared-hinge", "tanh"):
+            raise ValueError(
+                f"Only binary classification is supported by the {self.loss} loss, "
+                f"but there are {len(classes)} classes; the logistic loss takes more"
+            )
+        if reset:
+            self.classes_ = classes
+        elif unknown := set(classes.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"the label {unknown.pop()!r} is not among the model's classes")
+        return vector(y if _are_exact_floats(self.classes_) else self.classes_.searchsorted(y))
+
+    def _class_codes(self) -> Array:
+        classes = self.classes_
+        return vector(classes if _are_exact_floats(classes) else np.arange(len(classes)))
+
+    def _settings(self, X: Any, y: Array) -> dict[str, Any]:
+        settings = super()._settings(X, y)
+        if isinstance(self.class_weight, Mapping):
+            given = self.class_weight
+            codes = dict(zip(self.classes_.tolist(), self._class_codes().tolist(), strict=True))
+            # A spare label is harmless, as in a fold that lacks a class, unless it is misspelt.
+            if (spare := given.keys() - codes.keys()) and codes.keys() - given.keys():
+                raise ValueError(f"class_weight names {spare.pop()!r}, which is not a class")
+            settings["class_weight"] = [(codes[c], float(given[c])) for c in codes if c in given]
+        return settings
+
+
+def _are_exact_floats(classes: Array) -> bool:
+    """Whether the labels can stand for themselves in Rust, whose messages then name them."""
+    return (
+        classes.dtype.kind in "biuf" and -(2**53) < float(classes[0]) <= float(classes[-1]) < 2**53
+    )
+
+
+def _classes_of(y: Array) -> Array:
+    """The distinct labels, in rising order."""
+    if len(y) == 0:
+        raise ValueError("y is empty")
+    if y.dtype.kind == "O":
+        labels = set(y.tolist())
+        if not all(isinstance(label, str) for label in labels):
+            raise ValueError(
+                "Unknown label type: an array of objects must hold only text, with none missing"
+            )
+        return np.array(sorted(labels), object)
+    # Two classes, the usual case, need no sorting of y.
+    others = y != y[0]
+    pair = y[[0, others.argmax()]]
+    classes = np.unique(y if np.any(others & (y != pair[1])) else pair)
+    if y.dtype.kind == "f":
+        if not np.isfinite(classes).all():
+            raise ValueError("Input y contains NaN or infinity")
+        if np.any(classes % 1):
+            raise ValueError("Unknown label type: continuous. For amounts, use SparseRegressor")
+    return classes

@@ -1,0 +1,64 @@
+"""Values on their way to and from the compiled library."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Table: TypeAlias = dict[str, Array]
+Reporter: TypeAlias = Callable[[str, float], object]
+
+
+def vector(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
+    """The entries in row-major order, copied only if Rust cannot borrow them."""
+    array = np.asarray(values, dtype).ravel()
+    return array if array.flags.aligned else array.copy()
+
+
+def group_numbers(labels: ArrayLike) -> Array:
+    """Labels of any kind as numbers from 0."""
+    array = np.asarray(labels).ravel()
+    if array.dtype.kind not in "iu" or (array.size and array.min() < 0):
+        array = np.unique(array, return_inverse=True)[1]
+    return vector(array, np.uintp)
+
+
+def keywords(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as plain Python values."""
+    plain = {
+        name: value.tolist() if hasattr(value, "tolist") else value for name, value in given.items()
+    }
+    schedule = plain.get("schedule")
+    if isinstance(schedule, list | tuple) and len(schedule) == 3:
+        plain["schedule"] = dict(zip("abp", map(float, schedule), strict=True))
+    return plain
+
+
+def table(records: Sequence[Mapping[str, Any]]) -> Table:
+    """Records as one array per field. A gap is NaN, and a field that is all gaps is left out."""
+    columns = {name: [record[name] for record in records] for name in (records or [{}])[0]}
+    return {
+        name: np.array([np.nan if value is None else value for value in values])
+        for name, values in columns.items()
+        if any(value is not None for value in values)
+    }
+
+
+@contextmanager
+def reporter(progress: bool | Reporter) -> Iterator[Reporter | None]:
+    """The function that hears of a job's progress: none, the user's own or that of a bar."""
+    if callable(progress) or not progress:
+        yield progress or None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}", leave=False, miniters=0) as bar:
+
+        def show(stage: str, done: float) -> None:
+            bar.n = min(done, 1.0)
+            bar.set_description(stage)
+
+        yield show

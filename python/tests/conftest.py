@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def problem(rng):
+    """300 rows of 20 columns, half zeros; amounts that depend on three of them; their signs."""
+    X = rng.normal(size=(300, 20)) * (rng.random((300, 20)) < 0.5)
+    amounts = X[:, :3] @ [2.0, -1.5, 1.0] + 0.5 * rng.normal(size=300) + 0.3
+    return X, amounts, (amounts > 0).astype(int)
+
+
+@pytest.fixture
+def shared_data():
+    folder = Path(__file__).resolve().parents[3] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("../shared/data is not there")
+    return folder
