@@ -1,7 +1,7 @@
 //! Any smooth f with any penalty.
 
 use crate::driver::{Driver, Iterate, Plan};
-use crate::error::ensure;
+use crate::error::{ensure, positive};
 use crate::method::Rule;
 use crate::objective::lipschitz;
 use crate::real::norm;
@@ -21,6 +21,8 @@ pub struct Options {
     pub method: Method,
     /// The step sizes. By default they start at 1/(2L), with L estimated at the start, and decay.
     pub schedule: Option<Schedule>,
+    /// The first step size of the default schedule, in place of 1/(2L).
+    pub step: Option<f64>,
     /// Norm-SGD's λ. By default it is four times the first step.
     pub prox_step: Option<f64>,
     /// The most steps to take.
@@ -42,6 +44,7 @@ impl Default for Options {
         Self {
             method: Method::default(),
             schedule: None,
+            step: None,
             prox_step: None,
             steps: 10_000,
             batch: 1,
@@ -91,12 +94,15 @@ pub fn minimize_with<T: Real>(
     let Options { method, batch, sampling, seed, trace_every, .. } = *options;
     ensure!(start.iter().all(|v| v.is_finite()), "the starting point must be finite");
     penalty.check(start.len())?;
-    let schedule = match options.schedule {
-        Some(schedule) => schedule,
-        None => {
-            let power = if method == Method::Rda { 0.5 } else { 0.75 };
-            Schedule::starting_at(0.5 / lipschitz(&mut f, start, batch)?, 30.0, power)
+    let decaying =
+        |step| Schedule::starting_at(step, 30.0, if method == Method::Rda { 0.5 } else { 0.75 });
+    let schedule = match (options.schedule, options.step) {
+        (Some(schedule), step) => {
+            ensure!(step.is_none(), "give a step or a schedule, not both");
+            schedule
         }
+        (None, Some(step)) => decaying(positive("step", step)?),
+        (None, None) => decaying(0.5 / lipschitz(&mut f, start, batch)?),
     };
     let prox_step = options.prox_step.unwrap_or(4.0 * schedule.at(1));
     let (samples, tol) = (f.samples(), Some(options.tol));
