@@ -10,12 +10,12 @@ use std::path::Path;
 /// A symbolic link is followed, and a device or a pipe such as `/dev/stdout` is written in place.
 pub fn write_atomically(
     path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<()> {
     replace(path, write).map_err(Error::io(path))
 }
 
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn replace(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {
     let fill = |file: &File| {
         let mut out = BufWriter::new(file);
         write(&mut out).and_then(|()| out.flush())

@@ -25,6 +25,9 @@ pub enum Error {
         /// The cause, and what to do about it.
         message: String,
     },
+    /// The caller's own writer failed.
+    #[error(transparent)]
+    Output(io::Error),
     /// The caller's monitor asked to stop.
     #[error("interrupted")]
     Interrupted,

@@ -1,0 +1,134 @@
+//! Rows as the solver sees them, and how they relate to the user's file.
+
+use normsgd::linear::{Data, Matrix};
+
+/// A whole file in memory.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Dataset {
+    /// The rows. [`Schema::features`] says what the columns are.
+    pub x: Matrix<'static>,
+    /// The targets. A text label is its position in [`Schema::labels`].
+    pub y: Vec<f64>,
+    /// The sample weights, if any were asked for.
+    pub weights: Option<Vec<f64>>,
+    /// The fold of each row, if folds were asked for.
+    pub folds: Option<Vec<i64>>,
+    /// How the file became `x` and `y`.
+    pub schema: Schema,
+    /// What the reader did that the user should know.
+    pub notes: Vec<Note>,
+}
+
+impl Dataset {
+    pub(crate) fn new(x: Matrix<'static>, y: Option<Vec<f64>>, schema: Schema) -> Self {
+        Self { x, y: y.unwrap_or_default(), weights: None, folds: None, schema, notes: Vec::new() }
+    }
+
+    /// The rows, targets and weights, borrowed for [`normsgd::linear::fit`].
+    pub fn data(&self) -> normsgd::Result<Data<'_>> {
+        let data = Data::new(self.x.view(), &self.y[..])?;
+        match &self.weights {
+            Some(weights) => data.weighted(&weights[..]),
+            None => Ok(data),
+        }
+    }
+}
+
+/// Something that a reader did or noticed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// Routine, such as how missing values were filled in.
+    Info(String),
+    /// A choice that the user may want to change.
+    Warning(String),
+}
+
+/// Consecutive rows of a file, with the columns of a known [`Schema`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Block {
+    /// The rows.
+    pub x: Matrix<'static>,
+    /// The targets: NaN for a row that has none, and infinity for a label that the schema lacks.
+    pub y: Vec<f64>,
+}
+
+/// How a file's rows become a matrix and targets. A model keeps it, to read other files alike.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Schema {
+    /// What the matrix's columns are.
+    pub features: Features,
+    /// The names of the classes 0, 1, …, when the labels are text.
+    pub labels: Option<Vec<String>>,
+}
+
+impl Schema {
+    /// A schema whose targets are numbers.
+    pub fn new(features: Features) -> Self {
+        Self { features, labels: None }
+    }
+
+    /// A class or a target as the user wrote it.
+    pub fn label(&self, y: f64) -> String {
+        let text = self.labels.as_ref().and_then(|labels| labels.get(y as usize));
+        text.cloned().unwrap_or_else(|| y.to_string())
+    }
+
+    /// The class that `label` names.
+    pub fn class(&self, label: &str) -> Option<f64> {
+        match &self.labels {
+            Some(labels) => labels.iter().position(|known| known == label).map(|k| k as f64),
+            None => label.parse().ok(),
+        }
+    }
+}
+
+/// What the columns of a matrix are.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Features {
+    /// The ids of a LIBSVM file.
+    Ids(Ids),
+    /// This many columns of an array, named by their positions from 0.
+    Positions(usize),
+}
+
+impl Features {
+    /// The number of columns.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Ids(ids) => ids.of_columns.len(),
+            Self::Positions(columns) => *columns,
+        }
+    }
+
+    /// The name of a column.
+    pub fn name(&self, column: usize) -> String {
+        match self {
+            Self::Ids(ids) => ids.of_columns[column].to_string(),
+            Self::Positions(_) => column.to_string(),
+        }
+    }
+}
+
+/// The LIBSVM ids behind a matrix's columns.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Ids {
+    /// The id of each column, rising. A loaded model has only those that carry a weight.
+    pub of_columns: Vec<u64>,
+    /// The id of an array's first column: 0 if the training data used that id, and 1 otherwise.
+    pub first: u64,
+    /// The largest id in the training data.
+    pub last: u64,
+}
+
+impl Ids {
+    /// The ids of the training data, which rise.
+    pub fn new(of_columns: Vec<u64>) -> Self {
+        let first = u64::from(of_columns.first() != Some(&0));
+        Self { first, last: of_columns.last().copied().unwrap_or(0), of_columns }
+    }
+}

@@ -1,0 +1,128 @@
+//! A file or standard input, decompressed.
+
+use crate::{Error, Result};
+use normsgd::{Monitor, Progress};
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+type Bytes = Box<dyn Read + Send>;
+
+/// The bytes of an input.
+pub(crate) struct Input {
+    pub origin: Origin,
+    bytes: Bytes,
+}
+
+/// Which input is being read, and how far the reading has come.
+#[derive(Clone)]
+pub(crate) struct Origin {
+    /// The name to use in messages.
+    pub path: PathBuf,
+    size: Option<u64>,
+    consumed: Arc<AtomicU64>,
+}
+
+impl Origin {
+    /// The share of the input that has been read, or 0 if its size is unknown.
+    pub fn done(&self) -> f64 {
+        self.size.map_or(0.0, |size| (self.consumed.load(Relaxed) as f64 / size as f64).min(1.0))
+    }
+
+    /// Reports the progress, and fails if the monitor asks to stop.
+    pub fn report(&self, monitor: &dyn Monitor) -> Result<()> {
+        monitor.progress(Progress { stage: "reading", done: self.done() });
+        if monitor.interrupted() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+impl Input {
+    /// Opens `path`, or standard input for `-`. The first bytes tell the compression.
+    pub fn open(path: &Path) -> Result<Self> {
+        let (path, size, bytes): (_, _, Bytes) = if path == Path::new("-") {
+            (Path::new("standard input"), None, Box::new(io::stdin()))
+        } else {
+            let file = File::open(path).map_err(Error::io(path))?;
+            (path, file.metadata().ok().map(|file| file.len()), Box::new(file))
+        };
+        let size = size.filter(|&size| size > 0);
+        let origin = Origin { path: path.into(), size, consumed: Arc::default() };
+        let bytes = Box::new(Counted(bytes, origin.consumed.clone()));
+        let mut input = Self { origin, bytes };
+        let magic = input.peek(6)?;
+        input.bytes = match magic[..] {
+            [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(input.bytes)),
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
+                Box::new(bzip2::read::MultiBzDecoder::new(input.bytes))
+            }
+            [0xfd, b'7', b'z', b'X', b'Z', 0] => {
+                Box::new(liblzma::read::XzDecoder::new_multi_decoder(input.bytes))
+            }
+            // The second form is a skippable frame, with which pzstd starts.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Box::new(zstd::Decoder::new(input.bytes).map_err(Error::io(path))?)
+            }
+            _ => input.bytes,
+        };
+        Ok(input)
+    }
+
+    /// Turns the bytes into UTF-8, from the encoding of a byte-order mark or else the named one.
+    pub fn into_text(self, encoding: Option<&str>) -> Result<Self> {
+        let named = |name: &str| {
+            let unknown = format!("{name:?} is no known encoding; one is windows-1252");
+            encoding_rs::Encoding::for_label_no_replacement(name.as_bytes())
+                .ok_or_else(|| Error::invalid(&self.origin.path, unknown))
+        };
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding.map(named).transpose()?);
+        decoder.bom_override(true).utf8_passthru(true).strip_bom(true);
+        Ok(Self { bytes: Box::new(decoder.build(self.bytes)), ..self })
+    }
+
+    /// The next `len` bytes, or all that are left. They stay unread.
+    pub fn peek(&mut self, len: usize) -> Result<Vec<u8>> {
+        let mut head = vec![0; len];
+        let len = self.fill(&mut head)?;
+        head.truncate(len);
+        let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+        self.bytes = Box::new(Cursor::new(head.clone()).chain(rest));
+        Ok(head)
+    }
+
+    /// Reads until `buffer` is full or the input ends, and returns the number of bytes.
+    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.bytes.read(&mut buffer[filled..]) {
+                Ok(0) => break,
+                Ok(len) => filled += len,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.raw_os_error().is_some() => {
+                    return Err(Error::io(&self.origin.path)(error));
+                }
+                Err(error) => {
+                    let message = format!("the compressed data is damaged or cut short ({error})");
+                    return Err(Error::invalid(&self.origin.path, message));
+                }
+            }
+        }
+        Ok(filled)
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer)
+    }
+}
+
+struct Counted(Bytes, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&len| _ = self.1.fetch_add(len as u64, Relaxed))
+    }
+}

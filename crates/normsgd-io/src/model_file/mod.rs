@@ -1,0 +1,113 @@
+//! Model files.
+
+mod layout;
+mod v1;
+
+use crate::dataset::Schema;
+use crate::input::Input;
+use crate::{Error, Result, write_atomically};
+use normsgd::linear::{Folds, Model, Settings, Standardize, Summary};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::io::Read;
+use std::path::Path;
+
+/// A model with all that is needed to apply it to a file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SavedModel {
+    /// The weights. Their columns are those of the schema.
+    pub model: Model,
+    /// How a file becomes the model's columns and classes.
+    pub schema: Schema,
+    /// How the fit ended.
+    pub summary: Summary,
+    /// The settings that were not the defaults, as a record. Predictions do not depend on them.
+    pub settings: Map<String, Value>,
+}
+
+impl SavedModel {
+    /// Joins a fit's result to the schema of its data.
+    pub fn new(model: Model, summary: Summary, schema: Schema, settings: &Settings) -> Result<Self> {
+        model.check()?;
+        let known = |class: &f64| schema.labels.as_ref().is_none_or(|l| (*class as usize) < l.len());
+        let columns = schema.features.count();
+        if model.features.iter().any(|&j| j as usize >= columns) || !model.classes.iter().all(known) {
+            let message = "the model has columns or classes that its schema lacks";
+            return Err(normsgd::Error::Invalid(message.into()).into());
+        }
+        Ok(Self { model, schema, summary, settings: record(settings) })
+    }
+
+    /// Writes the model file, atomically.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_atomically(path, |out| out.write_all(&self.to_json()))
+    }
+
+    /// Reads a model file, which may be compressed.
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut input = Input::open(path)?.into_text(None)?;
+        // A data file given in the model's place may be huge, so it is not read first.
+        let mut json = input.peek(4096)?;
+        if json.trim_ascii_start().starts_with(b"{") {
+            json.clear();
+            input.read_to_end(&mut json).map_err(Error::io(path))?;
+        }
+        Self::from_json(&json, path)
+    }
+
+    /// The text of the model file.
+    pub fn to_json(&self) -> Vec<u8> {
+        let mut json = Vec::new();
+        let mut serializer = serde_json::Serializer::with_formatter(&mut json, layout::Lines::default());
+        v1::File::from(self).serialize(&mut serializer).expect("every key is text");
+        json.push(b'\n');
+        json
+    }
+
+    /// The model in the text of a model file. Errors call the file `name`.
+    pub fn from_json(json: &[u8], name: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: Option<String>,
+            version: Option<u64>,
+        }
+        let refuse = |message: &str| Err(Error::invalid(name, message));
+        let damaged = |cause: String| Error::invalid(name, format!("the model file is damaged: {cause}"));
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return refuse("this is not a normsgd model file");
+        }
+        let head: Head = serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
+        match (head.format.as_deref(), head.version) {
+            (Some(v1::FORMAT), Some(v1::VERSION)) => {}
+            (Some(v1::FORMAT), Some(version)) => {
+                return refuse(&format!(
+                    "the model file has version {version}, but this normsgd reads version {}; upgrade it",
+                    v1::VERSION
+                ));
+            }
+            _ => return refuse("this is not a normsgd model file"),
+        }
+        let file: v1::File = serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
+        file.try_into().map_err(damaged)
+    }
+}
+
+/// The settings that differ from the defaults, except those as long as the data and those that
+/// cannot change the model.
+fn record(settings: &Settings) -> Map<String, Value> {
+    let defaults = Settings::default();
+    let mut brief = Settings { groups: None, penalty_weights: None, ..settings.clone() };
+    (brief.loss, brief.threads, brief.trace) = (defaults.loss, defaults.threads, defaults.trace);
+    if let Folds::Given(_) = brief.folds {
+        brief.folds = defaults.folds.clone();
+    }
+    if let Standardize::Each(columns) = &brief.standardize {
+        brief.standardize = Standardize::All(columns.contains(&true));
+    }
+    let [Value::Object(mut given), defaults] = [brief, defaults].map(|s| serde_json::json!(s)) else {
+        unreachable!("a struct becomes an object")
+    };
+    given.retain(|name, value| defaults[name] != *value);
+    given
+}

@@ -1,0 +1,113 @@
+//! A model applied to a file, block by block.
+
+use crate::dataset::{Block, Note};
+use crate::{Error, ReadOptions, Result, SavedModel, export, read_blocks};
+use normsgd::Monitor;
+use normsgd::linear::Matrix;
+use std::fmt::Write as _;
+use std::io;
+use std::path::Path;
+
+/// How well the predictions matched the rows that had a target.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Scores {
+    /// Rows predicted.
+    pub rows: u64,
+    /// Rows with a target.
+    pub labelled: u64,
+    /// Rows whose target was predicted exactly.
+    pub correct: u64,
+    /// Rows whose label is none of the model's classes.
+    pub unknown: u64,
+    /// What the reader noticed.
+    pub notes: Vec<Note>,
+    squared_error: f64,
+    mean: f64,
+    squared_deviation: f64,
+}
+
+impl Scores {
+    /// The share of labelled rows that got their class.
+    pub fn accuracy(&self) -> f64 {
+        self.correct as f64 / self.labelled as f64
+    }
+
+    /// The root of the mean squared error.
+    pub fn rmse(&self) -> f64 {
+        (self.squared_error / self.labelled as f64).sqrt()
+    }
+
+    /// The share of the targets' variance that the predictions explain, if they vary.
+    pub fn r_squared(&self) -> Option<f64> {
+        (self.squared_deviation > 0.0).then(|| 1.0 - self.squared_error / self.squared_deviation)
+    }
+
+    fn add(&mut self, predicted: f64, y: f64, classes: &[f64]) {
+        self.rows += 1;
+        if y.is_nan() {
+            return;
+        }
+        self.labelled += 1;
+        self.correct += u64::from(predicted == y);
+        if classes.is_empty() {
+            self.squared_error += (predicted - y).powi(2);
+            let step = y - self.mean;
+            self.mean += step / self.labelled as f64;
+            self.squared_deviation += step * (y - self.mean);
+        } else {
+            self.unknown += u64::from(classes.get(position(classes, y)) != Some(&y));
+        }
+    }
+}
+
+fn position(classes: &[f64], class: f64) -> usize {
+    classes.partition_point(|&other| other < class)
+}
+
+impl SavedModel {
+    /// Gives `write` a CSV line for each row of `path`: the label, the expected target, or with
+    /// `probabilities` one for each class. It gets several lines at a time.
+    pub fn predict_file(
+        &self,
+        path: &Path,
+        options: &ReadOptions,
+        probabilities: bool,
+        monitor: &dyn Monitor,
+        mut write: impl FnMut(&[u8]) -> io::Result<()> + Send,
+    ) -> Result<Scores> {
+        let (model, classes) = (&self.model, &self.model.classes);
+        if probabilities {
+            // A model that has none is refused before any reading.
+            model.probabilities(&Matrix::dense(0, 0, Vec::<f64>::new())?)?;
+        }
+        let label = |&class: &f64| format!("{}\n", export::cell(&self.schema.label(class)));
+        let labels: Vec<String> = classes.iter().map(label).collect();
+        let predict = |Block { x, y }| {
+            let predicted = model.predict(&x).map_err(|error| Error::invalid(path, error))?;
+            let mut text = String::new();
+            if probabilities {
+                print(&mut text, &model.probabilities(&x)?, classes.len());
+            } else if classes.is_empty() {
+                print(&mut text, &predicted, 1);
+            } else {
+                text.extend(predicted.iter().map(|&class| &*labels[position(classes, class)]));
+            }
+            Ok((text, predicted, y))
+        };
+        let mut scores = Scores::default();
+        let finish = |(text, predicted, y): (String, Vec<f64>, Vec<f64>)| {
+            predicted.into_iter().zip(y).for_each(|(predicted, y)| scores.add(predicted, y, classes));
+            write(text.as_bytes()).map_err(Error::Output)
+        };
+        let notes = read_blocks(path, &self.schema, options, monitor, predict, finish)?;
+        Ok(Scores { notes, ..scores })
+    }
+}
+
+fn print(text: &mut String, numbers: &[f64], per_line: usize) {
+    for (count, number) in (1..).zip(numbers) {
+        let end = if count % per_line == 0 { '\n' } else { ',' };
+        write!(text, "{number:?}{end}").expect("a string accepts any text");
+    }
+}
