@@ -1,0 +1,84 @@
+//! `normsgd predict`
+
+use crate::console::Console;
+use crate::outputs;
+use crate::reading::FileFlags;
+use crate::summary::{counted, printable, rounded};
+use anyhow::Result;
+use normsgd::{Monitor, Silent};
+use normsgd_io::{Error, SavedModel, Scores, write_atomically};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A model file from `normsgd fit` or from Python
+    model: PathBuf,
+    /// The rows, with or without their targets, or - for standard input
+    data: PathBuf,
+    /// Print each class's probability in place of the label
+    #[arg(long)]
+    proba: bool,
+    /// Write the predictions here in place of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Threads to use [default: one per core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    #[command(flatten)]
+    file: FileFlags,
+}
+
+pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
+    outputs::check(&arguments.output, [&arguments.model, &arguments.data])?;
+    let saved = SavedModel::load(&arguments.model)?;
+    let options = arguments.file.options(arguments.threads);
+    let predict = |out: &mut (dyn Write + Send), monitor: &dyn Monitor| {
+        saved.predict_file(&arguments.data, &options, arguments.proba, monitor, |text| out.write_all(text))
+    };
+    let scores = if let Some(path) = &arguments.output {
+        // Caught, Ctrl-C leaves no temporary file behind.
+        console.catch_interrupts();
+        let mut scores = Scores::default();
+        let written = write_atomically(path, |out| match predict(out, console) {
+            Ok(done) => {
+                scores = done;
+                Ok(())
+            }
+            Err(Error::Output(error)) => Err(error),
+            Err(error) => Err(io::Error::other(error)),
+        });
+        written.map(|()| scores)?
+    } else {
+        // A bar would be mixed up with predictions on the same screen.
+        let monitor: &dyn Monitor = if io::stdout().is_terminal() { &Silent } else { console };
+        match predict(&mut io::stdout(), monitor) {
+            Err(Error::Output(error)) => return Err(error.into()),
+            scores => scores?,
+        }
+    };
+    report(&scores, &saved, arguments.proba, console);
+    Ok(())
+}
+
+fn report(scores: &Scores, saved: &SavedModel, probabilities: bool, console: &Console) {
+    console.warn_of(&scores.notes);
+    let classes = &saved.model.classes;
+    if probabilities {
+        let labels: Vec<String> = classes.iter().map(|&class| printable(&saved.schema.label(class))).collect();
+        console.note(format_args!("columns: the probabilities of {}", labels.join(", ")));
+    }
+    if scores.unknown > 0 {
+        let rows = counted(scores.unknown as usize, "row");
+        console.warn(format_args!("the label is none of the model's classes in {rows}"));
+    }
+    let rows = counted(scores.labelled as usize, "row");
+    if scores.rows == 0 {
+        console.warn("the data holds no rows");
+    } else if scores.labelled > 0 && classes.is_empty() {
+        let r_squared = scores.r_squared().map_or(String::new(), |r| format!(", R² {r:.4}"));
+        console.note(format_args!("RMSE {}{r_squared} on {rows}", rounded(scores.rmse(), 5)));
+    } else if scores.labelled > 0 {
+        console.note(format_args!("accuracy {:.2}% on {rows}", 100.0 * scores.accuracy()));
+    }
+}

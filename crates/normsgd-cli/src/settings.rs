@@ -1,0 +1,158 @@
+//! The flags that describe a linear model and its solver. Their defaults are the library's.
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use normsgd::Schedule;
+use normsgd::linear::{Alpha, ClassWeight, Folds, Loss, Settings, Solver, Standardize};
+use normsgd_io::{Dataset, Schema};
+use std::str::FromStr;
+use strum::VariantNames;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelFlags {
+    /// The loss [default: logistic, or squared if the targets are plainly amounts]
+    #[arg(long, value_parser = choice::<Loss>())]
+    loss: Option<Loss>,
+    /// The penalty's strength: a number, auto (alpha_max/100), or cv or cv-1se to cross-validate
+    #[arg(long, default_value_t = Settings::default().alpha, allow_negative_numbers = true)]
+    alpha: Alpha,
+    /// The share of the penalty that makes zeros: 1 is the lasso, 0 is ridge
+    #[arg(long, value_name = "R", default_value_t = Settings::default().l1_ratio)]
+    l1_ratio: f64,
+    /// With groups, the share of the L1 penalty to keep: above 0, the sparse group lasso
+    #[arg(long, value_name = "R", default_value_t = Settings::default().group_l1)]
+    group_l1: f64,
+    /// Allow no negative weights
+    #[arg(long)]
+    positive: bool,
+    /// Fit no intercept
+    #[arg(long)]
+    no_intercept: bool,
+    /// balanced, or weights for some classes such as yes=5,no=1
+    #[arg(long, value_name = "WEIGHTS", allow_hyphen_values = true)]
+    class_weight: Option<String>,
+    /// Penalise numeric columns on a common scale [default for tables]
+    #[arg(long, overrides_with = "no_standardize")]
+    standardize: bool,
+    /// Penalise each column in its own units [default for LIBSVM files and arrays]
+    #[arg(long)]
+    no_standardize: bool,
+    /// Where the Huber loss turns from quadratic to linear [default: from the targets' spread]
+    #[arg(long, value_name = "DELTA")]
+    huber_delta: Option<f64>,
+}
+
+impl ModelFlags {
+    /// Sets what does not depend on the data.
+    pub fn apply(&self, settings: &mut Settings) {
+        settings.loss = self.loss.unwrap_or(settings.loss);
+        (settings.alpha, settings.huber_delta) = (self.alpha, self.huber_delta);
+        (settings.l1_ratio, settings.group_l1) = (self.l1_ratio, self.group_l1);
+        (settings.positive, settings.intercept) = (self.positive, !self.no_intercept);
+    }
+
+    /// Sets the rest.
+    pub fn adapt(&self, settings: &mut Settings, dataset: &mut Dataset) -> Result<()> {
+        settings.loss = dataset.choose_loss(self.loss)?;
+        settings.standardize = Standardize::All(self.standardize);
+        let class_weight = self.class_weight.as_deref().map(|text| class_weight(text, &dataset.schema));
+        settings.class_weight = class_weight.transpose()?;
+        Ok(())
+    }
+}
+
+fn class_weight(text: &str, schema: &Schema) -> Result<ClassWeight> {
+    if text.eq_ignore_ascii_case("balanced") {
+        return Ok(ClassWeight::Balanced);
+    }
+    let pair = |pair: &str| {
+        let parts = pair.rsplit_once(['=', ':']).and_then(|(l, w)| Some((l.trim(), w.trim().parse().ok()?)));
+        let (label, weight) = parts.with_context(|| {
+            format!("--class-weight takes balanced, or pairs such as yes=5,no=1, not {pair:?}")
+        })?;
+        let class = schema.class(label);
+        Ok((class.with_context(|| format!("--class-weight names {label:?}, which is no class"))?, weight))
+    };
+    Ok(ClassWeight::Given(text.split(',').map(pair).collect::<Result<_>>()?))
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Paths and cross-validation")]
+pub struct PathFlags {
+    /// The number of alphas on a path or in cross-validation
+    #[arg(long, value_name = "N", default_value_t = Settings::default().path_length)]
+    path_length: usize,
+    /// The alphas to try, in place of the default grid
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',', conflicts_with = "path_length")]
+    alphas: Option<Vec<f64>>,
+    /// The number of random folds
+    #[arg(long, value_name = "N", default_value_t = default_folds())]
+    folds: usize,
+}
+
+fn default_folds() -> usize {
+    let Folds::Count(count) = Settings::default().folds else { unreachable!("given folds need data") };
+    count
+}
+
+impl PathFlags {
+    pub fn apply(&self, settings: &mut Settings) {
+        (settings.path_length, settings.alphas) = (self.path_length, self.alphas.clone());
+        settings.folds = Folds::Count(self.folds);
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Solver")]
+pub struct SolverFlags {
+    /// auto is Norm-SGD and then the exact finish; norm-sgd, prox-sgd and rda have no finish
+    #[arg(long, value_parser = choice::<Solver>(), default_value_t = Settings::default().method)]
+    method: Solver,
+    /// Run the method as the paper has it: no scaling, centring, screening, tuning or finish
+    #[arg(long)]
+    plain: bool,
+    /// Step sizes a/(b + k)^p [default: from the data]
+    #[arg(long, value_name = "a,b,p")]
+    schedule: Option<Schedule>,
+    /// The first step size [default: from the data]
+    #[arg(long)]
+    step: Option<f64>,
+    /// Norm-SGD's fixed λ [default: from the data]
+    #[arg(long, value_name = "LAMBDA")]
+    prox_step: Option<f64>,
+    #[arg(long, value_name = "N", help = format!(
+        "Passes by the stochastic method [default: as many as the finish needs, or {} without it]",
+        Settings::EPOCHS
+    ))]
+    epochs: Option<f64>,
+    /// Rows per step [default: from the data's shape]
+    #[arg(long, value_name = "ROWS")]
+    batch: Option<usize>,
+    /// The relative duality gap, or residual, that counts as converged
+    #[arg(long, default_value_t = Settings::default().tol)]
+    tol: f64,
+    /// The seed of the sampling and the folds
+    #[arg(long, default_value_t = Settings::default().seed)]
+    seed: u64,
+    /// Threads to use; the result does not depend on it [default: one per core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+impl SolverFlags {
+    pub fn apply(&self, settings: &mut Settings) {
+        (settings.method, settings.plain) = (self.method, self.plain);
+        (settings.schedule, settings.step, settings.prox_step) = (self.schedule, self.step, self.prox_step);
+        (settings.epochs, settings.batch, settings.tol) = (self.epochs, self.batch, self.tol);
+        (settings.seed, settings.threads) = (self.seed, self.threads);
+    }
+}
+
+/// A parser for one of the library's named choices, which the help and the completions list.
+pub fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
+}
