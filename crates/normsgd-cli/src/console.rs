@@ -2,6 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 use normsgd::{Monitor, Progress};
+use normsgd_io::Note;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Once;
@@ -59,6 +60,19 @@ impl Console {
     /// Prints a warning to standard error.
     pub fn warn(&self, message: impl Display) {
         self.say(format_args!("warning: {message}"));
+    }
+
+    /// Prints the warnings among a reader's notes.
+    pub fn warn_of(&self, notes: &[Note]) {
+        for note in notes {
+            if let Note::Warning(message) = note {
+                self.warn(message);
+            }
+        }
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        self.quiet
     }
 
     /// Prints the error that ended a command, and returns the exit code.

@@ -1,7 +1,11 @@
 //! The `normsgd` command line, as a function. It converts arguments, calls the libraries and prints.
 
 mod commands;
-pub mod console;
+mod console;
+mod outputs;
+mod reading;
+mod settings;
+mod summary;
 
 use clap::Parser;
 use std::ffi::OsString;

@@ -8,11 +8,12 @@ use std::path::Path;
 /// Gives `path` what `write` produces. On any failure, an existing file stays as it was.
 ///
 /// A symbolic link is followed, and a device or a pipe such as `/dev/stdout` is written in place.
+/// An [`Error`] that `write` wraps with [`io::Error::other`] comes back unwrapped.
 pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<()> {
-    replace(path, write).map_err(Error::io(path))
+    replace(path, write).map_err(|error| error.downcast().unwrap_or_else(Error::io(path)))
 }
 
 fn replace(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {

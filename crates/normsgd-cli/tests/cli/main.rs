@@ -1,0 +1,6 @@
+//! The built program, run as users run it.
+
+mod commands;
+mod libsvm;
+mod options;
+mod scratch;

@@ -1,0 +1,5 @@
+//! Readers and model files.
+
+mod libsvm;
+mod model_file;
+mod support;

@@ -1,0 +1,43 @@
+//! Model files: those of version 1 keep opening, and damaged ones do no harm.
+
+use crate::support::{damaged, file, rounds};
+use normsgd::rand::SeedableRng;
+use normsgd::{Rng, Silent};
+use normsgd_io::{ReadOptions, Result, SavedModel, export};
+
+/// Each fixture with some rows and their predictions. A fixture is never edited.
+const VERSION_1: &[(&str, &str, &str)] =
+    &[(include_str!("fixtures/libsvm-v1.json"), "1 3:1\n1 1:9\n1 3:1 4294967297:2\n", "1\n-1\n-1\n")];
+
+fn predict(model: &SavedModel, rows: &str) -> Result<String> {
+    let mut text = Vec::new();
+    let write = |lines: &[u8]| std::io::Write::write_all(&mut text, lines);
+    model.predict_file(file(rows).path(), &ReadOptions::default(), false, &Silent, write)?;
+    Ok(String::from_utf8(text).unwrap())
+}
+
+#[test]
+fn version_1_files_open_and_predict() {
+    for (json, rows, predictions) in VERSION_1 {
+        let model = SavedModel::load(file(json).path()).unwrap();
+        assert_eq!(predict(&model, rows).unwrap(), *predictions);
+        assert_eq!(String::from_utf8(model.to_json()).unwrap(), *json);
+    }
+}
+
+#[test]
+fn a_damaged_model_is_refused_by_name_or_is_safe_to_use() {
+    let (rng, mut accepted) = (&mut Rng::seed_from_u64(0), 0);
+    for (json, rows, _) in VERSION_1.iter().cycle().take(rounds(20_000)) {
+        match SavedModel::from_json(&damaged(json.as_bytes(), rng), "m.json".as_ref()) {
+            Err(error) => assert!(error.to_string().starts_with("m.json: ")),
+            Ok(model) => {
+                accepted += 1;
+                export::write_weights(&mut Vec::new(), &model).unwrap();
+                _ = predict(&model, rows);
+                assert!(SavedModel::from_json(&model.to_json(), "m.json".as_ref()).is_ok());
+            }
+        }
+    }
+    assert!(accepted > 100);
+}
