@@ -8,7 +8,8 @@ pub fn check<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let mut taken: Vec<PathBuf> = inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let mut taken: Vec<PathBuf> =
+        inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
     for path in outputs {
         let shown = path.display();
         if path.is_dir() {
@@ -19,7 +20,8 @@ pub fn check<'a>(
             continue;
         }
         let absolute = std::path::absolute(path)?;
-        let (Some(Ok(folder)), Some(name)) = (absolute.parent().map(Path::canonicalize), path.file_name())
+        let (Some(Ok(folder)), Some(name)) =
+            (absolute.parent().map(Path::canonicalize), path.file_name())
         else {
             bail!("{shown}: its folder does not exist");
         };

@@ -56,7 +56,8 @@ impl ModelFlags {
     pub fn adapt(&self, settings: &mut Settings, dataset: &mut Dataset) -> Result<()> {
         settings.loss = dataset.choose_loss(self.loss)?;
         settings.standardize = Standardize::All(self.standardize);
-        let class_weight = self.class_weight.as_deref().map(|text| class_weight(text, &dataset.schema));
+        let class_weight =
+            self.class_weight.as_deref().map(|text| class_weight(text, &dataset.schema));
         settings.class_weight = class_weight.transpose()?;
         Ok(())
     }
@@ -67,12 +68,17 @@ fn class_weight(text: &str, schema: &Schema) -> Result<ClassWeight> {
         return Ok(ClassWeight::Balanced);
     }
     let pair = |pair: &str| {
-        let parts = pair.rsplit_once(['=', ':']).and_then(|(l, w)| Some((l.trim(), w.trim().parse().ok()?)));
+        let parts = pair
+            .rsplit_once(['=', ':'])
+            .and_then(|(l, w)| Some((l.trim(), w.trim().parse().ok()?)));
         let (label, weight) = parts.with_context(|| {
             format!("--class-weight takes balanced, or pairs such as yes=5,no=1, not {pair:?}")
         })?;
         let class = schema.class(label);
-        Ok((class.with_context(|| format!("--class-weight names {label:?}, which is no class"))?, weight))
+        Ok((
+            class.with_context(|| format!("--class-weight names {label:?}, which is no class"))?,
+            weight,
+        ))
     };
     Ok(ClassWeight::Given(text.split(',').map(pair).collect::<Result<_>>()?))
 }
@@ -92,7 +98,9 @@ pub struct PathFlags {
 }
 
 fn default_folds() -> usize {
-    let Folds::Count(count) = Settings::default().folds else { unreachable!("given folds need data") };
+    let Folds::Count(count) = Settings::default().folds else {
+        unreachable!("given folds need data")
+    };
     count
 }
 
@@ -143,7 +151,8 @@ pub struct SolverFlags {
 impl SolverFlags {
     pub fn apply(&self, settings: &mut Settings) {
         (settings.method, settings.plain) = (self.method, self.plain);
-        (settings.schedule, settings.step, settings.prox_step) = (self.schedule, self.step, self.prox_step);
+        (settings.schedule, settings.step, settings.prox_step) =
+            (self.schedule, self.step, self.prox_step);
         (settings.epochs, settings.batch, settings.tol) = (self.epochs, self.batch, self.tol);
         (settings.seed, settings.threads) = (self.seed, self.threads);
     }

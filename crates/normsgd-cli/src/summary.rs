@@ -16,19 +16,44 @@ pub fn line(out: &mut impl Write, topic: &str, text: impl Display) -> Result<()>
 pub fn write_model(out: &mut impl Write, saved: &SavedModel) -> Result<()> {
     const CLASSES_SHOWN: usize = 8;
     let (model, summary) = (&saved.model, &saved.summary);
-    line(out, "Data", format_args!("{} × {}", counted(summary.rows, "row"), counted(summary.features, "feature")))?;
+    line(
+        out,
+        "Data",
+        format_args!("{} × {}", counted(summary.rows, "row"), counted(summary.features, "feature")),
+    )?;
     let label = |&class: &f64| printable(&saved.schema.label(class));
     let labels: Vec<String> = model.classes.iter().take(CLASSES_SHOWN).map(label).collect();
     match &labels[..] {
         [] => {}
-        [low, high] => line(out, "Classes", format_args!("{low} and {high}; a positive weight favours {high}"))?,
+        [low, high] => line(
+            out,
+            "Classes",
+            format_args!("{low} and {high}; a positive weight favours {high}"),
+        )?,
         _ if labels.len() == model.classes.len() => line(out, "Classes", labels.join(", "))?,
-        _ => line(out, "Classes", format_args!("{}, … ({} in all)", labels.join(", "), model.classes.len()))?,
+        _ => line(
+            out,
+            "Classes",
+            format_args!("{}, … ({} in all)", labels.join(", "), model.classes.len()),
+        )?,
     }
     let (alpha, alpha_max) = (rounded(summary.alpha, 4), rounded(summary.alpha_max, 4));
     let weights = counted(summary.nonzeros, "nonzero weight");
-    line(out, "Model", format_args!("{weights}; {} loss, alpha {alpha} (alpha_max {alpha_max})", model.loss))?;
-    line(out, "Result", format_args!("{}; objective {}, {}", summary.status.name(), rounded(summary.objective, 8), certificate(summary)))
+    line(
+        out,
+        "Model",
+        format_args!("{weights}; {} loss, alpha {alpha} (alpha_max {alpha_max})", model.loss),
+    )?;
+    line(
+        out,
+        "Result",
+        format_args!(
+            "{}; objective {}, {}",
+            summary.status.name(),
+            rounded(summary.objective, 8),
+            certificate(summary)
+        ),
+    )
 }
 
 fn certificate(summary: &Summary) -> String {
@@ -43,7 +68,9 @@ pub fn cautions(summary: &Summary) -> impl Iterator<Item = String> {
     let status = (summary.status != Status::Converged).then(|| summary.status.to_string());
     let (alpha, alpha_max) = (rounded(summary.alpha, 6), rounded(summary.alpha_max, 6));
     let empty = (summary.nonzeros == 0).then(|| match summary.alpha_max > 0.0 {
-        true => format!("the model is empty at alpha {alpha}; weights enter below alpha_max = {alpha_max}"),
+        true => format!(
+            "the model is empty at alpha {alpha}; weights enter below alpha_max = {alpha_max}"
+        ),
         false => "the model is empty: no feature lowers the loss, so alpha_max is 0".into(),
     });
     status.into_iter().chain(empty)
@@ -57,7 +84,8 @@ pub fn write_weights(out: &mut impl Write, saved: &SavedModel, most: usize) -> R
     terms.sort_by(|a, b| size(b).total_cmp(&size(a)));
     writeln!(out, "\n{:>12}  feature", "weight")?;
     for term in terms.iter().take(most).chain(intercepts.iter().take(most.max(1))) {
-        let class = term.class.as_ref().map_or(String::new(), |class| format!("  [{}]", printable(class)));
+        let class =
+            term.class.as_ref().map_or(String::new(), |class| format!("  [{}]", printable(class)));
         writeln!(out, "{:>12}  {}{class}", rounded(term.weight, 4), printable(&term.name))?;
     }
     if terms.len() > most {
@@ -68,7 +96,9 @@ pub fn write_weights(out: &mut impl Write, saved: &SavedModel, most: usize) -> R
 
 /// The user's text, with no character that a terminal would obey.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) }).collect()
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) })
+        .collect()
 }
 
 /// A number to so many significant digits.

@@ -83,12 +83,25 @@ pub fn write_path(out: &mut dyn Write, fit: &Fit, schema: &Schema) -> Result<()>
         let score = fit.validation.iter().find(|score| score.alpha == alpha);
         write!(out, "{alpha:?},")?;
         match point.map(|point| point.summary) {
-            Some(s) => write!(out, "{},{:?},{},{}", s.nonzeros, s.objective, number(s.gap), s.status.name())?,
+            Some(s) => write!(
+                out,
+                "{},{:?},{},{}",
+                s.nonzeros,
+                s.objective,
+                number(s.gap),
+                s.status.name()
+            )?,
             None => write!(out, ",,,")?,
         }
-        write!(out, ",{},{}", number(score.map(|s| s.loss)), number(score.map(|s| s.standard_error)))?;
+        write!(
+            out,
+            ",{},{}",
+            number(score.map(|s| s.loss)),
+            number(score.map(|s| s.standard_error))
+        )?;
         let terms = point.iter().flat_map(|point| terms(&point.model, schema));
-        let weights: foldhash::HashMap<_, _> = terms.map(|term| (key(&term), term.weight)).collect();
+        let weights: foldhash::HashMap<_, _> =
+            terms.map(|term| (key(&term), term.weight)).collect();
         for key in headings.keys() {
             write!(out, ",{}", number(point.map(|_| weights.get(key).copied().unwrap_or(0.0))))?;
         }
@@ -100,10 +113,12 @@ pub fn write_path(out: &mut dyn Write, fit: &Fit, schema: &Schema) -> Result<()>
 /// Writes a line for each record of a run.
 pub fn write_trace(out: &mut dyn Write, trace: &[Record]) -> Result<()> {
     writeln!(out, "step,epoch,seconds,objective,normal_map,residual,merit,structure,last_change")?;
-    trace.iter().try_for_each(|Record { step, epoch, seconds, measures: m, structure, last_change }| {
-        let measures = [m.objective, m.normal_map, m.residual, m.merit].map(number).join(",");
-        writeln!(out, "{step},{epoch},{seconds},{measures},{structure},{last_change}")
-    })
+    trace.iter().try_for_each(
+        |Record { step, epoch, seconds, measures: m, structure, last_change }| {
+            let measures = [m.objective, m.normal_map, m.residual, m.merit].map(number).join(",");
+            writeln!(out, "{step},{epoch},{seconds},{measures},{structure},{last_change}")
+        },
+    )
 }
 
 fn number(value: Option<f64>) -> String {

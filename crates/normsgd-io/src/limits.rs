@@ -2,4 +2,3 @@
 
 /// The bytes in one line of text.
 pub const LINE_BYTES: usize = 128 << 20;
-

@@ -97,7 +97,10 @@ impl SavedModel {
         };
         let mut scores = Scores::default();
         let finish = |(text, predicted, y): (String, Vec<f64>, Vec<f64>)| {
-            predicted.into_iter().zip(y).for_each(|(predicted, y)| scores.add(predicted, y, classes));
+            predicted
+                .into_iter()
+                .zip(y)
+                .for_each(|(predicted, y)| scores.add(predicted, y, classes));
             write(text.as_bytes()).map_err(Error::Output)
         };
         let notes = read_blocks(path, &self.schema, options, monitor, predict, finish)?;

@@ -18,7 +18,9 @@ impl Dataset {
             let example = crate::text::quoted(labels.first().map_or("", String::as_str));
             return match asked.unwrap_or_default() {
                 loss if loss.classifies() => Ok(loss),
-                loss => refuse(format!("the {loss} loss needs numbers, but one target is {example}")),
+                loss => {
+                    refuse(format!("the {loss} loss needs numbers, but one target is {example}"))
+                }
             };
         }
         if let Some(loss) = asked {

@@ -10,7 +10,8 @@ use std::ops::Range;
 /// The most threads that a job may ask for.
 pub const MAX_THREADS: usize = 1024;
 
-pub(crate) fn check_threads(threads: Option<usize>) -> Result<()> {
+/// Refuses a number of threads that [`with_threads`] would refuse.
+pub fn check_threads(threads: Option<usize>) -> Result<()> {
     let allowed = threads.is_none_or(|threads| (1..=MAX_THREADS).contains(&threads));
     crate::error::ensure!(allowed, "threads must be between 1 and {MAX_THREADS}");
     Ok(())

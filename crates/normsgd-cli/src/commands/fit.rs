@@ -53,13 +53,15 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let data_name = || arguments.data.display().to_string();
 
     let start = Instant::now();
-    let mut dataset = normsgd_io::read(&arguments.data, &arguments.file.options(settings.threads), console)?;
+    let mut dataset =
+        normsgd_io::read(&arguments.data, &arguments.file.options(settings.threads), console)?;
     arguments.model.adapt(&mut settings, &mut dataset).with_context(data_name)?;
     console.warn_of(&dataset.notes);
     let read = start.elapsed().as_secs_f64();
 
     console.catch_interrupts();
-    let fit = linear::fit_with(&dataset.data()?, &settings, None, console).with_context(data_name)?;
+    let fit =
+        linear::fit_with(&dataset.data()?, &settings, None, console).with_context(data_name)?;
     let times = Times { read, solve: start.elapsed().as_secs_f64() - read };
     console.clear();
 
@@ -73,7 +75,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
         print_summary(&fit, &saved, &dataset.notes, &times, kept.as_ref())
     };
     match (fit.summary.status, kept) {
-        (Status::Interrupted, Some(kept)) => bail!("interrupted; the model so far is in {}", kept.display()),
+        (Status::Interrupted, Some(kept)) => {
+            bail!("interrupted; the model so far is in {}", kept.display())
+        }
         (status, _) if !succeeded(status) => bail!("{status}"),
         // A method with no finish is expected to use all its epochs.
         (status, _) => summary::cautions(&fit.summary)
@@ -101,7 +105,9 @@ impl Arguments {
     /// Writes the files that the fit has earned, and returns where the model went.
     fn save(&self, fit: &Fit, saved: &SavedModel) -> Result<Option<PathBuf>> {
         let kept = match fit.summary.status {
-            Status::Interrupted => self.output.as_ref().map(|path| path.with_added_extension("partial")),
+            Status::Interrupted => {
+                self.output.as_ref().map(|path| path.with_added_extension("partial"))
+            }
             status if succeeded(status) => {
                 if let Some(path) = &self.trace {
                     write_atomically(path, |out| export::write_trace(out, &fit.trace))?;
@@ -141,11 +147,20 @@ fn print_summary(
     if let Some(score) = fit.validation.iter().find(|score| score.alpha == fit.summary.alpha) {
         let (loss, error) = (rounded(score.loss, 4), rounded(score.standard_error, 2));
         let tried = counted(fit.validation.len(), "alpha");
-        line(out, "Validation", format_args!("held-out loss {loss} ± {error} at this alpha, of {tried} tried"))?;
+        line(
+            out,
+            "Validation",
+            format_args!("held-out loss {loss} ± {error} at this alpha, of {tried} tried"),
+        )?;
     }
-    let (epochs, steps) = (rounded(fit.summary.epochs, 3), counted(fit.summary.newton_steps, "Newton step"));
+    let (epochs, steps) =
+        (rounded(fit.summary.epochs, 3), counted(fit.summary.newton_steps, "Newton step"));
     let (read, solve) = (rounded(times.read, 2), rounded(times.solve, 2));
-    line(out, "Time", format_args!("{read} s to read, {solve} s to solve ({epochs} epochs, {steps})"))?;
+    line(
+        out,
+        "Time",
+        format_args!("{read} s to read, {solve} s to solve ({epochs} epochs, {steps})"),
+    )?;
     for note in notes {
         if let Note::Info(note) = note {
             line(out, "Note", note)?;

@@ -34,7 +34,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let saved = SavedModel::load(&arguments.model)?;
     let options = arguments.file.options(arguments.threads);
     let predict = |out: &mut (dyn Write + Send), monitor: &dyn Monitor| {
-        saved.predict_file(&arguments.data, &options, arguments.proba, monitor, |text| out.write_all(text))
+        saved.predict_file(&arguments.data, &options, arguments.proba, monitor, |text| {
+            out.write_all(text)
+        })
     };
     let scores = if let Some(path) = &arguments.output {
         // Caught, Ctrl-C leaves no temporary file behind.
@@ -65,7 +67,8 @@ fn report(scores: &Scores, saved: &SavedModel, probabilities: bool, console: &Co
     console.warn_of(&scores.notes);
     let classes = &saved.model.classes;
     if probabilities {
-        let labels: Vec<String> = classes.iter().map(|&class| printable(&saved.schema.label(class))).collect();
+        let labels: Vec<String> =
+            classes.iter().map(|&class| printable(&saved.schema.label(class))).collect();
         console.note(format_args!("columns: the probabilities of {}", labels.join(", ")));
     }
     if scores.unknown > 0 {

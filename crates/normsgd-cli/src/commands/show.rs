@@ -29,7 +29,8 @@ pub fn run(arguments: Arguments, _console: &Console) -> anyhow::Result<()> {
             let settings = serde_json::to_string(&saved.settings)?;
             summary::line(out, "Settings", summary::printable(&settings))?;
         }
-        summary::cautions(&saved.summary).try_for_each(|caution| summary::line(out, "Note", caution))?;
+        summary::cautions(&saved.summary)
+            .try_for_each(|caution| summary::line(out, "Note", caution))?;
         summary::write_weights(out, &saved, arguments.top)?;
     }
     Ok(out.flush()?)

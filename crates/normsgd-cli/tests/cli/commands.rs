@@ -51,7 +51,8 @@ fn a_closed_pipe_is_a_success() {
 #[test]
 fn ctrl_c_keeps_the_model_so_far() {
     let dir = Scratch::with(&[("b", &B.repeat(1000)), ("m.json", "old")]);
-    let child = dir.command("fit b -o m.json --method prox-sgd --epochs 1e9 --tol 0").spawn().unwrap();
+    let child =
+        dir.command("fit b -o m.json --method prox-sgd --epochs 1e9 --tol 0").spawn().unwrap();
     let catches_sigint = || {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
         let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();

@@ -11,7 +11,10 @@ fn an_id_means_the_same_feature_in_every_file() {
 
 #[test]
 fn absent_ids_are_zero_and_unseen_ids_are_ignored() {
-    let dir = Scratch::with(&[("train", "1 1:1 3:1\n-1 2:1\n1 1:2\n"), ("test", "1 1:1\n1 1:1 9:5\n1:1\n")]);
+    let dir = Scratch::with(&[
+        ("train", "1 1:1 3:1\n-1 2:1\n1 1:2\n"),
+        ("test", "1 1:1\n1 1:1 9:5\n1:1\n"),
+    ]);
     dir.ok("fit train -o m.json");
     let output = dir.ok("predict m.json test --proba");
     let lines: Vec<&str> = output.stdout.lines().collect();
@@ -52,7 +55,9 @@ fn a_positive_weight_favours_the_larger_label_in_any_row_order() {
 
 #[test]
 fn many_distinct_targets_are_never_silently_classes() {
-    let rows = |label: fn(usize) -> f64| (0..90).map(|i| format!("{} 1:{i}\n", label(i))).collect::<String>();
+    let rows = |label: fn(usize) -> f64| {
+        (0..90).map(|i| format!("{} 1:{i}\n", label(i))).collect::<String>()
+    };
     let (amounts, codes) = (rows(|i| (i * i) as f64), rows(|i| (i / 3) as f64));
     let dir = Scratch::with(&[("amounts", &amounts), ("codes", &codes)]);
     assert_has(&dir.ok("fit amounts -o m.json").stderr, "this is a regression");

@@ -7,7 +7,11 @@ const A: &str = "1 1:-1\n3 1:-1\n5 1:1\n7 1:1\n";
 
 #[test]
 fn model_flags_reach_the_solver() {
-    let dir = Scratch::with(&[("a", A), ("flipped", "7 1:-1\n1 1:1\n"), ("wide", &A.replace("1\n", "10\n"))]);
+    let dir = Scratch::with(&[
+        ("a", A),
+        ("flipped", "7 1:-1\n1 1:1\n"),
+        ("wide", &A.replace("1\n", "10\n")),
+    ]);
     let fit = |arguments: &str| dir.weights(&format!("{arguments} --loss squared"));
     assert_weights(&fit("a --alpha .5"), &[("1", 1.5), ("(intercept)", 4.0)]);
     assert_weights(&fit("a --alpha 1 --l1-ratio 0"), &[("1", 1.0), ("(intercept)", 4.0)]);
@@ -28,14 +32,30 @@ fn class_weights_move_the_intercept() {
 #[test]
 fn an_empty_model_comes_with_alpha_max() {
     let dir = Scratch::with(&[("b", B)]);
-    assert_has(&dir.ok("fit b --alpha 1").stderr, "empty at alpha 1; weights enter below alpha_max = 0.125");
+    assert_has(
+        &dir.ok("fit b --alpha 1").stderr,
+        "empty at alpha 1; weights enter below alpha_max = 0.125",
+    );
 }
 
 #[test]
 fn json_is_the_only_output() {
     let fit = Scratch::with(&[("b", B)]).json("fit b");
-    assert_eq!((&fit["status"], &fit["nonzeros"], &fit["rows"]), (&"converged".into(), &1.into(), &8.into()));
-    for key in ["objective", "alpha", "alpha_max", "residual", "gap", "epochs", "features", "seconds/read", "seconds/solve"] {
+    assert_eq!(
+        (&fit["status"], &fit["nonzeros"], &fit["rows"]),
+        (&"converged".into(), &1.into(), &8.into())
+    );
+    for key in [
+        "objective",
+        "alpha",
+        "alpha_max",
+        "residual",
+        "gap",
+        "epochs",
+        "features",
+        "seconds/read",
+        "seconds/solve",
+    ] {
         assert!(fit.pointer(&format!("/{key}")).is_some_and(|value| value.is_number()), "{key}");
     }
 }
@@ -52,7 +72,9 @@ fn the_path_and_the_trace_are_written() {
     assert!(number(2, 5) < number(1, 5), "{path}");
 
     dir.ok("fit b --method norm-sgd --epochs 3 --trace trace.csv");
-    assert!(dir.read("trace.csv").lines().last().unwrap().split(',').nth(1).unwrap().starts_with('3'));
+    assert!(
+        dir.read("trace.csv").lines().last().unwrap().split(',').nth(1).unwrap().starts_with('3')
+    );
 }
 
 #[test]

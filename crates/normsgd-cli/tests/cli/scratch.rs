@@ -40,7 +40,8 @@ impl Scratch {
         let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
         if !data.is_dir() {
             // Written directly, so that the test harness does not hide it.
-            io::Write::write_all(&mut io::stderr(), b"skipped: ../shared/data is absent\n").unwrap();
+            io::Write::write_all(&mut io::stderr(), b"skipped: ../shared/data is absent\n")
+                .unwrap();
             return None;
         }
         let scratch = Self::with(&[]);
@@ -66,7 +67,11 @@ impl Scratch {
     fn run(&self, line: &str) -> Output {
         let output = self.command(line).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Output {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -95,7 +100,12 @@ impl Scratch {
     pub fn weights(&self, arguments: &str) -> Vec<(String, f64)> {
         self.ok(&format!("fit {arguments} -o m.json"));
         let pair = |line: &str| line.rsplit_once(',').map(|(f, w)| (f.into(), w.parse().unwrap()));
-        self.ok("show m.json --csv").stdout.lines().skip(1).map(|line| pair(line).unwrap()).collect()
+        self.ok("show m.json --csv")
+            .stdout
+            .lines()
+            .skip(1)
+            .map(|line| pair(line).unwrap())
+            .collect()
     }
 
     /// The accuracy, in percent, that `predict` reports.

@@ -61,7 +61,14 @@ impl Rows {
                             stored += 1;
                         }
                         _ if &text[start..colon] == b"qid" => {}
-                        _ => return Err(bad_pair(text, start..end, stored > row.first, row.last_id)),
+                        _ => {
+                            return Err(bad_pair(
+                                text,
+                                start..end,
+                                stored > row.first,
+                                row.last_id,
+                            ));
+                        }
                     }
                     match marks {
                         [next, rest @ ..] if text[end] == b' ' && text[*next as usize] == b':' => {
@@ -123,7 +130,8 @@ impl Row {
 
 #[cold]
 fn bad_word(word: &[u8], is_label: bool) -> String {
-    let advice = if word.contains(&b',') { "; several labels in one row are not supported" } else { "" };
+    let advice =
+        if word.contains(&b',') { "; several labels in one row are not supported" } else { "" };
     match is_label {
         true => format!("the label {} is not a finite number{advice}", quoted(word)),
         false => format!("{} is not of the form id:value", quoted(word)),
@@ -137,7 +145,9 @@ fn bad_pair(text: &[u8], pair: Range<usize>, follows: bool, last_id: u64) -> Fau
     let cause = match (number::whole(pair, 0..colon), &pair[colon + 1..]) {
         (None, _) => "the id is not a whole number from 0 to 2^64 - 1".into(),
         (_, []) => "the id has no value".into(),
-        (_, value) if number::any_float(value).is_none() => "the value is not a finite number".into(),
+        (_, value) if number::any_float(value).is_none() => {
+            "the value is not a finite number".into()
+        }
         (Some(id), _) if follows && id == last_id => "the id is repeated".into(),
         _ if follows => format!("the id follows {last_id}, but ids must rise along a row"),
         _ => "the id is 0, but the model's first column is taken as id 1; give --first-id 0".into(),

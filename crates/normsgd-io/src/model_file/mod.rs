@@ -28,11 +28,18 @@ pub struct SavedModel {
 
 impl SavedModel {
     /// Joins a fit's result to the schema of its data.
-    pub fn new(model: Model, summary: Summary, schema: Schema, settings: &Settings) -> Result<Self> {
+    pub fn new(
+        model: Model,
+        summary: Summary,
+        schema: Schema,
+        settings: &Settings,
+    ) -> Result<Self> {
         model.check()?;
-        let known = |class: &f64| schema.labels.as_ref().is_none_or(|l| (*class as usize) < l.len());
+        let known =
+            |class: &f64| schema.labels.as_ref().is_none_or(|l| (*class as usize) < l.len());
         let columns = schema.features.count();
-        if model.features.iter().any(|&j| j as usize >= columns) || !model.classes.iter().all(known) {
+        if model.features.iter().any(|&j| j as usize >= columns) || !model.classes.iter().all(known)
+        {
             let message = "the model has columns or classes that its schema lacks";
             return Err(normsgd::Error::Invalid(message.into()).into());
         }
@@ -59,7 +66,8 @@ impl SavedModel {
     /// The text of the model file.
     pub fn to_json(&self) -> Vec<u8> {
         let mut json = Vec::new();
-        let mut serializer = serde_json::Serializer::with_formatter(&mut json, layout::Lines::default());
+        let mut serializer =
+            serde_json::Serializer::with_formatter(&mut json, layout::Lines::default());
         v1::File::from(self).serialize(&mut serializer).expect("every key is text");
         json.push(b'\n');
         json
@@ -73,11 +81,13 @@ impl SavedModel {
             version: Option<u64>,
         }
         let refuse = |message: &str| Err(Error::invalid(name, message));
-        let damaged = |cause: String| Error::invalid(name, format!("the model file is damaged: {cause}"));
+        let damaged =
+            |cause: String| Error::invalid(name, format!("the model file is damaged: {cause}"));
         if !json.trim_ascii_start().starts_with(b"{") {
             return refuse("this is not a normsgd model file");
         }
-        let head: Head = serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
+        let head: Head =
+            serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
         match (head.format.as_deref(), head.version) {
             (Some(v1::FORMAT), Some(v1::VERSION)) => {}
             (Some(v1::FORMAT), Some(version)) => {
@@ -88,7 +98,8 @@ impl SavedModel {
             }
             _ => return refuse("this is not a normsgd model file"),
         }
-        let file: v1::File = serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
+        let file: v1::File =
+            serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
         file.try_into().map_err(damaged)
     }
 }
@@ -105,7 +116,8 @@ fn record(settings: &Settings) -> Map<String, Value> {
     if let Standardize::Each(columns) = &brief.standardize {
         brief.standardize = Standardize::All(columns.contains(&true));
     }
-    let [Value::Object(mut given), defaults] = [brief, defaults].map(|s| serde_json::json!(s)) else {
+    let [Value::Object(mut given), defaults] = [brief, defaults].map(|s| serde_json::json!(s))
+    else {
         unreachable!("a struct becomes an object")
     };
     given.retain(|name, value| defaults[name] != *value);

@@ -93,7 +93,12 @@ impl From<&SavedModel> for File {
                 newton_steps: summary.newton_steps,
             },
             settings: settings.clone(),
-            weights: model.features.iter().zip(model.weights.chunks(model.outputs())).map(weight).collect(),
+            weights: model
+                .features
+                .iter()
+                .zip(model.weights.chunks(model.outputs()))
+                .map(weight)
+                .collect(),
             input: match &schema.features {
                 Features::Ids(ids) => Input::Libsvm { first_id: ids.first, last_id: ids.last },
                 &Features::Positions(columns) => Input::Array { columns },
@@ -132,10 +137,20 @@ impl TryFrom<File> for SavedModel {
             Classes::Text(labels) => ((0..labels.len()).map(|k| k as f64).collect(), Some(labels)),
         };
         let weights = weights.into_iter().flat_map(|weight| weight.weight).collect();
-        let model = Model { loss: file.loss, classes, features: columns, weights, intercept: file.intercept };
+        let model = Model {
+            loss: file.loss,
+            classes,
+            features: columns,
+            weights,
+            intercept: file.intercept,
+        };
         model.check().map_err(|error| error.to_string())?;
         if model.nonzeros() != fit.nonzeros {
-            return Err(format!("it claims {} nonzeros but holds {}", fit.nonzeros, model.nonzeros()));
+            return Err(format!(
+                "it claims {} nonzeros but holds {}",
+                fit.nonzeros,
+                model.nonzeros()
+            ));
         }
         let summary = Summary {
             status: fit.status,

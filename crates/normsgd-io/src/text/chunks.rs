@@ -40,7 +40,11 @@ impl Chunks {
     }
 
     /// Fills `chunk`, or returns false at the end. `cut` finds the end of the last whole record.
-    pub fn next(&mut self, chunk: &mut Chunk, cut: impl Fn(&[u8]) -> Option<usize>) -> Result<bool> {
+    pub fn next(
+        &mut self,
+        chunk: &mut Chunk,
+        cut: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<bool> {
         if self.ended {
             return Ok(false);
         }

@@ -73,11 +73,22 @@ fn large_files_of_every_shape_are_read_exactly() {
             assert_eq!(matches!(dataset.x.values(), Values::F32(_)), single);
 
             let mut streamed = Vec::new();
-            let (work, finish) = (|block: normsgd_io::Block| Ok(nonzeros(&block.x)), |rows| {
-                streamed.extend::<Vec<_>>(rows);
-                Ok(())
-            });
-            normsgd_io::read_blocks(file(&text).path(), &dataset.schema, &options, &Silent, work, finish).unwrap();
+            let (work, finish) = (
+                |block: normsgd_io::Block| Ok(nonzeros(&block.x)),
+                |rows| {
+                    streamed.extend::<Vec<_>>(rows);
+                    Ok(())
+                },
+            );
+            normsgd_io::read_blocks(
+                file(&text).path(),
+                &dataset.schema,
+                &options,
+                &Silent,
+                work,
+                finish,
+            )
+            .unwrap();
             assert!(streamed == nonzeros(&dataset.x));
         }
     }
@@ -138,7 +149,9 @@ fn every_compression_and_byte_order_mark_gives_the_same_rows() {
         assert_refused(read(&packed[..packed.len() - 5]), &["cut short"]);
     }
     let marked = format!("\u{feff}{text}");
-    for bytes in [marked.clone().into_bytes(), marked.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+    for bytes in
+        [marked.clone().into_bytes(), marked.encode_utf16().flat_map(u16::to_le_bytes).collect()]
+    {
         assert_eq!(Some(rows_of(&read(bytes).unwrap())), parse_plainly(text.as_bytes()));
     }
 }

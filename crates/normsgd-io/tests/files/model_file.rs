@@ -6,8 +6,11 @@ use normsgd::{Rng, Silent};
 use normsgd_io::{ReadOptions, Result, SavedModel, export};
 
 /// Each fixture with some rows and their predictions. A fixture is never edited.
-const VERSION_1: &[(&str, &str, &str)] =
-    &[(include_str!("fixtures/libsvm-v1.json"), "1 3:1\n1 1:9\n1 3:1 4294967297:2\n", "1\n-1\n-1\n")];
+const VERSION_1: &[(&str, &str, &str)] = &[(
+    include_str!("fixtures/libsvm-v1.json"),
+    "1 3:1\n1 1:9\n1 3:1 4294967297:2\n",
+    "1\n-1\n-1\n",
+)];
 
 fn predict(model: &SavedModel, rows: &str) -> Result<String> {
     let mut text = Vec::new();

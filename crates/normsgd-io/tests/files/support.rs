@@ -22,7 +22,8 @@ pub fn read(bytes: impl AsRef<[u8]>) -> Result<Dataset> {
 
 #[track_caller]
 pub fn assert_refused<T>(result: Result<T>, parts: &[&str]) {
-    let message = result.err().unwrap_or_else(|| panic!("accepted; expected {parts:?}")).to_string();
+    let message =
+        result.err().unwrap_or_else(|| panic!("accepted; expected {parts:?}")).to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "{message:?} lacks one of {parts:?}");
 }
 
@@ -34,7 +35,9 @@ pub fn nonzeros(x: &Matrix) -> Vec<Vec<(usize, f64)>> {
     };
     let row = |i: usize| -> Vec<_> {
         match x.pattern() {
-            Some((starts, at)) => (starts[i]..starts[i + 1]).map(|k| (at[k] as usize, value(k))).collect(),
+            Some((starts, at)) => {
+                (starts[i]..starts[i + 1]).map(|k| (at[k] as usize, value(k))).collect()
+            }
             None => (0..x.columns()).map(|j| (j, value(i * x.columns() + j))).collect(),
         }
     };
@@ -49,8 +52,32 @@ pub fn rounds(usual: usize) -> usize {
 /// `bytes` after a few cuts, copies and changes.
 pub fn damaged(bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
     const PIECES: &[&str] = &[
-        "\n", "\r", " ", "\t", ":", "#", ",", ";", "\"", ".", "-", "e999", "nan", "0", "1", "9", "\0", "[", "]",
-        "{", "}", "null", "é", "99999999999999999999", "2147483647", "18446744073709551615",
+        "\n",
+        "\r",
+        " ",
+        "\t",
+        ":",
+        "#",
+        ",",
+        ";",
+        "\"",
+        ".",
+        "-",
+        "e999",
+        "nan",
+        "0",
+        "1",
+        "9",
+        "\0",
+        "[",
+        "]",
+        "{",
+        "}",
+        "null",
+        "é",
+        "99999999999999999999",
+        "2147483647",
+        "18446744073709551615",
     ];
     let mut bytes = bytes.to_vec();
     for _ in 0..rng.random_range(1..4) {
