@@ -1,0 +1,172 @@
+"""The two rules that move z, and the default λ of each."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.optimizer import ParamsT
+
+from ._block import State
+from ._optimizer import Group, NormOptimizer
+from ._prox import Prox
+
+Bounds = tuple[float | None, float | None]
+
+SGD_MEMORY = 100
+"""The number of gradients over which z averages where x is 0."""
+
+ADAM_THRESHOLD = 30
+"""The threshold λν, in steps of Adam."""
+
+BOUND_GRADIENT = 1e-2
+"""Bounds have no weight ν, so this size of gradient stands in for one."""
+
+
+class NormSGD(NormOptimizer):
+    """Norm-SGD: z ← z − lr (g + (z − x)/λ), then x ← prox_{λφ}(z).
+
+    It minimises the loss plus a penalty φ, which you leave out of the loss. The parameters hold x,
+    with exact zeros. Every setting can differ between param groups and change between steps.
+
+    Args:
+        params: Tensors or param groups.
+        lr: The step size.
+        momentum: As in `torch.optim.SGD`. It averages the whole of g + (z − x)/λ.
+        weight_decay: Adds weight_decay ‖x‖²/2 to the loss.
+        l1: The weight of ‖x‖₁.
+        group: The weight of Σ √|g| ‖x_g‖₂ over the slices g along `group_dim`. Vectors, such as
+            biases, are left out.
+        group_dim: 0 for a layer's output neurons or channels, 1 for its inputs.
+        nuclear: The weight of the sum of the singular values of `x.flatten(1)`. Vectors are left
+            out.
+        bounds: (lower, upper) for every entry. Either may be None.
+        prox_step: λ. The default is 100 lr/(1 − momentum), at its highest so far.
+    """
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 1e-3,
+        momentum: float = 0.0,
+        *,
+        weight_decay: float = 0.0,
+        l1: float = 0.0,
+        group: float = 0.0,
+        group_dim: int = 0,
+        nuclear: float = 0.0,
+        bounds: Bounds | None = None,
+        prox_step: float | None = None,
+    ):
+        rule = dict(lr=lr, momentum=momentum, weight_decay=weight_decay, prox_step=prox_step)
+        penalty = dict(l1=l1, group=group, group_dim=group_dim, nuclear=nuclear, bounds=bounds)
+        super().__init__(params, {**rule, **penalty})
+
+    def _advance(
+        self, group: Group, points: list[Tensor], directions: list[Tensor], states: list[State]
+    ) -> None:
+        if group["momentum"]:
+            velocities = _buffers("momentum_buffer", points, states)
+            torch._foreach_mul_(velocities, group["momentum"])
+            torch._foreach_add_(velocities, directions)
+            directions = velocities
+        torch._foreach_add_(points, directions, alpha=-float(group["lr"]))
+
+    def _stride(self, group: Group) -> float:
+        return float(group["lr"] / (1 - group["momentum"]))
+
+    def _default_prox_step(self, group: Group, prox: Prox) -> float:
+        return float(SGD_MEMORY * group["peak_stride"])
+
+    def _check(self, group: Group) -> None:
+        super()._check(group)
+        lr, momentum, prox_step = group["lr"], group["momentum"], group["prox_step"]
+        if not 0 <= momentum < 1:
+            raise ValueError(f"momentum must be at least 0 and below 1, not {momentum}")
+        if prox_step is not None and prox_step <= (least := lr / (2 * (1 + momentum))):
+            raise ValueError(f"z diverges at lr {lr:g} unless prox_step is above {least:g}")
+
+
+class NormAdam(NormOptimizer):
+    """Adam moves z against g + (z − x)/λ, then x ← prox_{λφ}(z).
+
+    Its fixed points are the stationary points of the loss plus φ, as with `NormSGD`, which
+    describes the penalties.
+
+    Args:
+        lr, betas, eps, weight_decay: As in `torch.optim.Adam`.
+        prox_step: λ. The default makes the threshold λν 30 times the highest lr so far, where ν
+            is the penalty's weight.
+    """
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        *,
+        weight_decay: float = 0.0,
+        l1: float = 0.0,
+        group: float = 0.0,
+        group_dim: int = 0,
+        nuclear: float = 0.0,
+        bounds: Bounds | None = None,
+        prox_step: float | None = None,
+    ):
+        rule = dict(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, prox_step=prox_step)
+        penalty = dict(l1=l1, group=group, group_dim=group_dim, nuclear=nuclear, bounds=bounds)
+        super().__init__(params, {**rule, **penalty})
+
+    def _advance(
+        self, group: Group, points: list[Tensor], directions: list[Tensor], states: list[State]
+    ) -> None:
+        for point, state in zip(points, states, strict=True):
+            if "step" not in state:
+                state["step"] = point.new_zeros((), dtype=torch.float32)
+        adam(
+            points,
+            directions,
+            _buffers("exp_avg", points, states),
+            _buffers("exp_avg_sq", points, states),
+            [],
+            [state["step"] for state in states],
+            fused=True,
+            lr=float(group["lr"]),
+            beta1=group["betas"][0],
+            beta2=group["betas"][1],
+            eps=group["eps"],
+            weight_decay=0.0,
+            amsgrad=False,
+            maximize=False,
+        )
+
+    def _stride(self, group: Group) -> float:
+        return float(group["lr"])
+
+    def _default_prox_step(self, group: Group, prox: Prox) -> float:
+        # Adam moves each entry by about lr whatever the gradient's size, so zeros hold only if
+        # the threshold is many such steps wide.
+        weight = prox.l1 + prox.group
+        if prox.nuclear:
+            # Entries of size ε give singular values of about ε √(the longer side).
+            sides = (max(len(p), p.shape[1:].numel()) for p in group["params"] if p.ndim >= 2)
+            weight = prox.nuclear / math.sqrt(max(sides, default=1))
+        return float(ADAM_THRESHOLD * group["peak_stride"] / (weight or BOUND_GRADIENT))
+
+    def _check(self, group: Group) -> None:
+        super()._check(group)
+        if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
+            raise ValueError(f"betas must be two numbers from 0 to below 1, not {group['betas']}")
+        if not 0 < group["eps"] < math.inf:
+            raise ValueError(f"eps must be finite and above 0, not {group['eps']}")
+
+
+def _buffers(name: str, points: list[Tensor], states: list[State]) -> list[Tensor]:
+    """Each state's tensor of that name, which starts at 0."""
+    for point, state in zip(points, states, strict=True):
+        if name not in state:
+            state[name] = torch.zeros_like(point)
+    return [state[name] for state in states]
