@@ -11,7 +11,8 @@
 //! unless their gradient were exactly 0, so they are sought within a radius of their current
 //! value: its own size, plus a change that would explain all of the loss.
 
-use super::problem::{Point, Problem};
+use super::problem::{Column, Outline, Point};
+use crate::penalty::soft_threshold;
 use crate::real::norm;
 
 #[derive(Clone, Debug)]
@@ -24,13 +25,15 @@ pub(super) struct Certificate {
     pub distance: f64,
     /// For each column, the alpha × l1_ratio below which it would leave 0.
     pub reach: Vec<f64>,
+    /// The columns that are at 0 and should not be, each with its part of the squared distance.
+    pub violators: Vec<(u32, f64)>,
 }
 
 impl Certificate {
     /// What the tolerance bounds: the relative gap or, if there is none, the residual.
     pub fn error(&self) -> f64 {
         match self.gap {
-            _ if !self.objective.is_finite() => f64::INFINITY,
+            _ if !(self.objective + self.distance).is_finite() => f64::INFINITY,
             Some(gap) if gap > 0.0 => gap / self.objective,
             Some(_) => 0.0,
             None => self.residual,
@@ -38,77 +41,103 @@ impl Certificate {
     }
 }
 
-impl Problem<'_> {
-    /// The gradient with respect to the weights of centred columns.
-    pub fn centred_gradient(&self, point: &Point) -> Vec<f64> {
-        let (gradient, outputs) = (&point.sums.gradient, self.outputs());
-        let mut centred = gradient.clone();
-        for (centred, column) in centred.chunks_exact_mut(outputs).zip(self.columns.iter()) {
-            centred
-                .iter_mut()
-                .zip(&gradient[self.weights()..])
-                .for_each(|(g, sum)| *g -= column.centre * sum);
-            if column.spread == 0.0 {
-                centred.fill(0.0);
-            }
-        }
-        centred
+impl Outline {
+    /// The rounding error in a column's gradient, at scores of this size.
+    #[inline]
+    pub(super) fn rounding(&self, column: Column, scores: f64) -> f64 {
+        8.0 * f64::EPSILON
+            * (column.magnitude() * self.units.slope
+                + column.spread * self.units.curvature * scores)
     }
 
-    /// The rounding error in the gradient of a column of magnitude 1.
-    pub fn rounding(&self, w: &[f64]) -> f64 {
+    pub(super) fn certify(&self, alpha: f64, point: &Point) -> Certificate {
+        let (Point { w, sums }, outputs) = (point, self.outputs());
         let used = self.penalty.all_entries(w.len()).filter(|&(i, _)| w[i] != 0.0);
         let scores = norm(used.map(|(i, j)| w[i] * self.column(j).magnitude()));
-        8.0 * f64::EPSILON * (self.units.slope + self.units.curvature() * scores)
+        // The gradient of the centred column, less what may be rounding.
+        let gradient = |i: usize, j: usize| {
+            let column = self.column(j);
+            let centred =
+                soft_threshold(self.centred(&sums.gradient, i, j), self.rounding(column, scores));
+            if column.spread > 0.0 { centred } else { 0.0 }
+        };
+        let (reach, threshold) = (self.penalty.reach(gradient), alpha * self.penalty.l1_ratio);
+
+        // A column that is at 0 and should be adds to nothing below.
+        let live = (0..reach.len()).filter(|&j| reach[j] > threshold || self.uses(w, j));
+        let live: Vec<u32> = live.map(|j| j as u32).collect();
+        let columns = live.iter().map(|&j| j as usize).chain(self.intercept.then_some(reach.len()));
+        let g: Vec<f64> =
+            columns.flat_map(|j| (0..outputs).map(move |k| gradient(j * outputs + k, j))).collect();
+        let (part, w, loss) = (self.subset(&live), self.narrow(w, &live), sums.totals.loss);
+
+        let residuals = part.residuals(alpha, &w, &g);
+        let squares = live
+            .iter()
+            .zip(residuals.chunks_exact(outputs))
+            .map(|(&j, r)| (j, r.iter().map(|r| r * r).sum::<f64>()));
+        let largest = live
+            .iter()
+            .map(|&j| reach[j as usize])
+            .filter(|reach| reach.is_finite())
+            .fold(threshold, f64::max);
+        let (value, has_dual) =
+            (part.penalty.value(alpha, &w), self.criterion.loss.is_convex() && alpha > 0.0);
+        let scale = if largest > threshold { threshold / largest } else { 1.0 };
+        Certificate {
+            objective: loss + value,
+            gap: has_dual.then(|| {
+                part.penalised_gap(alpha, &w, &g, loss, scale) + part.free_gap(&w, &g, loss)
+            }),
+            residual: residuals.iter().fold(0.0, |largest, r| r.abs().max(largest)),
+            distance: norm(residuals.iter().copied()),
+            violators: squares
+                .enumerate()
+                .filter(|&(m, (_, square))| square > 0.0 && !part.uses(&w, m))
+                .map(|(_, pair)| pair)
+                .collect(),
+            reach,
+        }
     }
 
-    pub fn certify(&self, alpha: f64, point: &Point) -> Certificate {
-        let (w, penalty, loss) = (&point.w[..], &self.penalty, point.sums.totals.loss);
-        let (mut gradient, rounding) = (self.centred_gradient(point), self.rounding(w));
-        for (i, j) in penalty.all_entries(w.len()) {
-            gradient[i] =
-                crate::penalty::soft_threshold(gradient[i], rounding * self.column(j).magnitude());
-        }
-        let (g, value) = (&gradient[..], penalty.value(alpha, w));
-        let reach = penalty.reach(|i, _| g[i]);
-
-        let metric = |j: usize| self.units.curvature() * self.column(j).spread.powi(2);
+    fn residuals(&self, alpha: f64, w: &[f64], g: &[f64]) -> Vec<f64> {
+        let metric = |j: usize| self.units.curvature * self.column(j).spread.powi(2);
         let mut next = vec![0.0; w.len()];
-        penalty.minimise(alpha, |i, j| (metric(j) * w[i] - g[i], metric(j)), &mut next);
-        let moved = penalty.all_entries(w.len()).filter(|&(i, _)| w[i] != next[i]);
-        let unit = self.units.curvature() / self.units.slope.max(rounding).max(f64::MIN_POSITIVE);
-        let residuals = moved.map(|(i, j)| (w[i] - next[i]).abs() * self.column(j).spread * unit);
-        let (residual, distance) = (residuals.clone().fold(0.0, f64::max), norm(residuals));
+        self.penalty.minimise(alpha, |i, j| (metric(j) * w[i] - g[i], metric(j)), &mut next);
+        let unit = self.units.curvature / self.units.slope.max(1e-150);
+        let residual = |(i, j): (usize, usize)| {
+            // Without this, the prox's own rounding would count where the slopes are tiny.
+            soft_threshold(w[i] - next[i], 4.0 * f64::EPSILON * w[i].abs())
+                * self.column(j).spread
+                * unit
+        };
+        self.penalty.all_entries(w.len()).map(residual).collect()
+    }
 
-        let gap = (self.criterion.loss.is_convex() && alpha > 0.0).then(|| {
-            let along = |x: &[f64]| {
-                let entries = penalty.all_entries(w.len()).filter(|&(_, j)| !penalty.is_free(j));
-                entries.map(|(i, _)| g[i] * x[i]).sum::<f64>()
-            };
-            let largest =
-                reach.iter().filter(|reach| reach.is_finite()).fold(0.0, |a: f64, &b| a.max(b));
-            let s = if largest > alpha * penalty.l1_ratio {
-                alpha * penalty.l1_ratio / largest
-            } else {
-                1.0
-            };
-            let mut gap = (1.0 - s) * loss + value + s * along(w);
-            if penalty.l1_ratio < 1.0 {
-                penalty.minimise(
-                    alpha,
-                    |i, j| (if penalty.is_free(j) { 0.0 } else { -g[i] }, 0.0),
-                    &mut next,
-                );
-                gap = gap.min(value + along(w) - along(&next) - penalty.value(alpha, &next));
-            }
-            gap.max(0.0) + self.free_gap(w, g, loss)
-        });
-        Certificate { objective: loss + value, gap, residual, distance, reach }
+    fn penalised_gap(&self, alpha: f64, w: &[f64], g: &[f64], loss: f64, s: f64) -> f64 {
+        let (penalty, value) = (&self.penalty, self.penalty.value(alpha, w));
+        let along = |x: &[f64]| {
+            let entries = penalty.all_entries(w.len()).filter(|&(_, j)| !penalty.is_free(j));
+            entries.map(|(i, _)| g[i] * x[i]).sum::<f64>()
+        };
+        let mut gap = (1.0 - s) * loss + value + s * along(w);
+        if penalty.l1_ratio < 1.0 {
+            let mut x = vec![0.0; w.len()];
+            penalty.minimise(
+                alpha,
+                |i, j| (if penalty.is_free(j) { 0.0 } else { -g[i] }, 0.0),
+                &mut x,
+            );
+            gap = gap.min(value + along(w) - along(&x) - penalty.value(alpha, &x));
+        }
+        gap.max(0.0)
     }
 
     /// The most that moving the unpenalised weights within their radius could gain.
     fn free_gap(&self, w: &[f64], g: &[f64], loss: f64) -> f64 {
-        let explains_all = (2.0 * loss.max(self.units.loss) / self.units.curvature()).sqrt();
+        let explains_all = (2.0 * loss / self.units.curvature)
+            .sqrt()
+            .max(if self.criterion.loss.classifies() { 2.0 } else { 0.0 });
         let free = self
             .penalty
             .all_entries(w.len())
@@ -119,6 +148,6 @@ impl Problem<'_> {
             let room = if g[i] > 0.0 { w[i] - self.penalty.terms(0.0, j).floor } else { radius };
             g[i].abs() * radius.min(room)
         });
-        gains.sum()
+        gains.sum::<f64>() + 0.0
     }
 }

@@ -31,13 +31,19 @@ pub fn fit_with(
     note(|| "start".into());
     settings.check()?;
     settings.check_columns(data.x.columns())?;
-    let job = || run(data, settings, start, monitor);
     let repeats = if settings.alpha.cross_validates() { 64 } else { 1 };
-    if data.x.stored() * repeats < THREADED_FROM {
-        job()
-    } else {
-        parallel::with_threads(settings.threads, job)?
-    }
+    with_threads(data.x.stored() * repeats, settings.threads, || {
+        run(data, settings, start, monitor)
+    })
+}
+
+/// Runs `job` on threads if it has enough stored values for them.
+pub(super) fn with_threads<R: Send>(
+    stored: usize,
+    threads: Option<usize>,
+    job: impl FnOnce() -> Result<R> + Send,
+) -> Result<R> {
+    if stored < THREADED_FROM { job() } else { parallel::with_threads(threads, job)? }
 }
 
 /// Prepares rows in memory for solving.
@@ -72,7 +78,7 @@ fn run(
     }
     let for_folds = settings.alpha.cross_validates().then(|| targets.clone());
     let mut solutions = solutions(data.x.view(), targets, settings, start, monitor)?;
-    let alpha_max = solutions.prepared.alpha_max();
+    let alpha_max = solutions.prepared.problem.alpha_max(solutions.prepared.reach);
 
     let mut validation = Vec::new();
     let alpha = match (settings.alpha, for_folds) {

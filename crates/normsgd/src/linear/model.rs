@@ -79,7 +79,7 @@ impl Model {
         let mut scores = vec![0.0; x.rows() * outputs];
         let block = (x.rows() << 16).div_ceil(x.stored().max(1)).max(1);
         parallel::map(scores.chunks_mut(block * outputs).enumerate(), |(index, scores)| {
-            let rows = Picks::Range(index * block, scores.len() / outputs);
+            let rows = Picks::range(index * block, scores.len() / outputs);
             x.multiply(rows, &weights, outputs, scores);
             scores.iter_mut().zip(self.intercept.iter().cycle()).for_each(|(score, b)| *score += b);
         });

@@ -3,17 +3,21 @@
 use super::finish::Finish;
 use super::loss::Criterion;
 use super::matrix::Moments;
-use super::problem::{Column, Problem, Units};
-use super::regularizer::Regularizer;
+use super::problem::{Outline, Problem, Units};
+
 use super::source::Source;
 use super::watch::{Watch, note};
-use super::{Loss, Model, Settings, Standardize};
+use super::{Loss, Model, Settings};
 use crate::error::{Result, ensure};
-use crate::{Monitor, buffer, penalty::soft_threshold};
+use crate::{Monitor, parallel};
 use std::sync::Arc;
 
-/// A column whose mean exceeds this many deviations loses digits when it is centred implicitly.
-const OFFSET: f64 = 30.0;
+/// A column whose mean exceeds its variations by this factor loses too many digits when it is
+/// centred implicitly, so the data is copied with the mean taken out.
+const OFFSET: f64 = 3e3;
+
+/// Columns per parallel piece.
+const PIECE: usize = 1 << 15;
 
 /// The weights of some columns, in rising order, and then the intercepts.
 #[derive(Clone, Debug)]
@@ -52,9 +56,9 @@ impl<'a> Prepared<'a> {
             "the targets are too large to square"
         );
 
-        let (offset, variances) = offset_columns(&*source, criterion, &moments)?;
+        let (offset, variances, far) = offset_columns(&*source, criterion, &moments)?;
         let mut shifts = Vec::new();
-        if intercept && !settings.plain && variances.iter().any(|&variance| variance > 0.0) {
+        if intercept && !settings.plain && far {
             shifts = vec![0.0; moments.len()];
             offset.iter().for_each(|&j| shifts[j as usize] = moments[j as usize][0]);
             source = source.shift(&shifts)?;
@@ -64,35 +68,9 @@ impl<'a> Prepared<'a> {
             Ok(place) => variances[place],
             Err(_) => variance(moments),
         };
-        let scale = |(j, moments)| {
-            let standardized = match &settings.standardize {
-                Standardize::All(all) => *all,
-                Standardize::Each(flags) => flags[j],
-            };
-            Some(variance(j, moments).sqrt())
-                .filter(|&deviation| standardized && deviation > 0.0)
-                .unwrap_or(1.0)
-        };
-        let scales = if settings.standardize == Standardize::All(false) {
-            Vec::new()
-        } else {
-            moments.iter().enumerate().map(scale).collect()
-        };
-        let penalty = Regularizer::new(settings, moments.len(), criterion.outputs, scales);
-        let columns = moments.into_iter().enumerate().map(|(j, moments)| {
-            let [mean, square, size, slope] = moments;
-            let (centre, square) =
-                if intercept { (mean, variance(j, &moments)) } else { (0.0, square) };
-            Column { centre, spread: square.sqrt(), size, slope }
-        });
-        let units = Units { loss: totals.loss, slope: totals.slope_squares.sqrt() };
         let problem = Problem {
             source,
-            criterion,
-            penalty,
-            columns: Arc::new(columns.collect()),
-            intercept,
-            units,
+            outline: Outline::new(moments, variance, totals, criterion, settings),
         };
 
         let (null, reach) = null_model(&problem, constant, monitor)?;
@@ -100,15 +78,11 @@ impl<'a> Prepared<'a> {
         Ok(Self { problem, null, reach, largest_slope: totals.largest_slope, shifts })
     }
 
-    pub fn alpha_max(&self) -> f64 {
-        self.reach / self.problem.penalty.l1_ratio.max(1e-3)
-    }
-
     /// The same data under the logistic loss.
     pub fn logistic(&self) -> Self {
         let mut problem = self.problem.clone();
-        problem.criterion.loss = Loss::Logistic;
-        problem.units = Units { loss: std::f64::consts::LN_2, slope: 0.5 };
+        problem.outline.criterion.loss = Loss::Logistic;
+        problem.outline.units = Units::new(std::f64::consts::LN_2, 0.5);
         Self {
             problem,
             null: self.null.clone(),
@@ -134,7 +108,7 @@ impl<'a> Prepared<'a> {
 
     /// The inverse of [`Self::model`], less what this problem does not allow.
     pub fn weights(&self, model: &Model) -> Weights {
-        let Problem { columns, penalty, intercept, .. } = &self.problem;
+        let Outline { columns, penalty, intercept, .. } = &self.problem.outline;
         let entries = model.features.iter().zip(model.weights.chunks_exact(model.outputs()));
         let usable = entries
             .filter(|&(&j, _)| columns.get(j as usize).is_some_and(|column| column.spread > 0.0));
@@ -175,36 +149,48 @@ impl Weights {
     }
 }
 
-fn variance(&[mean, square, ..]: &Moments) -> f64 {
+pub(super) fn variance(&[mean, square, ..]: &Moments) -> f64 {
     (square - mean * mean).max(0.0)
 }
 
-/// The columns with a large mean, and their variances measured around it: exactly 0 if constant.
+/// The columns with a large mean; their variances measured around it, exactly 0 if constant; and
+/// whether any of them needs shifting.
 fn offset_columns(
     source: &dyn Source,
     criterion: Criterion,
     moments: &[Moments],
-) -> Result<(Vec<u32>, Vec<f64>)> {
-    let (mut offset, mut means) = (Vec::new(), Vec::new());
-    for (j, moments @ [mean, square, ..]) in moments.iter().enumerate() {
+) -> Result<(Vec<u32>, Vec<f64>, bool)> {
+    let is_plain = |moments: &Moments| {
+        moments[0].powi(2) <= OFFSET * OFFSET * variance(moments) && moments[1].is_finite()
+    };
+    let offset = parallel::map(moments.chunks(PIECE).enumerate(), |(piece, moments)| {
+        ((piece * PIECE) as u32..)
+            .zip(moments)
+            .filter(|(_, moments)| !is_plain(moments))
+            .map(|(j, _)| j)
+            .collect::<Vec<_>>()
+    });
+    let offset = offset.concat();
+    for &j in &offset {
         ensure!(
-            square.is_finite(),
+            moments[j as usize][1].is_finite(),
             "column {j} of the data contains NaN, infinity or a value too large to square"
         );
-        if mean * mean > OFFSET * OFFSET * variance(moments) {
-            offset.push(j as u32);
-            means.push(*mean);
-        }
     }
     if offset.is_empty() {
-        return Ok((offset, means));
+        return Ok((offset, Vec::new(), false));
     }
+    let means: Vec<f64> = offset.iter().map(|&j| moments[j as usize][0]).collect();
     let (_, centred) = source.restrict(&offset, false)?.shift(&means)?.survey(criterion, &[])?;
-    let beyond_rounding = |(moments, mean): (&Moments, f64)| {
-        let noise = 1e-9 * moments[1] + (4.0 * f64::EPSILON * mean).powi(2);
-        Some(variance(moments)).filter(|&variance| variance > noise).unwrap_or(0.0)
-    };
-    Ok((offset, centred.iter().zip(means).map(beyond_rounding).collect()))
+    let mut far = false;
+    let variances = centred.iter().zip(means).map(|(moments @ &[_, square, size, _], mean)| {
+        let varies = variance(moments) > 1e-9 * square + (4.0 * f64::EPSILON * mean).powi(2);
+        // A column that moves rarely has a small deviation, yet its moves may be large.
+        far |= varies && mean.abs() * size > OFFSET * square;
+        if varies { variance(moments) } else { 0.0 }
+    });
+    let variances = variances.collect();
+    Ok((offset, variances, far))
 }
 
 /// Fits what is not penalised, and finds the alpha × l1_ratio below which more would enter.
@@ -213,10 +199,10 @@ fn null_model(
     constant: Vec<f64>,
     monitor: &dyn Monitor,
 ) -> Result<(Weights, f64)> {
-    let Problem { penalty, criterion, columns, .. } = problem;
+    let Outline { penalty, criterion, columns, .. } = &problem.outline;
     let free = (0..columns.len()).filter(|&j| penalty.is_free(j) && columns[j].spread > 0.0);
     let free: Vec<u32> = free.map(|j| j as u32).collect();
-    let mut w = buffer::zeros(free.len() * criterion.outputs);
+    let mut w = vec![0.0; free.len() * criterion.outputs];
     w.extend(&constant);
     let solved = free.is_empty() && criterion.loss != Loss::Huber || !criterion.loss.is_convex();
     if !solved {
@@ -233,18 +219,12 @@ fn null_model(
     } else {
         Some(problem.evaluate(problem.widen(&w, &free))?.sums.gradient)
     };
-    let rounding = 8.0
-        * f64::EPSILON
-        * (problem.units.slope + problem.units.curvature() * crate::real::norm(constant));
-    let reach = penalty.reach(|i, j| {
+    let scores = crate::real::norm(constant);
+    let reach = problem.largest_reach(|i, j| {
         let (column, gradient) =
             (columns[j], gradient.as_ref().map_or(columns[j].slope, |gradient| gradient[i]));
-        let is_signal =
-            soft_threshold(gradient, rounding * (column.centre.abs() + column.spread)) != 0.0;
+        let is_signal = gradient.abs() > problem.rounding(column, scores);
         if is_signal && column.spread > 0.0 { gradient } else { 0.0 }
     });
-    Ok((
-        Weights { columns: free, w },
-        reach.into_iter().filter(|reach| reach.is_finite()).fold(0.0, f64::max),
-    ))
+    Ok((Weights { columns: free, w }, reach))
 }

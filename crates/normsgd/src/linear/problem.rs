@@ -1,10 +1,12 @@
 //! A linear model's objective on some of the columns.
 
-use super::loss::Criterion;
+use super::loss::{Criterion, Totals};
+use super::matrix::Moments;
 use super::regularizer::Regularizer;
 use super::source::{Source, Sums};
-use crate::Result;
-use std::sync::Arc;
+use super::{Settings, Standardize};
+use crate::{Result, parallel};
+use std::{ops::Deref, sync::Arc};
 
 /// What is known of a column. All means are weighted.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
@@ -24,9 +26,15 @@ impl Column {
     /// The column of ones that an intercept multiplies.
     const ONES: Self = Self { centre: 0.0, spread: 1.0, size: 1.0, slope: 0.0 };
 
-    /// The root mean square.
+    /// Within a factor √2 of the root mean square.
     pub fn magnitude(self) -> f64 {
-        (self.centre * self.centre + self.spread * self.spread).sqrt()
+        self.centre.abs() + self.spread
+    }
+
+    /// The share of rows in which the column is large: exactly that, if it holds only 0 and 1.
+    pub fn frequency(self) -> f64 {
+        self.size * self.size
+            / (self.centre * self.centre + self.spread * self.spread).max(f64::MIN_POSITIVE)
     }
 }
 
@@ -36,25 +44,40 @@ pub(super) struct Units {
     pub loss: f64,
     /// The root mean square slope.
     pub slope: f64,
+    /// A typical second derivative: exactly that of the squared loss.
+    pub curvature: f64,
 }
 
 impl Units {
-    /// A typical second derivative: exactly that of the squared loss.
-    pub fn curvature(self) -> f64 {
-        Some(self.slope * self.slope / (2.0 * self.loss))
-            .filter(|c| c.is_normal() && *c > 0.0)
-            .unwrap_or(1.0)
+    pub fn new(loss: f64, slope: f64) -> Self {
+        let curvature =
+            Some(slope * slope / (2.0 * loss)).filter(|c| c.is_normal() && *c > 0.0).unwrap_or(1.0);
+        Self { loss, slope, curvature }
     }
+}
+
+/// All that a problem knows without reading its rows.
+#[derive(Clone)]
+pub(crate) struct Outline {
+    pub(super) criterion: Criterion,
+    pub(super) penalty: Regularizer,
+    pub(super) columns: Arc<Vec<Column>>,
+    pub(super) intercept: bool,
+    pub(super) units: Units,
 }
 
 #[derive(Clone)]
 pub(crate) struct Problem<'a> {
     pub source: Arc<dyn Source + 'a>,
-    pub criterion: Criterion,
-    pub penalty: Regularizer,
-    pub columns: Arc<Vec<Column>>,
-    pub intercept: bool,
-    pub units: Units,
+    pub outline: Outline,
+}
+
+impl Deref for Problem<'_> {
+    type Target = Outline;
+
+    fn deref(&self) -> &Outline {
+        &self.outline
+    }
 }
 
 /// Weights with the sums at them.
@@ -64,7 +87,84 @@ pub(super) struct Point {
     pub sums: Sums,
 }
 
-impl<'a> Problem<'a> {
+impl Problem<'_> {
+    pub(super) fn evaluate(&self, w: Vec<f64>) -> Result<Point> {
+        Ok(Point { sums: self.source.evaluate(self.criterion, &w)?, w })
+    }
+
+    /// The problem on these columns, in rising order. With all of them, it shares the source.
+    pub fn restrict(&self, columns: &[u32], narrow: bool) -> Result<Self> {
+        if columns.len() == self.columns.len() {
+            return Ok(self.clone());
+        }
+        Ok(Self { source: self.source.restrict(columns, narrow)?, outline: self.subset(columns) })
+    }
+}
+
+impl Outline {
+    /// From a survey, whose sums `variance(column, moments)` may refine.
+    pub(super) fn new(
+        mut moments: Vec<Moments>,
+        variance: impl Fn(usize, &Moments) -> f64 + Sync,
+        totals: Totals,
+        criterion: Criterion,
+        settings: &Settings,
+    ) -> Self {
+        let scale = |(j, moments)| {
+            let standardized = match &settings.standardize {
+                Standardize::All(all) => *all,
+                Standardize::Each(flags) => flags[j],
+            };
+            Some(variance(j, moments).sqrt())
+                .filter(|&deviation| standardized && deviation > 0.0)
+                .unwrap_or(1.0)
+        };
+        let scales = if settings.standardize == Standardize::All(false) {
+            Vec::new()
+        } else {
+            moments.iter().enumerate().map(scale).collect()
+        };
+        let (penalty, intercept) = (
+            Regularizer::new(settings, moments.len(), criterion.outputs, scales),
+            settings.intercept,
+        );
+        const PIECE: usize = 1 << 15;
+        parallel::map(moments.chunks_mut(PIECE).enumerate(), |(piece, moments)| {
+            for (j, moments) in (piece * PIECE..).zip(moments) {
+                let [mean, square, size, slope] = *moments;
+                let (centre, square) =
+                    if intercept { (mean, variance(j, moments)) } else { (0.0, square) };
+                *moments = bytemuck::cast(Column { centre, spread: square.sqrt(), size, slope });
+            }
+        });
+        let units = Units::new(totals.loss, totals.slope_squares.sqrt());
+        Self {
+            criterion,
+            penalty,
+            columns: Arc::new(bytemuck::cast_vec(moments)),
+            intercept,
+            units,
+        }
+    }
+
+    /// Entry i of a gradient, which belongs to column j, as if that column were centred.
+    #[inline]
+    pub fn centred(&self, gradient: &[f64], i: usize, j: usize) -> f64 {
+        let sum = gradient.get(self.weights() + i - j * self.outputs()).unwrap_or(&0.0);
+        gradient[i] - self.column(j).centre * sum
+    }
+
+    /// The alpha × l1_ratio below which this gradient would move some penalised weight off 0.
+    pub fn largest_reach(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> f64 {
+        let finite = self.penalty.reach(gradient).into_iter().filter(|reach| reach.is_finite());
+        finite.fold(0.0, |largest, reach| if reach > largest { reach } else { largest })
+    }
+
+    /// From the largest reach with no weights. A pure ridge has no such alpha, so it gets a large one.
+    pub fn alpha_max(&self, reach: f64) -> f64 {
+        reach / self.penalty.l1_ratio.max(1e-3)
+    }
+
     pub fn outputs(&self) -> usize {
         self.criterion.outputs
     }
@@ -81,25 +181,18 @@ impl<'a> Problem<'a> {
 
     /// Column j, or the intercept's column after the last.
     #[inline]
-    pub fn column(&self, j: usize) -> Column {
+    pub(super) fn column(&self, j: usize) -> Column {
         self.columns.get(j).copied().unwrap_or(Column::ONES)
     }
 
-    pub fn evaluate(&self, w: Vec<f64>) -> Result<Point> {
-        Ok(Point { sums: self.source.evaluate(self.criterion, &w)?, w })
-    }
-
-    /// The problem on these columns, in rising order. With all of them, it shares the source.
-    pub fn restrict(&self, columns: &[u32], narrow: bool) -> Result<Self> {
-        if columns.len() == self.columns.len() {
-            return Ok(self.clone());
-        }
-        Ok(Self {
-            source: self.source.restrict(columns, narrow)?,
+    /// The outline of these columns, in rising order.
+    pub fn subset(&self, columns: &[u32]) -> Self {
+        let picked = columns.iter().map(|&j| self.columns[j as usize]);
+        Self {
             penalty: self.penalty.restrict(columns),
-            columns: Arc::new(columns.iter().map(|&j| self.columns[j as usize]).collect()),
+            columns: Arc::new(picked.collect()),
             ..*self
-        })
+        }
     }
 
     /// The entries of `w`, or of a gradient, that belong to these columns and to the intercepts.
@@ -120,6 +213,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Whether column j has a nonzero weight.
+    #[inline]
     pub fn uses(&self, w: &[f64], j: usize) -> bool {
         w[j * self.outputs()..][..self.outputs()].iter().any(|&w| w != 0.0)
     }

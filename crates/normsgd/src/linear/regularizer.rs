@@ -6,7 +6,7 @@
 
 use super::Settings;
 use crate::penalty::soft_threshold;
-use crate::{buffer, real::norm};
+use crate::{buffer, parallel, real::norm};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]
@@ -105,9 +105,15 @@ impl Regularizer {
         let pick = |values: &[f64]| {
             columns.iter().filter_map(|&j| values.get(j as usize).copied()).collect()
         };
+        let mut places = vec![None; self.grouped.len()];
+        columns
+            .iter()
+            .zip(0..)
+            .take(places.len())
+            .for_each(|(&j, place)| places[j as usize] = Some(place));
         let groups = self.groups.iter().map(|group| {
-            let places = group.columns.iter().filter_map(|j| columns.binary_search(j).ok());
-            Group { columns: places.map(|place| place as u32).collect(), ..*group }
+            let places = group.columns.iter().filter_map(|&j| places[j as usize]);
+            Group { columns: places.collect(), ..*group }
         });
         let (weights, scales) = (pick(&self.weights), pick(&self.scales));
         let mut penalty = Self {
@@ -267,18 +273,28 @@ impl Regularizer {
 
     /// For each column, the alpha × r below which this gradient would move it, or its group, off 0.
     /// That is infinite for a free column.
-    pub fn reach(&self, gradient: impl Fn(usize, usize) -> f64) -> Vec<f64> {
-        let pull = |i: usize, j: usize| self.terms_of(j, 0.0, 0.0).excess(-gradient(i, j)).abs();
+    pub fn reach(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> Vec<f64> {
+        let pull = |i: usize, j: usize| {
+            if self.positive { 0.0_f64.max(-gradient(i, j)) } else { gradient(i, j).abs() }
+        };
         let mut reach = buffer::zeros(self.columns);
-        for (j, reach) in reach.iter_mut().enumerate().filter(|&(j, _)| !self.is_grouped(j)) {
-            let largest = (0..self.outputs)
-                .fold(0.0, |largest, k| pull(j * self.outputs + k, j).max(largest));
-            *reach = if self.is_free(j) {
-                f64::INFINITY
-            } else {
-                largest / (self.weight(j) * self.scale(j))
-            };
-        }
+        const PIECE: usize = 1 << 13;
+        parallel::map(reach.chunks_mut(PIECE).enumerate(), |(piece, reach)| {
+            let (first, plain) = (piece * PIECE, self.weights.is_empty() && self.scales.is_empty());
+            for (j, reach) in (first..).zip(reach).filter(|&(j, _)| !self.is_grouped(j)) {
+                let largest = match self.outputs {
+                    1 => pull(j, j),
+                    outputs => {
+                        (0..outputs).fold(0.0, |largest, k| pull(j * outputs + k, j).max(largest))
+                    }
+                };
+                *reach = match plain {
+                    true => largest,
+                    false if self.is_free(j) => f64::INFINITY,
+                    false => largest / (self.weight(j) * self.scale(j)),
+                };
+            }
+        });
         for group in &self.groups {
             // Newton's method on ‖(pull − t τ v)₊‖ = t × weight rises to the root.
             let mut t = 0.0;

@@ -133,7 +133,7 @@ impl<'a> Solutions<'a> {
                     finish.resume(problem, alpha, problem.evaluate(start)?, tol, watch)?
                 }
                 None => {
-                    let descended = descend(problem, alpha, start, self.settings, watch)?;
+                    let descended = descend(problem, alpha, &start, None, self.settings, watch)?;
                     if self.settings.finishes() && descended.status != Status::Interrupted {
                         finish.follow(problem, alpha, descended.w, &descended.reach, tol, watch)?
                     } else {

@@ -15,6 +15,8 @@ pub(super) struct Targets {
     pub y: Vec<f64>,
     /// Sample weights times class weights, summing to 1; none if they are all equal.
     pub weights: Option<Vec<f64>>,
+    /// The mean weight before they were made to sum to 1.
+    pub mass: f64,
     pub criterion: Criterion,
 }
 
@@ -57,7 +59,7 @@ impl Targets {
             outputs: loss::outputs(count),
             huber_delta: settings.huber_delta.unwrap_or(0.0),
         };
-        let mut targets = Self { classes, y, weights: None, criterion };
+        let mut targets = Self { classes, y, weights: None, mass: 1.0, criterion };
         if let Some(weights) = &data.weights {
             targets = targets.reweighted(|i| weights[i])?;
         }
@@ -77,7 +79,7 @@ impl Targets {
         let total: f64 = weights.iter().sum();
         ensure!(total > 0.0, "every sample weight is zero");
         weights.iter_mut().for_each(|weight| *weight /= total);
-        Ok(Self { weights: Some(weights), ..self })
+        Ok(Self { weights: Some(weights), mass: self.mass * total, ..self })
     }
 
     /// Refuses targets for which the best intercept is infinite.

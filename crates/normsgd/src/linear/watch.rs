@@ -27,9 +27,9 @@ impl<'a> Watch<'a> {
     }
 
     /// Takes over the records of a stochastic method.
-    pub fn descended(&mut self, epochs: f64, records: Vec<Record>) {
+    pub fn descended(&mut self, epochs: f64, records: &[Record]) {
         self.epochs += epochs;
-        self.trace.iter_mut().for_each(|trace| trace.clone_from(&records));
+        self.trace.iter_mut().for_each(|trace| records.clone_into(trace));
         self.last.0 = Instant::now();
     }
 

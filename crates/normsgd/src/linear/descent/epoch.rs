@@ -20,8 +20,11 @@ use std::ops::ControlFlow;
 pub(super) struct Tally {
     /// Of each batch's mean loss.
     pub loss: f64,
-    /// Of each gradient's squared length, over the weights that are not 0.
+    /// Of the squared length of each step's estimate of the objective's gradient, over the weights
+    /// that are not 0.
     pub length: f64,
+    /// Of the same estimate's product with the one before.
+    pub agreement: f64,
 }
 
 /// One thread's share of a batch.
@@ -43,7 +46,7 @@ struct Stepper<'a> {
 impl Descent<'_> {
     /// Continues on `rows` until the step count is `until`.
     pub fn run_on(&mut self, rows: &Memory, until: u64, monitor: &dyn Monitor) -> Result<Status> {
-        let Self { problem, alpha, state, tally, driver, last } = self;
+        let Self { problem, alpha, state, tally, driver, last, .. } = self;
         let values = rows.x.stored() / rows.x.rows() * driver.plan().batch * problem.outputs();
         // A share is worth a thread if its rows outweigh waking one and adding up its gradient.
         let shares = 1
@@ -81,12 +84,13 @@ impl Iterate for Stepper<'_> {
     fn step(&mut self, batch: &[u32], _: &mut Rng, rule: impl Rule) -> Result<()> {
         let (loss, sums) = self.gradient(batch);
         self.tally.loss += loss;
-        self.tally.length += self.state.step(
+        self.state.step(
             rule,
             &mut self.shares[0].gradient,
             &sums,
             &self.problem.penalty,
             self.alpha,
+            self.tally,
         );
         Ok(())
     }
@@ -111,16 +115,18 @@ impl Stepper<'_> {
             (self.rows, self.problem.criterion, &self.state.x[..self.problem.weights()]);
         let live: Option<Vec<u32>> =
             rows.live.as_ref().map(|live| batch.iter().map(|&i| live[i as usize]).collect());
-        let batch = Picks::List(live.as_deref().unwrap_or(batch));
+        let batch = Picks::list(live.as_deref().unwrap_or(batch));
         // The weights sum to 1 over all the rows.
         let (scale, intercepts) =
             (rows.picks().len() as f64 / batch.len() as f64, self.state.intercepts());
-        let ranges = parallel::split(batch.len(), self.shares.len());
+        // Dense rows go four at a time.
+        let ranges = parallel::split(batch.len().div_ceil(4), self.shares.len())
+            .map(|r| 4 * r.start..batch.len().min(4 * r.end));
         let mut parts = parallel::map(
             self.shares.iter_mut().zip(ranges),
             |(Share { gradient, scores, block }, range)| {
                 let (mut loss, mut sums) = (0.0, vec![0.0; intercepts.len()]);
-                for picks in batch.slice(range).chunks(4 * rows.block_rows()) {
+                for picks in batch.slice(range).chunks(8 * rows.block_rows()) {
                     scores.resize(picks.len() * criterion.outputs, 0.0);
                     rows.x.multiply(picks, x, criterion.outputs, scores);
                     block.scores.clear();
@@ -195,7 +201,7 @@ impl State {
                 objective,
                 scaled,
                 lambda,
-                2.0 * problem.units.curvature() * self.trace,
+                2.0 * problem.units.curvature * self.trace,
             ));
         }
         Ok(measures)

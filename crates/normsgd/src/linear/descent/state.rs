@@ -3,6 +3,7 @@
 //! The method runs in a diagonal metric D on implicitly centred columns. That is the same method
 //! in other variables, so the objective and the theory are unchanged, and sparse rows stay sparse.
 
+use super::epoch::Tally;
 use crate::linear::problem::{Column, Problem};
 use crate::linear::regularizer::Regularizer;
 use crate::method::Rule;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 type Lanes = [f32; LANES];
 
-/// What stays fixed for some weights: their metric, their columns' centres, and D × their penalty.
+/// What stays fixed for some weights: their metric, their columns' centres and their penalty.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, bytemuck::Zeroable)]
 #[repr(align(64))]
 struct Fixed {
@@ -29,10 +30,13 @@ const PIECE: usize = 1 << 12;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct State {
     fixed: Vec<Fixed>,
-    floor: f32,
+    positive: bool,
     /// The weights, padded with zeros to whole chunks.
     pub z: Vec<f32>,
     pub x: Vec<f32>,
+    /// The last step's estimate of the objective's gradient, over the nonzero weights and the intercepts.
+    last: Vec<f32>,
+    last_sums: Vec<f64>,
     /// The intercepts of the centred columns.
     intercepts: Vec<f64>,
     intercept_metric: f64,
@@ -46,7 +50,7 @@ pub(super) struct State {
 /// rows in which the column is large, so that rare columns do not drown the step in noise.
 fn metric(column: Column) -> f64 {
     let usable = (1e-15..1e15).contains(&column.spread);
-    if usable { column.size / column.magnitude() / column.spread.powi(2) } else { 0.0 }
+    if usable { column.frequency().sqrt() / column.spread.powi(2) } else { 0.0 }
 }
 
 impl State {
@@ -76,16 +80,16 @@ impl State {
                 (own(problem.columns[j]), problem.penalty.terms(alpha, j));
             let (fixed, lane, metric) = (&mut fixed[i / LANES], i % LANES, unit * metric);
             (fixed.metric[lane], fixed.centre[lane]) = (metric as f32, centre as f32);
-            (fixed.l1[lane], fixed.l2[lane]) =
-                ((metric * terms.l1) as f32, (metric * terms.l2) as f32);
+            (fixed.l1[lane], fixed.l2[lane]) = (terms.l1 as f32, terms.l2 as f32);
             x[i] = start[i] as f32;
         }
-        let (floor, intercepts) =
-            (problem.penalty.terms(alpha, 0).floor as f32, start[weights..].to_vec());
+        let (positive, intercepts) = (problem.penalty.positive, start[weights..].to_vec());
         let mut state = Self {
             fixed,
-            floor,
+            positive,
             z: x.clone(),
+            last: buffer::zeros(len),
+            last_sums: vec![0.0; outputs],
             x,
             intercepts,
             intercept_metric: unit,
@@ -103,8 +107,21 @@ impl State {
             self.z.iter_mut().zip(&self.x).enumerate().filter(|(_, (_, x))| **x != 0.0)
         {
             let fixed = &self.fixed[i / LANES];
-            *z = x + prox_step as f32 * (fixed.l1[i % LANES].copysign(x) + fixed.l2[i % LANES] * x);
+            *z = x + prox_step as f32
+                * fixed.metric[i % LANES]
+                * (fixed.l1[i % LANES].copysign(x) + fixed.l2[i % LANES] * x);
         }
+    }
+
+    /// Takes (z − x)/(λD) from an earlier state with the same x, whose λ was `factor` times smaller.
+    pub fn inherit(&mut self, earlier: &Self, factor: f64) {
+        for i in (0..self.z.len()).filter(|&i| earlier.metric(i) > 0.0) {
+            self.z[i] = self.x[i]
+                + (factor * self.metric(i) / earlier.metric(i)) as f32
+                    * (earlier.z[i] - earlier.x[i]);
+        }
+        self.last.clone_from(&earlier.last);
+        self.last_sums.clone_from(&earlier.last_sums);
     }
 
     /// Keeps x and (z − x)/λ while λ grows by `factor`.
@@ -144,8 +161,6 @@ impl State {
     }
 
     /// Applies `rule` to the batch gradient `g`, which it clears, and to `sums`, the intercepts'.
-    ///
-    /// Returns the gradient's squared length in the metric, over the weights that are not 0.
     pub fn step(
         &mut self,
         rule: impl Rule,
@@ -153,8 +168,10 @@ impl State {
         sums: &[f64],
         penalty: &Regularizer,
         alpha: f64,
-    ) -> f64 {
-        let (outputs, floor) = (self.centres.len(), self.floor);
+        tally: &mut Tally,
+    ) {
+        let (outputs, floor) =
+            (self.centres.len(), if self.positive { 0.0 } else { f32::NEG_INFINITY });
         // The outputs of a chunk's lanes repeat after this many chunks.
         let period = outputs;
         let output = |chunk: usize, lane: usize| (chunk * LANES + lane) % outputs;
@@ -164,18 +181,16 @@ impl State {
             .collect();
 
         let piece = PIECE.next_multiple_of(period);
-        let chunks = self
-            .z
-            .chunks_mut(piece * LANES)
-            .zip(self.x.chunks_mut(piece * LANES))
-            .zip(g.chunks_mut(piece * LANES));
-        let pieces = parallel::map(chunks.zip(self.fixed.chunks(piece)), |(((z, x), g), fixed)| {
-            sweep(rule, floor, [z, x, g], fixed, &lane_sums)
+        let [z, x, last, g] = [&mut self.z[..], &mut self.x, &mut self.last, g]
+            .map(|values| values.as_chunks_mut::<LANES>().0.chunks_mut(piece));
+        let pieces = z.zip(x).zip(last).zip(g).zip(self.fixed.chunks(piece));
+        let pieces = parallel::map(pieces, |((((z, x), last), g), fixed)| {
+            sweep(rule, floor, [z, x, last, g], fixed, &lane_sums)
         });
         self.centres.fill(0.0);
-        let mut length = 0.0;
-        for (centres, lengths) in pieces {
-            length += f64::from(crate::simd::total(lengths));
+        for (centres, [length, agreement]) in pieces {
+            tally.length += f64::from(crate::simd::total(length));
+            tally.agreement += f64::from(crate::simd::total(agreement));
             centres
                 .as_flattened()
                 .chunks_exact(outputs)
@@ -185,11 +200,11 @@ impl State {
         if !penalty.groups.is_empty() {
             self.shrink_groups(rule.prox_step(), penalty, alpha);
         }
-        for (b, sum) in self.intercepts.iter_mut().zip(sums) {
+        for ((b, last), &sum) in self.intercepts.iter_mut().zip(&mut self.last_sums).zip(sums) {
             *b = rule.advance(*b, *b, self.intercept_metric * sum);
-            length += self.intercept_metric * sum * sum;
+            tally.length += self.intercept_metric * sum * sum;
+            tally.agreement += self.intercept_metric * sum * std::mem::replace(last, sum);
         }
-        length
     }
 
     fn shrink_groups(&mut self, prox_step: f64, penalty: &Regularizer, alpha: f64) {
@@ -217,62 +232,48 @@ impl State {
     }
 }
 
-/// Steps z, takes its prox and clears g, in one pass. Returns the lanes of μᵀx and of Σ D g².
+/// Steps z, takes its prox and clears g, in one pass. Returns the lanes of μᵀx, and of the tally's
+/// length and agreement.
 fn sweep(
     rule: impl Rule,
     floor: f32,
-    state: [&mut [f32]; 3],
+    [z, x, last, g]: [&mut [Lanes]; 4],
     fixed: &[Fixed],
     sums: &[Lanes],
-) -> (Vec<Lanes>, Lanes) {
-    let [z, x, g] = state.map(|values| values.as_chunks_mut::<LANES>().0);
-    let (mut centres, mut lengths) = (vec![[0.0; LANES]; sums.len()], [0.0; LANES]);
-    let (t, mut phase) = (rule.prox_step() as f32, 0);
-    vectorized(
+) -> (Vec<Lanes>, [Lanes; 2]) {
+    let mut centres = vec![[0.0; LANES]; sums.len()];
+    let t = rule.prox_step() as f32;
+    let tally = vectorized(
         #[inline(always)]
         || {
-            for (((z, x), g), fixed) in z.iter_mut().zip(x).zip(g).zip(fixed) {
-                chunk(
-                    rule,
-                    t,
-                    floor,
-                    z,
-                    x,
-                    g,
-                    fixed,
-                    &sums[phase],
-                    &mut centres[phase],
-                    &mut lengths,
-                );
+            let (mut length, mut agreement, mut phase) = ([0.0; LANES], [0.0; LANES], 0);
+            for ((((z, x), last), g), fixed) in z.iter_mut().zip(x).zip(last).zip(g).zip(fixed) {
+                // Working on copies tells the compiler that nothing overlaps.
+                let (mut zs, mut xs, mut lasts, mut means) = (*z, *x, *last, centres[phase]);
+                let (gs, slopes, Fixed { metric, centre, l1, l2 }) =
+                    (std::mem::take(g), sums[phase], *fixed);
+                for i in 0..LANES {
+                    let centred = gs[i] - centre[i] * slopes[i];
+                    let downhill = if xs[i] == 0.0 {
+                        0.0
+                    } else {
+                        centred + l1[i].copysign(xs[i]) + l2[i] * xs[i]
+                    };
+                    length[i] += metric[i] * downhill * downhill;
+                    agreement[i] +=
+                        metric[i] * downhill * std::mem::replace(&mut lasts[i], downhill);
+
+                    zs[i] = rule.advance(zs[i], xs[i], metric[i] * centred);
+                    let shrunk =
+                        ElasticNet::shrink(zs[i], t * metric[i] * l1[i], t * metric[i] * l2[i]);
+                    xs[i] = if shrunk < floor { floor } else { shrunk };
+                    means[i] += centre[i] * xs[i];
+                }
+                (*z, *x, *last, centres[phase]) = (zs, xs, lasts, means);
                 phase = if phase + 1 == sums.len() { 0 } else { phase + 1 };
             }
+            [length, agreement]
         },
     );
-    (centres, lengths)
-}
-
-// Separate references tell the compiler that nothing overlaps, so each line is one instruction.
-#[expect(clippy::too_many_arguments)]
-#[inline(always)]
-fn chunk(
-    rule: impl Rule,
-    t: f32,
-    floor: f32,
-    z: &mut Lanes,
-    x: &mut Lanes,
-    g: &mut Lanes,
-    fixed: &Fixed,
-    sums: &Lanes,
-    centres: &mut Lanes,
-    lengths: &mut Lanes,
-) {
-    for lane in 0..LANES {
-        let centred = std::mem::take(&mut g[lane]) - fixed.centre[lane] * sums[lane];
-        let scaled = fixed.metric[lane] * centred;
-        z[lane] = rule.advance(z[lane], x[lane], scaled);
-        let shrunk = ElasticNet::shrink(z[lane], t * fixed.l1[lane], t * fixed.l2[lane]);
-        x[lane] = if shrunk < floor { floor } else { shrunk };
-        centres[lane] += fixed.centre[lane] * x[lane];
-        lengths[lane] += if x[lane] == 0.0 { 0.0 } else { scaled * centred };
-    }
+    (centres, tally)
 }

@@ -1,9 +1,10 @@
 //! The batch size, the step sizes and λ, from the data.
 //!
-//! Steps of size α hold the objective about αG²/4 above its optimum, where G² is the gradient's
-//! mean squared length over the nonzero weights. Noise and oscillation both show in G². So α is set
-//! to keep that excess at a share of the loss, and the share falls as 1/t. After some epochs the
-//! schedule is left alone, and the theory for fixed schedules applies.
+//! Steps of size α hold the loss about αG²/4 above its best, where G² is the mean squared length of
+//! the noisy gradient over the nonzero weights. So α is set to keep that excess at a share of the
+//! loss, and the share falls as 1/t. If successive gradients point against each other the steps
+//! are too long for the curvature, and α falls at once. After some epochs the schedule is left
+//! alone, and the theory for fixed schedules applies.
 
 use super::epoch::Tally;
 use super::state::State;
@@ -11,85 +12,123 @@ use crate::linear::Settings;
 use crate::linear::problem::Problem;
 use crate::linear::watch::knob;
 use crate::{Method, Schedule};
+use serde::{Deserialize, Serialize};
 
 const TUNED_EPOCHS: f64 = 16.0;
 
+/// Successive gradients may correlate this negatively. At −1 the iterates oscillate.
+const OPPOSITION: f64 = 0.3;
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Tuning {
     pub batch: usize,
     pub schedule: Schedule,
     pub prox_step: f64,
+    /// The rows of an epoch.
     rows: f64,
     /// What restarts have left of the steps.
     restraint: f64,
     /// Whether the steps are ours to choose.
     adapts: bool,
     given_prox_step: Option<f64>,
-    last_update: u64,
+    /// The steps taken on earlier batches of a stream, which the schedule's count leaves out.
+    before: f64,
+    /// The step count at which the steps were last chosen.
+    chosen_at: f64,
+}
+
+/// Rows per step.
+fn batch(problem: &Problem, settings: &Settings) -> usize {
+    let shape = problem.source.shape();
+    // Each step sweeps all the weights, so its rows should hold about as many values.
+    let for_sweep = (knob("SWEEP", 0.5) * shape.columns as f64 * shape.rows as f64
+        / shape.stored.max(1) as f64) as usize;
+    let for_overhead =
+        (shape.rows / knob("STEPS", 256.0) as usize).clamp(4, knob("BMAX", 1024.0) as usize);
+    settings.batch.unwrap_or(for_sweep.max(for_overhead).next_multiple_of(8)).min(shape.rows)
 }
 
 impl Tuning {
-    pub fn new(problem: &Problem, state: &State, settings: &Settings, restraint: f64) -> Self {
-        let shape = problem.source.shape();
-        // Each step sweeps all the weights, so its rows should hold about half as many values.
-        let for_sweep = (knob("SWEEP", 0.5) * shape.columns as f64 * shape.rows as f64
-            / shape.stored.max(1) as f64) as usize;
-        let for_overhead =
-            (shape.rows / knob("STEPS", 256.0) as usize).clamp(4, knob("BMAX", 1024.0) as usize);
-        let batch = settings.batch.unwrap_or(for_sweep.max(for_overhead)).min(shape.rows);
-        let per_epoch = shape.rows.div_ceil(batch) as f64;
-
-        let power = if settings.method.parts().0 == Method::Rda { 0.5 } else { 1.0 };
-        let safe = 0.5 / (problem.units.curvature() * state.trace);
+    pub fn new(problem: &Problem, state: &State, settings: &Settings) -> Self {
+        let (batch, rows) = (batch(problem, settings), problem.source.shape().rows);
+        let per_epoch = rows.div_ceil(batch) as f64;
         let adapts = !settings.plain && settings.step.is_none() && settings.schedule.is_none();
-        let first = settings.step.unwrap_or(if adapts {
-            safe * (batch as f64).min(knob("FIRST", 4.0))
-        } else {
-            safe
-        });
-        let mut schedule =
+        // This step is safe even if all the columns are alike.
+        let safe = 0.5 / (problem.units.curvature * state.trace);
+        let first =
+            settings.step.unwrap_or(if adapts { safe * (batch as f64).min(4.0) } else { safe });
+        let power = if settings.method.parts().0 == Method::Rda { 0.5 } else { 1.0 };
+        let schedule =
             settings.schedule.unwrap_or(Schedule::starting_at(first, per_epoch.max(8.0), power));
-        schedule.a *= restraint;
-        let prox_step = settings
-            .prox_step
-            .unwrap_or(schedule.at(1) * (per_epoch / 2.0).max(2.0) * if adapts { 0.1 } else { 1.0 })
-            .max(if settings.prox_step.is_none() { 2.0 * schedule.at(1) } else { 0.0 });
+        let memory = per_epoch * if adapts { 0.05 } else { 0.5 };
+        let (given_prox_step, rows) = (settings.prox_step, rows as f64);
+        let prox_step = given_prox_step.unwrap_or(schedule.at(1) * memory.max(2.0));
         Self {
             batch,
             schedule,
             prox_step,
-            rows: shape.rows as f64,
-            restraint,
+            rows,
+            restraint: 1.0,
             adapts,
-            given_prox_step: settings.prox_step,
-            last_update: 0,
+            given_prox_step,
+            before: 0.0,
+            chosen_at: 0.0,
         }
     }
 
-    /// Chooses the steps from `steps` on, given the last stage's tally and the number of nonzero
-    /// weights. Returns whether anything changed.
-    pub fn update(&mut self, steps: u64, tally: Tally, used: usize) -> bool {
-        let (batch, k) = (self.batch as f64, steps as f64);
-        if !self.adapts || (k * batch > TUNED_EPOCHS * self.rows && self.last_update > 100) {
-            return false;
+    /// Shortens all steps to come, after a run has diverged.
+    pub fn restrain(&mut self) {
+        const FACTOR: f64 = 0.125;
+        self.restraint *= FACTOR;
+        self.schedule.a *= FACTOR;
+        self.prox_step = self.given_prox_step.unwrap_or(self.prox_step * FACTOR);
+    }
+
+    /// Carries on from `steps` steps with the next batch of a stream, at the same step per row.
+    pub fn carry_on(&mut self, steps: u64, problem: &Problem, settings: &Settings) {
+        let batch = batch(problem, settings);
+        let (growth, Schedule { a, b, p }) = (batch as f64 / self.batch as f64, self.schedule);
+        self.schedule = Schedule { a: a * growth.powf(1.0 - p), b: (b + steps as f64) / growth, p };
+        (self.before, self.chosen_at) =
+            ((self.before + steps as f64) / growth, self.chosen_at / growth);
+        // A stream has no epoch. Letting this grow makes the steps fall as t^−¾.
+        let rows = problem.source.shape().rows as f64;
+        (self.batch, self.rows) =
+            (batch, (rows.max(100.0) * (self.before * batch as f64 + rows)).sqrt());
+    }
+
+    /// The step count at which to choose the steps again.
+    pub fn stage_end(&self) -> u64 {
+        let length = (self.chosen_at / 4.0).clamp(2.0, (self.rows / self.batch as f64).max(8.0));
+        (self.chosen_at + length - self.before).ceil().max(1.0) as u64
+    }
+
+    /// No row's loss is negative, so a healthy stage sums to at most this many steps' worth of it.
+    pub fn most_loss(&self, steps: u64) -> f64 {
+        3.0 * (self.before + steps as f64 - self.chosen_at)
+            .max(self.rows.max(100.0) / self.batch as f64)
+    }
+
+    /// Chooses the steps from `steps` on, given the last stage's tally and the number of nonzeros.
+    pub fn update(&mut self, steps: u64, tally: Tally, used: usize) {
+        let (batch, k) = (self.batch as f64, self.before + steps as f64);
+        self.chosen_at = k;
+        if !self.adapts || (steps as f64 * batch > TUNED_EPOCHS * self.rows && steps > 100) {
+            return;
         }
-        self.last_update = steps;
-        // The decay sets in after about as many rows as it takes to learn this many weights.
-        let onset = (knob("ONSET", 16.0) * (used as f64 + 8.0) * self.rows)
-            .sqrt()
-            .min(knob("OMAX", 1.0) * self.rows)
-            / batch;
-        let Schedule { p, .. } = self.schedule;
-        let share = self.restraint * knob("SHARE0", 0.5) * (onset / (onset + k)).powf(p);
-        let wanted = share * tally.loss / tally.length;
-        let step = wanted
-            .min(knob("GROW", 2.0) * self.schedule.at(steps))
-            .min(self.given_prox_step.unwrap_or(f64::INFINITY));
-        if !step.is_normal() || step < 0.0 {
-            return false;
+        // The decay sets in sooner the fewer weights there are to learn.
+        let onset =
+            (knob("ONSET", 0.8) * (used as f64 + 8.0) * self.rows).sqrt().min(self.rows) / batch;
+        let p = self.schedule.p;
+        let share = self.restraint * knob("SHARE0", 4.0) * (onset / (onset + k)).powf(p);
+        let growth = (OPPOSITION * tally.length / (-tally.agreement).max(0.0)).min(2.0);
+        let step = (share * tally.loss / tally.length).min(growth * self.schedule.at(steps));
+        let step = self.given_prox_step.map_or(step, |lambda| step.min(lambda));
+        if step.is_normal() && step > 0.0 && tally.length > 0.0 {
+            self.schedule = Schedule { a: step * (onset + k).powf(p), b: onset + self.before, p };
+            // z remembers about as many steps as have been taken.
+            self.prox_step =
+                self.given_prox_step.unwrap_or(step * (knob("MEM", 0.8) * (onset + k)).max(2.0));
         }
-        self.schedule = Schedule { a: step * (onset + k).powf(p), b: onset, p };
-        let memory = (knob("MEM", 0.5) * (knob("MEMON", 1.0) * onset + k)).max(2.0);
-        self.prox_step = self.given_prox_step.unwrap_or(step * memory);
-        true
     }
 }

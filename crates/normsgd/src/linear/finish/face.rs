@@ -123,7 +123,7 @@ impl Face {
         let mut residual = self.downhill.clone();
         let mut search = precondition(&residual);
         let mut size = dot(&residual, &search);
-        let (share, least) = (knob("CROSS", 0.05), knob("CGMIN", 3.0) as usize);
+        let (share, least) = (knob("CROSS", 0.0), knob("CGMIN", 5.0) as usize);
         for iteration in 0..500 {
             let astray = iteration >= least
                 && self.crossings(&sub.x, &step).count() as f64 > share * self.places.len() as f64;

@@ -4,7 +4,7 @@
 //! weights from the intercept.
 
 use crate::Result;
-use crate::linear::problem::Problem;
+use crate::linear::problem::{Outline, Problem};
 use crate::linear::source::Curvature;
 use crate::simd::{add_scaled, dot, vectorized};
 
@@ -27,7 +27,7 @@ pub(super) struct Centring {
 }
 
 impl Centring {
-    fn new(problem: &Problem, coupling: impl Fn(usize) -> f64) -> Self {
+    fn new(problem: &Outline, coupling: impl Fn(usize) -> f64) -> Self {
         let (weights, outputs) = (problem.weights(), problem.outputs());
         let mean = |i: usize| {
             Some(coupling(i) / coupling(weights + i % outputs))
@@ -74,8 +74,13 @@ impl Centring {
 
 /// What to add to a diagonal entry so that it stays positive, and the whole definite, despite
 /// rounding errors of relative size `noise`.
-fn damping(problem: &Problem, i: usize, uncentred: f64, centred: f64, noise: f64) -> f64 {
-    let typical = problem.units.curvature() * problem.column(i / problem.outputs()).spread.powi(2);
+fn damping(problem: &Outline, i: usize, uncentred: f64, centred: f64, noise: f64) -> f64 {
+    let typical = problem.units.curvature * problem.column(i / problem.outputs()).spread.powi(2);
+    if typical == 0.0 {
+        // A constant column must not move.
+        return 1e100;
+    }
+
     noise * uncentred.abs() + 1e-18 * typical + if centred < 0.0 { -2.0 * centred } else { 0.0 }
 }
 
@@ -134,9 +139,9 @@ pub(super) struct Gram {
 }
 
 impl Gram {
-    pub fn new(problem: &Problem, w: &[f64], caution: f64, precise: bool) -> Result<Self> {
-        let (len, weights, outputs) = (w.len(), problem.weights(), problem.outputs());
-        let mut entries = problem.source.gram(problem.criterion, w, caution, precise)?;
+    /// From the source's `entries` for the columns of `problem`.
+    pub fn new(problem: &Outline, mut entries: Vec<f64>, precise: bool) -> Self {
+        let (len, weights, outputs) = (problem.len(), problem.weights(), problem.outputs());
         let mut diagonal: Vec<f64> = (0..len).map(|i| entries[i * len + i]).collect();
         let centring = Centring::new(problem, |i| entries[(weights + i % outputs) * len + i]);
         let (upper, last) = entries.split_at_mut(weights * len);
@@ -157,7 +162,7 @@ impl Gram {
             );
             *entry = *centred;
         }
-        Ok(Self { entries, diagonal, centring })
+        Self { entries, diagonal, centring }
     }
 
     #[inline(always)]

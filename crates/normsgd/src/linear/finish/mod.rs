@@ -1,7 +1,9 @@
 //! The exact finish: Newton steps on a working set of columns, checked against all of them.
 
+mod choice;
 mod face;
 mod hessian;
+mod line_search;
 mod newton;
 mod subproblem;
 
@@ -10,7 +12,8 @@ use super::problem::{Point, Problem};
 use super::source::Sums;
 use super::watch::{Watch, knob, note};
 use crate::{Result, Status};
-use newton::Newton;
+use choice::{Costs, choose};
+use newton::{Goal, Newton, USUAL_PRODUCTS};
 
 /// A problem of at most this many stored values is solved to rounding error.
 const POLISHED_UP_TO: usize = 1 << 16;
@@ -48,6 +51,8 @@ impl Reached {
 struct WorkingSet<'a> {
     columns: Vec<u32>,
     problem: Problem<'a>,
+    /// Whether its values are rounded to single precision.
+    rounded: bool,
     newton: Newton,
 }
 
@@ -55,6 +60,8 @@ struct WorkingSet<'a> {
 #[derive(Default)]
 pub(super) struct Finish<'a> {
     set: Option<WorkingSet<'a>>,
+    /// Whether rounding the working set has kept the whole from its tolerance.
+    needs_all_digits: bool,
 }
 
 impl<'a> Finish<'a> {
@@ -68,18 +75,25 @@ impl<'a> Finish<'a> {
         tol: f64,
         watch: &mut Watch,
     ) -> Result<Reached> {
-        let near = knob("NEAR0", 0.85) * alpha * problem.penalty.l1_ratio;
-        let columns = (0..reach.len()).filter(|&j| problem.uses(&w, j) || reach[j] >= near);
-        let set = self.set.insert(WorkingSet::new(problem, columns)?);
+        let near = knob("NEAR0", 0.7) * alpha * problem.penalty.l1_ratio;
+        let likely = (0..reach.len()).filter(|&j| {
+            (problem.uses(&w, j) || reach[j] >= near) && problem.columns[j].spread > 0.0
+        });
+        let set = self.gather(problem, likely.map(|j| j as u32).collect(), reach, tol)?;
         let mut point = set.problem.evaluate(problem.narrow(&w, &set.columns))?;
         if point.sums.totals.loss.is_nan() || point.sums.totals.loss > 2.0 * problem.units.loss {
             point = set.problem.evaluate(vec![0.0; point.w.len()])?;
         }
-        // Columns are probably still missing, so full accuracy would be wasted.
-        let rough =
-            if set.columns.len() == reach.len() { tol } else { tol.max(knob("ROUGH", 1e-2)) };
-        let reached = set.solve(problem, alpha, point, rough, tol, watch)?;
-        self.iterate(problem, alpha, reached, tol, watch)
+        // Columns are probably still missing. Unless a check is dear, look for them early.
+        let costs = Costs::of(problem, &set.columns);
+        let early = set.columns.len() < reach.len() && !costs.favour_gram(USUAL_PRODUCTS);
+        let goal = Goal {
+            error: goal(problem, tol),
+            distance: if early { knob("ROUGH", 5e-3) } else { 0.0 },
+            tol,
+        };
+        let reached = set.solve(problem, alpha, point, goal, watch)?;
+        self.iterate(problem, alpha, reached, !early, tol, watch)
     }
 
     /// Finishes from a point whose gradient is known, such as the solution at a larger alpha.
@@ -96,82 +110,65 @@ impl<'a> Finish<'a> {
             problem,
             alpha,
             Reached { point, certificate, status: Status::EpochLimit },
+            false,
             tol,
             watch,
         )
     }
 
+    /// `solved` says whether the working set has been solved in full.
     fn iterate(
         &mut self,
         problem: &Problem<'a>,
         alpha: f64,
         mut reached: Reached,
+        mut solved: bool,
         tol: f64,
         watch: &mut Watch,
     ) -> Result<Reached> {
-        let threshold = alpha * problem.penalty.l1_ratio;
-        let (mut goal, mut exact) = (goal(problem, tol), false);
+        let mut goal = Goal { error: goal(problem, tol), distance: 0.0, tol };
         for _ in 0..MAX_ROUNDS {
             let Reached { point, certificate, status } = &reached;
-            let (reach, error) = (&certificate.reach, certificate.error());
-            let in_set = |j: usize| {
-                self.set.as_ref().is_some_and(|set| set.columns.binary_search(&(j as u32)).is_ok())
-            };
-            let needed = |j: usize| {
-                problem.uses(&point.w, j)
-                    || (reach[j] > threshold && problem.columns[j].spread > 0.0)
-            };
-            let missing = (0..reach.len()).filter(|&j| needed(j) && !in_set(j)).count();
-            note(|| format!("checked: error {error:.2e}, missing {missing}"));
-            let polished = goal > 0.0 || (exact && missing == 0);
-            let stuck = exact
-                && missing == 0
-                && (*status != Status::Converged || goal < 1e-3 * tol || goal == 0.0);
-            if *status == Status::Interrupted || (error <= tol && polished) || stuck {
+            let outside =
+                |j: &u32| self.set.as_ref().is_none_or(|set| set.columns.binary_search(j).is_err());
+            let missing =
+                self.set.is_none() || certificate.violators.iter().any(|(j, _)| outside(j));
+            let (error, exhausted) = (certificate.error(), solved && !missing);
+            note(|| {
+                format!(
+                    "checked: error {error:.2e}, missing {}",
+                    certificate.violators.iter().filter(|(j, _)| outside(j)).count()
+                )
+            });
+            if *status == Status::Interrupted || (error <= tol && (goal.error > 0.0 || exhausted)) {
                 break;
             }
-            if exact && missing == 0 {
-                // The working set met the goal and the whole did not: they differ by rounding.
-                goal /= 10.0;
+            if exhausted {
+                // Only rounding can part the set's error from the whole's.
+                match self.set.as_ref().is_some_and(|set| set.rounded) {
+                    true => (self.set, self.needs_all_digits) = (None, true),
+                    false if *status == Status::Converged && goal.error > 1e-3 * tol => {
+                        goal.error /= 10.0
+                    }
+                    false => break,
+                }
             }
 
-            let mut rough = false;
+            solved = true;
             let set = match &mut self.set {
-                Some(set) if missing == 0 => set,
-                set => {
-                    let (mut columns, mut outside): (Vec<usize>, Vec<usize>) = (0..reach.len())
-                        .filter(|&j| {
-                            problem.uses(&point.w, j) || reach[j] >= knob("NEAR", 0.85) * threshold
-                        })
-                        .partition(|&j| {
-                            problem.uses(&point.w, j) || threshold == 0.0 || reach[j].is_infinite()
-                        });
-                    // Far from the solution most columns pull hard, so the set may only double.
-                    let room = columns.len().max(64);
-                    if outside.len() > room {
-                        outside
-                            .select_nth_unstable_by(room, |&a, &b| reach[b].total_cmp(&reach[a]));
-                        let last = reach[outside[room]];
-                        rough = last > threshold;
-                        outside.retain(|&j| reach[j] >= last);
-                    }
-                    columns.append(&mut outside);
-                    columns.sort_unstable();
-                    set.insert(WorkingSet::new(problem, columns.into_iter())?)
+                Some(set) if !missing => set,
+                _ => {
+                    let choice = choose(problem, alpha, &point.w, certificate, knob("NEAR", 0.9));
+                    let set = self.gather(problem, choice.columns, &certificate.reach, tol)?;
+                    solved = choice.complete || set.columns.len() == certificate.reach.len();
+                    set
                 }
             };
-            exact = !rough || set.columns.len() == reach.len();
+            goal.distance = if solved { 0.0 } else { 0.1 * certificate.distance };
             let sums =
                 Sums { gradient: problem.narrow(&point.sums.gradient, &set.columns), ..point.sums };
             let start = Point { w: problem.narrow(&point.w, &set.columns), sums };
-            reached = set.solve(
-                problem,
-                alpha,
-                start,
-                if exact { goal } else { goal.max(0.03 * error.min(1.0)) },
-                tol,
-                watch,
-            )?;
+            reached = set.solve(problem, alpha, start, goal, watch)?;
         }
         reached.status = match reached.status {
             Status::Interrupted => Status::Interrupted,
@@ -179,6 +176,54 @@ impl<'a> Finish<'a> {
             _ => Status::Stalled,
         };
         Ok(reached)
+    }
+
+    /// Makes a working set of at least these columns.
+    fn gather(
+        &mut self,
+        problem: &Problem<'a>,
+        mut columns: Vec<u32>,
+        reach: &[f64],
+        tol: f64,
+    ) -> Result<&mut WorkingSet<'a>> {
+        let (costs, all) = (Costs::of(problem, &columns), problem.columns.len());
+        // With a stored Hessian, passes are few and spare columns cost little.
+        let few_passes = costs.favour_gram(USUAL_PRODUCTS);
+        if costs.chosen_pass > costs.pass * if few_passes { knob("WHOLE", 0.4) } else { 0.9 }
+            || problem.len() <= 32
+        {
+            columns = (0..all as u32).collect();
+        } else if few_passes {
+            let mut others: Vec<u32> = (0..all as u32)
+                .filter(|&j| {
+                    problem.columns[j as usize].spread > 0.0 && columns.binary_search(&j).is_err()
+                })
+                .collect();
+            let spare = (knob("SPARE", 0.5) * columns.len() as f64) as usize + 8;
+            if spare < others.len() {
+                others.select_nth_unstable_by(spare, |&a, &b| {
+                    reach[b as usize].total_cmp(&reach[a as usize])
+                });
+                others.truncate(spare);
+            }
+            columns.append(&mut others);
+            columns.sort_unstable();
+        }
+
+        // Rounding errors in the values average out over the rows, and the check sees the originals.
+        let fits = |&j: &u32| {
+            let column = problem.columns[j as usize];
+            column.magnitude() < 30.0 * column.spread && (1e-15..1e15).contains(&column.spread)
+        };
+        let rounded = !self.needs_all_digits
+            && goal(problem, tol) >= 1e-6
+            && problem.source.shape().is_dense()
+            && columns.len() < all
+            && columns.iter().all(fits);
+        self.set = None;
+        let problem = problem.restrict(&columns, rounded)?;
+        note(|| format!("gathered {:?}", problem.source.shape()));
+        Ok(self.set.insert(WorkingSet { newton: Newton::new(&problem), columns, problem, rounded }))
     }
 }
 
@@ -191,31 +236,20 @@ fn goal(problem: &Problem, tol: f64) -> f64 {
     }
 }
 
-impl<'a> WorkingSet<'a> {
-    fn new(problem: &Problem<'a>, columns: impl Iterator<Item = usize>) -> Result<Self> {
-        let varies = |&j: &usize| problem.columns[j].spread > 0.0;
-        let mut columns: Vec<u32> = columns.filter(varies).map(|j| j as u32).collect();
-        // A copy of most of the columns, or of a few, would save nothing.
-        let all = problem.columns.len();
-        if (4 * columns.len() > 3 * all || problem.len() <= 32) && (0..all).all(|j| varies(&j)) {
-            columns = (0..all as u32).collect();
-        }
-        let problem = problem.restrict(&columns, false)?;
-        note(|| format!("gathered {:?}", problem.source.shape()));
-        Ok(Self { newton: Newton::new(&problem), columns, problem })
-    }
-
-    /// Solves on the set until its own error is at most `goal`, then checks all the columns.
+impl WorkingSet<'_> {
+    /// Solves on the set until it meets the goal, then checks all the columns.
     fn solve(
         &mut self,
         whole: &Problem,
         alpha: f64,
         start: Point,
-        goal: f64,
-        tol: f64,
+        mut goal: Goal,
         watch: &mut Watch,
     ) -> Result<Reached> {
-        let reached = self.newton.run(&self.problem, alpha, start, goal, tol, watch)?;
+        if self.rounded {
+            goal.error /= 2.0;
+        }
+        let reached = self.newton.run(&self.problem, alpha, start, goal, watch)?;
         if self.columns.len() == whole.columns.len() {
             return Ok(reached);
         }

@@ -1,99 +1,72 @@
-//! Proximal Newton steps with a line search.
+//! Proximal Newton steps.
 
 use super::Reached;
+use super::choice::{Costs, choose};
 use super::hessian::{Gram, Hessian, Products};
+use super::line_search::{Step, line_search};
 use super::subproblem::Subproblem;
+use crate::linear::Loss;
 use crate::linear::certificate::Certificate;
-use crate::linear::problem::{Point, Problem};
+use crate::linear::problem::{Outline, Point, Problem};
 use crate::linear::watch::{Watch, knob, note};
-use crate::simd::dot;
 use crate::{Monitor, Result, Status};
 
 const MAX_STEPS: usize = 500;
 
-/// The side of the largest stored Hessian, which takes 200 MB.
-const MAX_GRAM: usize = 5000;
+/// The Hessian products that a solve takes on well-conditioned data.
+pub(super) const USUAL_PRODUCTS: f64 = 100.0;
 
-/// Rough times in nanoseconds. They choose between equally exact routes, from the shape alone.
-struct Costs {
-    /// One evaluation or Hessian product.
-    pass: f64,
-    /// Forming the Gram matrix.
-    gram: f64,
-    /// Solving one subproblem on it.
-    solve: f64,
+/// When to stop: at this error, or else at this distance.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    pub error: f64,
+    pub distance: f64,
+    /// The error that the user asked for.
+    pub tol: f64,
 }
 
-impl Costs {
-    fn of(problem: &Problem) -> Self {
-        let (shape, outputs, len) =
-            (problem.source.shape(), problem.outputs() as f64, problem.len() as f64);
-        let (rows, stored) = (shape.rows as f64, shape.stored as f64);
-        let (per_value, per_pair) = if shape.is_dense() { (0.15, 0.012) } else { (0.8, 0.8) };
-        let widening = if outputs > 1.0 { 0.8 + 0.1 * outputs } else { 0.0 };
-        let pass = stored * (per_value + widening) + rows * 6.0 * outputs;
-        let block = stored * (0.5 + per_pair * stored / rows) + rows * 8.0;
-        Self {
-            pass,
-            gram: pass + block * outputs * (outputs + 1.0) / 2.0 + 6.0 * len * len,
-            solve: 4.0 * len * len,
-        }
-    }
+/// The Hessian of some columns, kept for as long as it serves.
+struct Stored {
+    columns: Vec<u32>,
+    outline: Outline,
+    gram: Gram,
+    costs: Costs,
+    /// Whether no step has used it yet.
+    fresh: bool,
 }
 
 /// What carries over from one Newton step to the next, and to the next alpha.
 pub(super) struct Newton {
-    costs: Costs,
-    /// Whether to store the Hessian instead of taking products with it.
-    stores: bool,
-    /// The stored Hessian, for as long as it serves.
-    gram: Option<Gram>,
-    /// Whether single precision has proved too coarse for it.
+    stored: Option<Stored>,
+    /// The Hessian products taken at this alpha: a guess at how many are still to come.
+    products: f64,
+    /// Whether single precision has proved too coarse for the stored Hessian.
     precise: bool,
     /// How far to move the loss's curvature towards its cautious stand-in.
     caution: f64,
 }
 
-/// A step that the line search accepted.
-struct Step {
-    point: Point,
-    length: f64,
-}
-
 impl Newton {
     pub fn new(problem: &Problem) -> Self {
-        let costs = Costs::of(problem);
-        let stores = problem.len() <= MAX_GRAM
-            && 2.0 * costs.gram + 6.0 * costs.solve < knob("PASSES", 60.0) * costs.pass + 2e5;
-        let extreme = |size: f64| !(1e-10..1e10).contains(&size);
-        let precise = !problem.source.shape().is_dense()
-            || costs.gram < 1e5
-            || extreme(problem.units.curvature())
-            || problem.columns.iter().any(|column| extreme(column.magnitude()));
-        Self {
-            costs,
-            stores,
-            gram: None,
-            precise,
-            caution: if problem.criterion.loss.is_convex() { 0.01 } else { 1.0 },
-        }
+        let caution = if problem.criterion.loss.is_convex() { 0.01 } else { 1.0 };
+        Self { stored: None, products: 0.0, precise: false, caution }
     }
 
-    /// Steps until the error is at most `goal` or stops falling. `tol` only scales the progress.
+    /// Steps until the goal is met or the error stops falling.
     pub fn run(
         &mut self,
         problem: &Problem,
         alpha: f64,
         mut point: Point,
-        goal: f64,
-        tol: f64,
+        goal: Goal,
         watch: &mut Watch,
     ) -> Result<Reached> {
         let mut certificate = problem.certify(alpha, &point);
         let (mut nearest, mut idle) = (certificate.distance, 0);
-        let mut status = Status::EpochLimit;
+        let mut status = Status::Stalled;
+        self.products *= 0.5;
         for _ in 0..MAX_STEPS {
-            let error = certificate.error();
+            let (error, distance) = (certificate.error(), certificate.distance);
             note(|| {
                 format!(
                     "  newton: objective {:.9} error {error:.1e} distance {:.1e} nonzeros {} caution {:.0e}",
@@ -103,57 +76,118 @@ impl Newton {
                     self.caution
                 )
             });
-            watch.progress("finishing", error.ln() / tol.max(1e-16).ln());
-            let met = if goal > 0.0 {
-                error <= goal
-            } else {
-                certificate.distance < 1e-14 && error <= tol
-            };
-            if met || idle >= if error <= tol { 2 } else { 8 } || watch.monitor.interrupted() {
-                status = if met {
-                    Status::Converged
-                } else if watch.monitor.interrupted() {
-                    Status::Interrupted
-                } else {
-                    Status::Stalled
-                };
+            watch.progress("finishing", error.ln() / goal.tol.max(1e-16).ln());
+            if error <= goal.error
+                || distance < goal.distance
+                || (distance < 1e-14 && error <= goal.tol)
+            {
+                status = Status::Converged;
+                break;
+            }
+            if watch.monitor.interrupted() {
+                status = Status::Interrupted;
+                break;
+            }
+            if idle >= if error <= goal.tol { 2 } else { 8 } {
                 break;
             }
 
-            let fresh = self.gram.is_none();
+            self.refresh(problem, alpha, &point, &certificate)?;
+            let fresh = self.stored.as_mut().is_none_or(|stored| std::mem::take(&mut stored.fresh));
             let Some(Step { point: next, length }) =
                 self.step(problem, alpha, &point, &certificate, goal, watch.monitor)?
             else {
                 // A stale Hessian, too little caution or too few digits: each gets its turn.
-                (self.gram, self.precise, idle) = (None, self.precise || fresh, idle + 1);
+                (self.stored, self.precise, idle) = (None, self.precise || fresh, idle + 1);
                 self.caution =
                     if fresh { (30.0 * self.caution).clamp(0.03, 1.0) } else { self.caution };
                 continue;
             };
             let reached = problem.certify(alpha, &next);
-            let contraction = reached.distance / certificate.distance;
             let lower = reached.objective < certificate.objective * (1.0 - 1e-13);
             idle = if lower || reached.distance < 0.7 * nearest { 0 } else { idle + 1 };
             nearest = nearest.min(reached.distance);
-            if fresh {
-                self.caution = if length < 1.0 {
-                    (4.0 * self.caution).clamp(0.01, 1.0)
-                } else {
-                    self.caution * knob("CAUT", 0.25)
-                };
-                self.precise |= length == 1.0 && contraction > 0.5 && reached.distance < 1e-3;
-            }
-            // The dearer a new Gram matrix is, the slower the progress that keeps the old one.
-            let keep_below = (knob("KEEP", 0.1) * self.costs.gram
-                / (self.costs.pass + self.costs.solve))
-                .min(0.5);
-            if length < 1.0 || contraction.is_nan() || contraction > keep_below {
-                self.gram = None;
-            }
+            self.adapt(fresh, length, reached.distance / distance, reached.distance);
             (point, certificate) = (next, reached);
             watch.stepped(certificate.objective, &point.w[..problem.weights()]);
         }
         Ok(Reached { point, certificate, status })
+    }
+
+    /// Learns from a step of this length that shrank the distance by `contraction`.
+    fn adapt(&mut self, fresh: bool, length: f64, contraction: f64, distance: f64) {
+        if fresh {
+            self.caution = if length < 1.0 {
+                (4.0 * self.caution).clamp(0.01, 1.0)
+            } else {
+                self.caution * knob("CAUT", 0.25)
+            };
+            self.precise |= length == 1.0 && contraction > 0.5 && distance < 1e-3;
+        }
+        // The dearer a new Gram matrix is, the slower the progress that keeps the old one.
+        self.stored.take_if(|Stored { costs, .. }| {
+            let enough =
+                (knob("KEEP", 0.03) * (costs.gram / (costs.pass + costs.solve)).powi(2)).min(0.5);
+            length < 1.0 || contraction.is_nan() || contraction > enough
+        });
+    }
+
+    /// Stores the Hessian if that pays, and the stored one is gone or lacks columns that matter.
+    fn refresh(
+        &mut self,
+        problem: &Problem,
+        alpha: f64,
+        point: &Point,
+        certificate: &Certificate,
+    ) -> Result<()> {
+        self.stored.take_if(|stored| {
+            let lacking = certificate
+                .violators
+                .iter()
+                .filter(|(j, _)| stored.columns.binary_search(j).is_err());
+            lacking.map(|(_, square)| square).sum::<f64>() > 0.1 * certificate.distance.powi(2)
+        });
+        if self.stored.is_some() {
+            return Ok(());
+        }
+        let columns = choose(problem, alpha, &point.w, certificate, knob("NEARG", 0.7)).columns;
+        let mut costs = Costs::of(problem, &columns);
+        costs.chosen_pass = costs.pass;
+        if costs.favour_gram(self.products.max(knob("PRODUCTS", USUAL_PRODUCTS))) {
+            let (outline, extreme) =
+                (problem.subset(&columns), |size: f64| !(1e-10..1e10).contains(&size));
+            let precise = self.precise
+                || !problem.source.shape().is_dense()
+                || costs.gram < 1e5
+                || extreme(problem.units.curvature)
+                || outline.columns.iter().any(|column| {
+                    extreme(column.spread) || column.magnitude() > 50.0 * column.spread
+                });
+            let entries = problem.source.gram(
+                problem.criterion,
+                &point.w,
+                &columns,
+                self.caution,
+                precise,
+            )?;
+            self.stored = Some(Stored {
+                gram: Gram::new(&outline, entries, precise),
+                columns,
+                outline,
+                costs,
+                fresh: true,
+            });
+            note(|| {
+                format!(
+                    "    gram {} precise {} predicted {:.2} ms, pass {:.2}",
+                    self.stored.as_ref().unwrap().columns.len(),
+                    precise,
+                    costs.gram / 1e6,
+                    costs.pass / 1e6
+                )
+            });
+        }
+        Ok(())
     }
 
     fn step(
@@ -162,102 +196,52 @@ impl Newton {
         alpha: f64,
         point: &Point,
         certificate: &Certificate,
-        goal: f64,
+        goal: Goal,
         monitor: &dyn Monitor,
     ) -> Result<Option<Step>> {
-        if self.stores && self.gram.is_none() {
-            self.gram = Some(Gram::new(problem, &point.w, self.caution, self.precise)?);
-            note(|| {
-                format!(
-                    "    gram precise {} predicted {:.2} ms, pass {:.2}",
-                    self.precise,
-                    self.costs.gram / 1e6,
-                    self.costs.pass / 1e6
-                )
-            });
-        }
-        let products;
-        let (hessian, reduction): (&dyn Hessian, f64) = match &self.gram {
-            Some(gram) => {
-                (gram, if self.costs.solve < self.costs.pass + 1e4 { 1e-5 } else { 0.01 })
-            }
-            None => {
-                products = Products::new(problem, &point.w, self.caution)?;
-                (
-                    &products,
-                    (knob("FORCE", 1.0) * certificate.distance.sqrt())
-                        .clamp(knob("FMIN", 0.01), 0.3),
-                )
-            }
+        // Solving beyond the goal would be wasted.
+        let enough = (0.2 * goal.error / certificate.error())
+            .max(0.5 * goal.distance / certificate.distance);
+        let search = |direction: &[f64]| {
+            line_search(problem, alpha, point, direction, certificate.objective, self.caution < 1.0)
         };
-        let reduction = reduction.max(0.2 * goal / certificate.error()).min(0.3);
-        let mut gradient = point.sums.gradient.clone();
-        hessian.centring().centre(&mut gradient);
-        let (penalty, x, slope) = (&problem.penalty, point.w.clone(), gradient.clone());
-        let mut sub = Subproblem { penalty, alpha, hessian, x, slope, products: 0, monitor };
-        sub.solve(reduction)?;
-        note(|| format!("    solved with {} products", sub.products));
+        let Some(Stored { columns, outline, gram, costs, .. }) = &mut self.stored else {
+            let hessian = Products::new(problem, &point.w, self.caution)?;
+            let forcing =
+                (knob("FORCE", 1.0) * certificate.distance.sqrt()).max(knob("FMIN", 0.01));
+            let mut sub = Subproblem::new(
+                &problem.penalty,
+                alpha,
+                &hessian,
+                &point.w,
+                point.sums.gradient.clone(),
+                monitor,
+            );
+            let mut direction = sub.solve(forcing.max(enough).min(0.3))?;
+            note(|| format!("    solved with {} products", sub.products));
+            self.products += sub.products as f64;
+            hessian.centring().uncentre(&mut direction);
+            return search(&direction);
+        };
 
-        let centred: Vec<f64> = sub.x.iter().zip(&point.w).map(|(x, w)| x - w).collect();
+        let (w, gradient) =
+            (problem.narrow(&point.w, columns), problem.narrow(&point.sums.gradient, columns));
+        let forcing: f64 = if costs.solve < costs.pass + 1e4 { 1e-5 } else { 0.01 };
+        let centred = Subproblem::new(&outline.penalty, alpha, gram, &w, gradient.clone(), monitor)
+            .solve(forcing.max(enough).min(0.3))?;
+        note(|| "    solved".into());
         let mut direction = centred.clone();
-        hessian.centring().uncentre(&mut direction);
-        // An ill-conditioned problem needs so many products that storing is cheaper after all.
-        self.stores |= problem.len() <= MAX_GRAM
-            && sub.products as f64 * self.costs.pass > self.costs.gram + 4.0 * self.costs.solve;
-        let step = line_search(
-            problem,
-            alpha,
-            point,
-            &direction,
-            certificate.objective,
-            self.caution < 1.0,
-        )?;
-
-        if let (Some(gram), Some(Step { point: next, length: 1.0 })) = (&mut self.gram, &step)
+        gram.centring().uncentre(&mut direction);
+        let step = search(&problem.widen(&direction, columns))?;
+        if let Some(Step { point: next, length: 1.0 }) = &step
             && certificate.distance > 1e-10
-            && problem.criterion.loss != crate::linear::Loss::Squared
+            && problem.criterion.loss != Loss::Squared
         {
-            let mut change = next.sums.gradient.clone();
-            gram.centring().centre(&mut change);
+            let mut change = problem.narrow(&next.sums.gradient, columns);
             change.iter_mut().zip(&gradient).for_each(|(change, before)| *change -= before);
+            gram.centring().centre(&mut change);
             gram.learn(&centred, &change)?;
         }
         Ok(step)
     }
-}
-
-/// Backtracks until the objective falls by a fair share of what its slope promises.
-fn line_search(
-    problem: &Problem,
-    alpha: f64,
-    from: &Point,
-    direction: &[f64],
-    objective: f64,
-    may_retry: bool,
-) -> Result<Option<Step>> {
-    let along = |length: f64| {
-        from.w.iter().zip(direction).map(|(w, d)| w + length * d).collect::<Vec<f64>>()
-    };
-    let slope = dot(&from.sums.gradient, direction);
-    let promised = slope + problem.penalty.change(alpha, &from.w, &along(1.0));
-    let noise = 1e-13 * objective;
-    if promised.is_nan() || promised > noise || direction.iter().all(|&d| d == 0.0) {
-        return Ok(None);
-    }
-    let mut length = 1.0;
-    for _ in 0..if may_retry { 4 } else { 25 } {
-        let point = problem.evaluate(along(length))?;
-        // A tiny change is lost in the loss's rounding, but the trapezoid rule still shows it.
-        let mut rise = point.sums.totals.loss - from.sums.totals.loss;
-        if rise.abs() < 1e-9 * objective {
-            rise = 0.5 * length * (slope + dot(&point.sums.gradient, direction));
-        }
-        rise += problem.penalty.change(alpha, &from.w, &point.w);
-        if rise <= 0.01 * length * promised + 1e-3 * noise {
-            return Ok(Some(Step { point, length }));
-        }
-        let parabola = -0.5 * promised * length / (rise - length * promised);
-        length *= if parabola.is_nan() { 0.1 } else { parabola.clamp(0.1, 0.5) };
-    }
-    Ok(None)
 }

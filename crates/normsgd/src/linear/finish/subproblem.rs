@@ -21,9 +21,23 @@ pub(super) struct Subproblem<'a> {
     pub monitor: &'a dyn Monitor,
 }
 
-impl Subproblem<'_> {
-    /// Moves x until its distance from optimality has fallen by the factor `reduction`.
-    pub fn solve(&mut self, reduction: f64) -> Result<()> {
+impl<'a> Subproblem<'a> {
+    pub fn new(
+        penalty: &'a Regularizer,
+        alpha: f64,
+        hessian: &'a dyn Hessian,
+        w: &[f64],
+        mut gradient: Vec<f64>,
+        monitor: &'a dyn Monitor,
+    ) -> Self {
+        hessian.centring().centre(&mut gradient);
+        Self { penalty, alpha, hessian, x: w.to_vec(), slope: gradient, products: 0, monitor }
+    }
+
+    /// Moves x until its distance from optimality has fallen by the factor `reduction`, and
+    /// returns Δ for the centred columns.
+    pub fn solve(&mut self, reduction: f64) -> Result<Vec<f64>> {
+        let start = self.x.clone();
         let goal = reduction * self.distance();
         let majorisers = self.hessian.stored().map(|gram| self.majorisers(gram));
         let mut stiffness = 1.0;
@@ -39,7 +53,7 @@ impl Subproblem<'_> {
                 break;
             }
         }
-        Ok(())
+        Ok(self.x.iter().zip(start).map(|(x, w)| x - w).collect())
     }
 
     fn is_done(&self, goal: f64) -> bool {

@@ -11,7 +11,7 @@ mod tanh;
 
 pub(super) use softmax::softmax;
 
-use crate::simd::{LANES, total, vectorized};
+use crate::simd::{dot, vectorized};
 use serde::{Deserialize, Serialize};
 
 /// The loss of a linear model, for the score u = aᵀw + b.
@@ -181,30 +181,40 @@ fn apply(
 ) -> Totals {
     let (slopes, caution) =
         if let Want::Curvatures { caution } = want { (false, caution) } else { (true, 0.0) };
-    let (mut values, mut squares, mut largest) = ([0.0; LANES], [0.0; LANES], [0.0; LANES]);
+    const RUN: usize = 256;
+    let (mut totals, mut values, mut steepness) = (Totals::default(), [0.0; RUN], [0.0; RUN]);
     vectorized(
         #[inline(always)]
         || {
             for ((scores, y), weights) in
-                scores.chunks_mut(LANES).zip(y.chunks(LANES)).zip(weights.chunks(LANES))
+                scores.chunks_mut(RUN).zip(y.chunks(RUN)).zip(weights.chunks(RUN))
             {
-                for (lane, ((u, &y), &weight)) in scores.iter_mut().zip(y).zip(weights).enumerate()
+                let outs = values.iter_mut().zip(&mut steepness);
+                for (((u, &y), &weight), (value, steepness)) in
+                    scores.iter_mut().zip(y).zip(weights).zip(outs)
                 {
-                    let Terms { value, slope, curvature, cautious } = loss.at(*u, y);
+                    let terms = loss.at(*u, y);
                     *u = weight
-                        * if slopes { slope } else { curvature + caution * (cautious - curvature) };
-                    values[lane] += weight * value;
-                    squares[lane] += weight * slope * slope;
-                    largest[lane] = math::max(largest[lane], slope.abs());
+                        * if slopes {
+                            terms.slope
+                        } else {
+                            terms.curvature + caution * (terms.cautious - terms.curvature)
+                        };
+                    (*value, *steepness) = (terms.value, terms.slope * terms.slope);
                 }
+                // The bits of numbers that are not negative sort as the numbers do, and integers vectorise.
+                let largest = steepness[..y.len()]
+                    .iter()
+                    .fold(0, |largest, square: &f64| square.to_bits().max(largest));
+                totals.add(Totals {
+                    loss: dot(weights, &values),
+                    slope_squares: dot(weights, &steepness),
+                    largest_slope: f64::from_bits(largest).sqrt(),
+                });
             }
         },
     );
-    Totals {
-        loss: total(values),
-        slope_squares: total(squares),
-        largest_slope: largest.into_iter().fold(0.0, f64::max),
-    }
+    totals
 }
 
 #[cfg(test)]

@@ -1,85 +1,137 @@
-//! Weighted Gram matrices Σ hᵢ [aᵢ 1]ᵀ[aᵢ 1].
+//! Weighted Gram matrices Σ hᵢ [aᵢ 1]ᵀ[aᵢ 1] of some columns.
 
-use super::Matrix;
-use super::row::{Picks, Row, Rows, with_rows};
+use super::dense::Dense;
+use super::row::{Picks, Rows};
+use super::sparse::Sparse;
+use super::{Matrix, Values};
 use crate::Real;
-use crate::simd::vectorized;
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, MatMut, MatRef, Par};
 
 /// Rows per matrix product.
 const TILE: usize = 256;
 
-/// A row whose weight is below this share of the mean changes no digit of a single-precision sum.
-const NEGLIGIBLE: f64 = 1e-5;
+/// Unless all digits are needed, rows below this share of the mean weight are thinned out.
+const LIGHT: f64 = 0.1;
 
 impl Matrix<'_> {
-    /// Adds the Gram matrix of the picked rows to `gram`, a square of side `columns + 1`.
+    /// Adds the Gram matrix of the picked rows to `gram`, a square of side `columns.len() + 1`.
     ///
     /// Each pair of columns is added on just one side of the diagonal. Unless `precise`, dense
-    /// rows are multiplied in single precision.
-    pub(crate) fn add_gram(&self, picks: Picks, h: &[f64], precise: bool, gram: &mut [f64]) {
-        let side = self.columns + 1;
-        match (self.pattern.is_some(), precise) {
-            (true, _) => with_rows!(self, rows => add_pairs(rows, picks, h, side, gram)),
-            (false, true) => self.add_tiles::<f64>(picks, h, 0.0, gram),
-            (false, false) => {
-                let mean = h.iter().map(|h| h.abs()).sum::<f64>() / h.len() as f64;
-                self.add_tiles::<f32>(picks, h, NEGLIGIBLE * mean, gram);
-            }
+    /// rows are thinned out and multiplied in single precision.
+    pub(crate) fn add_gram(
+        &self,
+        picks: Picks,
+        columns: &[u32],
+        h: &[f64],
+        precise: bool,
+        gram: &mut [f64],
+    ) {
+        match &self.values {
+            Values::F32(values) => self.add_gram_of(values, picks, columns, h, precise, gram),
+            Values::F64(values) => self.add_gram_of(values, picks, columns, h, precise, gram),
         }
     }
 
-    fn add_tiles<T: Real>(&self, picks: Picks, h: &[f64], negligible: f64, gram: &mut [f64]) {
-        let side = self.columns + 1;
-        let live: Vec<usize> = (0..h.len()).filter(|&i| h[i].abs() > negligible).collect();
-        let mut plain = vec![T::zero(); TILE.min(live.len()) * side];
-        let (mut weighted, mut sum) = (plain.clone(), vec![T::zero(); side * side]);
-        for tile in live.chunks(TILE) {
-            with_rows!(self, rows => vectorized(#[inline(always)] || {
-                let slots = plain.chunks_exact_mut(side).zip(weighted.chunks_exact_mut(side));
-                for (&i, (plain, weighted)) in tile.iter().zip(slots) {
-                    let h = T::of(h[i]);
-                    (plain[side - 1], weighted[side - 1]) = (T::one(), h);
-                    for ((plain, weighted), (_, a)) in plain.iter_mut().zip(weighted).zip(rows.row(picks.at(i)).entries()) {
-                        (*plain, *weighted) = (a.to(), h * a.to::<T>());
-                    }
-                }
-            }));
-            let view = |values| MatRef::from_column_major_slice(values, side, tile.len());
-            let (left, right) =
-                (view(&weighted[..side * tile.len()]), view(&plain[..side * tile.len()]));
-            let (sum, all) = (
-                MatMut::from_column_major_slice_mut(&mut sum, side, side),
-                BlockStructure::Rectangular,
-            );
-            matmul(
-                sum,
-                BlockStructure::TriangularLower,
-                Accum::Add,
-                left,
-                all,
-                right.transpose(),
-                all,
-                T::one(),
-                Par::Seq,
-            );
+    fn add_gram_of<V: Real>(
+        &self,
+        values: &[V],
+        picks: Picks,
+        columns: &[u32],
+        h: &[f64],
+        precise: bool,
+        gram: &mut [f64],
+    ) {
+        let dense = Dense { values, width: self.columns };
+        match self.pattern() {
+            Some((starts, indices)) => {
+                add_pairs(Sparse { starts, indices, values }, picks, &self.places(columns), h, gram)
+            }
+            None if precise => add_tiles::<V, f64>(dense, picks, columns, h, 0.0, gram),
+            None => {
+                let mean = h.iter().map(|h| h.abs()).sum::<f64>() / h.len() as f64;
+                add_tiles::<V, f32>(dense, picks, columns, h, LIGHT * mean, gram);
+            }
         }
-        gram.iter_mut().zip(sum).for_each(|(gram, sum)| *gram += sum.f64());
     }
 }
 
-fn add_pairs(rows: impl Rows, picks: Picks, h: &[f64], side: usize, gram: &mut [f64]) {
-    for (i, &h) in h.iter().enumerate().filter(|(_, h)| **h != 0.0) {
-        let mut entries = rows.row(picks.at(i)).entries();
-        while let Some((j, a)) = entries.next() {
-            let (line, scale) = (&mut gram[j * side..][..side], h * a.f64());
-            line[j] += scale * a.f64();
-            line[side - 1] += scale;
-            for (k, b) in entries.clone() {
-                line[k] += scale * b.f64();
+/// Multiplies tiles of rows √|h| a by themselves: first those with h > 0, then the others.
+fn add_tiles<V: Real, T: Real>(
+    rows: Dense<V>,
+    picks: Picks,
+    columns: &[u32],
+    h: &[f64],
+    light: f64,
+    gram: &mut [f64],
+) {
+    let side = columns.len() + 1;
+    let (mut tile, mut sum) =
+        (vec![T::zero(); TILE.min(h.len()) * side], vec![T::zero(); side * side]);
+    for sign in [1.0, -1.0] {
+        // One light row stands in for as many as together weigh `light`.
+        let mut owed = 0.5 * light;
+        let mut live = (0..h.len())
+            .filter(|&i| sign * h[i] > 0.0)
+            .filter(|&i| {
+                owed += (sign * h[i]).min(light);
+                let taken = owed >= light;
+                owed -= if taken { light } else { 0.0 };
+                taken
+            })
+            .peekable();
+        while live.peek().is_some() {
+            let mut filled = 0;
+            for (out, i) in tile.chunks_exact_mut(side).zip(&mut live) {
+                let (row, root) = (rows.row(picks.at(i)), T::of((sign * h[i]).max(light).sqrt()));
+                out.iter_mut()
+                    .zip(columns)
+                    .for_each(|(out, &j)| *out = root * row[j as usize].to::<T>());
+                (out[side - 1], filled) = (root, filled + 1);
             }
+            add_square(&tile[..side * filled], T::of(sign), side, &mut sum);
         }
-        gram[side * side - 1] += h;
+    }
+    gram.iter_mut().zip(sum).for_each(|(gram, sum)| *gram += sum.f64());
+}
+
+fn add_square<T: Real>(tile: &[T], sign: T, side: usize, sum: &mut [T]) {
+    let (tile, all) = (
+        MatRef::from_column_major_slice(tile, side, tile.len() / side),
+        BlockStructure::Rectangular,
+    );
+    let sum = MatMut::from_column_major_slice_mut(sum, side, side);
+    matmul(
+        sum,
+        BlockStructure::TriangularLower,
+        Accum::Add,
+        tile,
+        all,
+        tile.transpose(),
+        all,
+        sign,
+        Par::Seq,
+    );
+}
+
+fn add_pairs<V: Real>(rows: Sparse<V>, picks: Picks, places: &[u32], h: &[f64], gram: &mut [f64]) {
+    let side = gram.len().isqrt();
+    let mut row = Vec::new();
+    for (i, &h) in h.iter().enumerate().filter(|(_, h)| **h != 0.0) {
+        let room = rows.row(picks.at(i)).0.len() + 1;
+        if row.len() < room {
+            row.resize(room, (0, 0.0));
+        }
+        // Writing every entry and advancing past the wanted ones avoids a branch on each.
+        let mut len = 0;
+        for (j, a) in rows.entries(picks.at(i)) {
+            row[len] = ((places[j] as usize).wrapping_sub(1), a.f64());
+            len += usize::from(places[j] != 0);
+        }
+        row[len] = (side - 1, 1.0);
+        for first in 0..=len {
+            let (line, scale) = (&mut gram[row[first].0 * side..][..side], h * row[first].1);
+            row[first..=len].iter().for_each(|&(k, b)| line[k] += scale * b);
+        }
     }
 }

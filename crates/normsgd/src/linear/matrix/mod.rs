@@ -1,9 +1,11 @@
 //! A data matrix, stored row by row.
 
+mod dense;
 mod gram;
 mod products;
 mod row;
 mod select;
+mod sparse;
 
 pub(super) use products::Moments;
 pub(super) use row::Picks;

@@ -1,18 +1,43 @@
 //! New matrices from parts of a matrix.
 
-use super::row::{Dense, Picks, Row, Rows, Sparse, with_rows};
+use super::dense::Dense;
+use super::row::{Picks, Rows, with_rows};
+use super::sparse::Sparse;
 use super::{Matrix, Pattern, Values};
+use crate::simd::{prefetch, vectorized};
 use crate::{Real, buffer, parallel};
 
 /// Stored values per parallel piece of a copy.
 const PIECE: usize = 1 << 17;
 
 impl Matrix<'_> {
-    /// A copy of the picked rows and the given columns, in single precision if `narrow`.
+    /// Each column's place among `columns`, counted from 1, or 0.
+    pub(super) fn places(&self, columns: &[u32]) -> Vec<u32> {
+        let mut places = buffer::zeros(self.columns);
+        columns.iter().zip(1..).for_each(|(&j, place)| places[j as usize] = place);
+        places
+    }
+
+    /// A copy of the picked rows and the given columns. It is in single precision if `narrow`, or
+    /// if it is sparse and that loses nothing.
     pub(crate) fn select(&self, picks: Picks, columns: &[u32], narrow: bool) -> Matrix<'static> {
+        let is_single = |values: &[f64]| {
+            vectorized(
+                #[inline(always)]
+                || values.iter().fold(true, |all, &v| all & (f64::from(v as f32) == v)),
+            )
+        };
+        let lossless = |values: &[f64]| {
+            let mut pieces = values.chunks(PIECE);
+            self.pattern.is_some()
+                && pieces.next().is_none_or(is_single)
+                && !parallel::map(pieces, is_single).contains(&false)
+        };
         match &self.values {
             Values::F32(values) => self.select_as::<f32, f32>(values, picks, columns),
-            Values::F64(values) if narrow => self.select_as::<f64, f32>(values, picks, columns),
+            Values::F64(values) if narrow || lossless(values) => {
+                self.select_as::<f64, f32>(values, picks, columns)
+            }
             Values::F64(values) => self.select_as::<f64, f64>(values, picks, columns),
         }
     }
@@ -31,18 +56,13 @@ impl Matrix<'_> {
             None => {
                 (select_dense(Dense { values, width: self.columns }, picks, columns, piece), None)
             }
-            Some((starts, indices)) => {
-                // A column's place in the copy, counted from 1.
-                let mut places = buffer::zeros::<u32>(self.columns);
-                columns.iter().zip(1..).for_each(|(&j, place)| places[j as usize] = place);
-                select_sparse(
-                    Sparse { starts, indices, values },
-                    picks,
-                    &places,
-                    columns.len(),
-                    piece,
-                )
-            }
+            Some((starts, indices)) => select_sparse(
+                Sparse { starts, indices, values },
+                picks,
+                &self.places(columns),
+                columns.len(),
+                piece,
+            ),
         };
         Matrix { rows: picks.len(), columns: columns.len(), values: Values::from(values), pattern }
     }
@@ -52,12 +72,13 @@ impl Matrix<'_> {
         let moved: Vec<usize> = (0..self.columns).filter(|&j| shifts[j] != 0.0).collect();
         let (mut starts, mut indices, mut values) =
             (vec![0], Vec::new(), Vec::with_capacity(self.stored()));
-        let mut seen = vec![usize::MAX; self.columns];
+        let mut last_row = vec![usize::MAX; self.columns];
         with_rows!(self, rows => for i in 0..self.rows {
-            values.extend(rows.row(i).entries().map(|(j, a)| a.f64() - shifts[j]));
+            values.extend(rows.entries(i).map(|(j, a)| a.f64() - shifts[j]));
             if self.pattern.is_some() {
-                rows.row(i).entries().for_each(|(j, _)| (seen[j], _) = (i, indices.push(j as u32)));
-                for &j in moved.iter().filter(|&&j| seen[j] != i) {
+                indices.extend(rows.entries(i).map(|(j, _)| j as u32));
+                rows.entries(i).for_each(|(j, _)| last_row[j] = i);
+                for &j in moved.iter().filter(|&&j| last_row[j] != i) {
                     indices.push(j as u32);
                     values.push(-shifts[j]);
                 }
@@ -80,10 +101,14 @@ fn select_dense<V: Real, T: Real>(
 ) -> Vec<T> {
     let mut values = buffer::zeros::<T>(picks.len() * columns.len());
     let width = columns.len().max(1);
+    let lead = 128_usize.div_ceil(width);
     parallel::map(picks.chunks(piece).zip(values.chunks_mut(piece * width)), |(picks, values)| {
         for (i, out) in values.chunks_exact_mut(width).enumerate() {
-            let row = rows.row(picks.at(i));
-            out.iter_mut().zip(columns).for_each(|(out, &j)| *out = row[j as usize].to());
+            let (row, ahead) = (rows.row(picks.at(i)), picks.guess(i + lead) * rows.width);
+            for (out, &j) in out.iter_mut().zip(columns) {
+                prefetch(rows.values, ahead + j as usize);
+                *out = row[j as usize].to();
+            }
         }
     });
     values
@@ -96,26 +121,24 @@ fn select_sparse<V: Real, T: Real>(
     width: usize,
     piece: usize,
 ) -> (Vec<T>, Option<Pattern<'static>>) {
-    let mut starts = buffer::zeros::<usize>(picks.len() + 1);
-    let lengths =
-        parallel::map(picks.chunks(piece).zip(starts[1..].chunks_mut(piece)), |(picks, counts)| {
-            for (i, count) in picks.iter().zip(&mut *counts) {
-                *count = rows.row(i).0.iter().filter(|&&j| places[j as usize] != 0).count();
-            }
-            counts.iter().sum::<usize>()
-        });
-    (0..picks.len()).for_each(|i| starts[i + 1] += starts[i]);
-    let stored = starts[picks.len()];
+    let count = |indices: &[u32]| {
+        indices.iter().map(|&j| usize::from(places[j as usize] != 0)).sum::<usize>()
+    };
+    let lengths = parallel::map(picks.chunks(piece), |picks| match picks.is_list() {
+        true => picks.iter().map(|i| count(rows.row(i).0)).sum(),
+        false => count(&rows.indices[rows.starts[picks.at(0)]..rows.starts[picks.at(picks.len())]]),
+    });
+    let stored: usize = lengths.iter().sum();
 
     // From this density on, vector instructions on dense rows beat indexing.
-    if 3 * stored >= picks.len() * width && stored > 0 {
+    if 4 * stored >= picks.len() * width && stored > 0 {
         let mut values = buffer::zeros::<T>(picks.len() * width);
         parallel::map(
             picks.chunks(piece).zip(values.chunks_mut(piece * width)),
             |(picks, values)| {
                 let mut line = vec![T::zero(); width + 1];
                 for (i, out) in picks.iter().zip(values.chunks_exact_mut(width)) {
-                    rows.row(i).entries().for_each(|(j, a)| line[places[j] as usize] = a.to());
+                    rows.entries(i).for_each(|(j, a)| line[places[j] as usize] = a.to());
                     out.swap_with_slice(&mut line[1..]);
                 }
             },
@@ -124,18 +147,23 @@ fn select_sparse<V: Real, T: Real>(
     }
 
     let (mut indices, mut values) = (buffer::zeros::<u32>(stored), buffer::zeros::<T>(stored));
-    let outs =
-        parallel::pieces(&mut indices, lengths.clone()).zip(parallel::pieces(&mut values, lengths));
-    parallel::map(picks.chunks(piece).zip(outs), |(picks, (indices, values))| {
+    let mut starts = buffer::zeros::<usize>(picks.len() + 1);
+    let firsts = lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)));
+    let outs = parallel::pieces(&mut indices, lengths.clone())
+        .zip(parallel::pieces(&mut values, lengths.clone()));
+    let pieces = picks.chunks(piece).zip(starts[1..].chunks_mut(piece)).zip(firsts).zip(outs);
+    parallel::map(pieces, |(((picks, ends), first), (indices, values))| {
         let (mut next, values) = (0, &mut values[..indices.len()]);
-        for i in picks.iter() {
+        for (i, end) in picks.iter().zip(ends) {
             // Writing every entry and advancing past the wanted ones avoids a branch on each.
-            for (j, a) in rows.row(i).entries() {
+            for (j, a) in rows.entries(i) {
+                let place = places[j];
                 if next < indices.len() {
-                    (indices[next], values[next]) = (places[j].wrapping_sub(1), a.to());
+                    (indices[next], values[next]) = (place.wrapping_sub(1), a.to());
                 }
-                next += usize::from(places[j] != 0);
+                next += usize::from(place != 0);
             }
+            *end = first + next;
         }
     });
     (values, Some(Pattern { starts: starts.into(), indices: indices.into() }))

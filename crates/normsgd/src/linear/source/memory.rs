@@ -1,12 +1,14 @@
 //! Rows in memory.
 
+use super::ROWS_PER_COLUMN;
 use super::pass::{Block, add_by_output};
 use super::{Curvature, Shape, Source, Sums};
 use crate::linear::Matrix;
 use crate::linear::descent::Descent;
 use crate::linear::loss::{Criterion, Totals, Want};
 use crate::linear::matrix::{Moments, Picks};
-use crate::{Monitor, Result, Status, buffer};
+use crate::{Monitor, Result, Rng, Status, buffer};
+use rand::{RngExt, SeedableRng};
 use std::sync::Arc;
 
 pub(crate) struct Memory<'a> {
@@ -27,7 +29,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn picks(&self) -> Picks<'_> {
-        self.live.as_deref().map_or(Picks::Range(0, self.x.rows()), Picks::List)
+        self.live.as_deref().map_or(Picks::range(0, self.x.rows()), Picks::list)
     }
 
     /// The mean loss at `w`.
@@ -114,8 +116,12 @@ impl Source for Memory<'_> {
             block.scores.resize(picks.len() * criterion.outputs, 0.0);
             block.add_intercepts(intercept);
             let totals = block.apply(self, picks, criterion, Want::Slopes);
-            (0..picks.len()).for_each(|i| block.scores[i] = block.scores[i * criterion.outputs]);
-            self.x.add_moments(picks, &block.weights, &block.scores, sums);
+            if criterion.outputs > 1 {
+                (0..picks.len())
+                    .for_each(|i| block.scores[i] = block.scores[i * criterion.outputs]);
+            }
+            let (weights, slopes) = block.weighted(self, picks);
+            self.x.add_moments(picks, weights, slopes, sums);
             totals
         });
         Ok((totals, self.x.moments_from(sums)))
@@ -168,25 +174,37 @@ impl Source for Memory<'_> {
         &self,
         criterion: Criterion,
         w: &[f64],
+        columns: &[u32],
         caution: f64,
         precise: bool,
     ) -> Result<Vec<f64>> {
-        let (outputs, side, len) = (criterion.outputs, self.x.columns() + 1, w.len());
+        let (outputs, side) = (criterion.outputs, columns.len() + 1);
+        let len = w.len() - (self.x.columns() - columns.len()) * outputs;
         let pairs: Vec<(usize, usize)> =
             (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l))).collect();
-        let effort = pairs.len()
-            * (2 + self.x.stored()
-                / self.x.rows()
-                / if self.x.pattern().is_some() { 4 } else { 32 });
+        // Far more dense rows than columns add nothing that a Newton step would notice.
+        let dense = self.x.pattern().is_none();
+        let stride = if dense && !precise {
+            (self.picks().len() / (ROWS_PER_COLUMN * side)).max(1)
+        } else {
+            1
+        };
+        let effort = pairs.len() * if dense { 1 } else { 2 };
         let (blocks, _) = self.sum_parts(pairs.len() * side * side, effort, |part, blocks| {
-            let curvatures = self.curvatures(part.picks, criterion, w, caution, |_, _| ());
+            let mut rng = Rng::seed_from_u64(part.first as u64);
+            let draw = |run: Picks| run.at(rng.random_range(0..run.len())) as u32;
+            let sample: Option<Vec<u32>> =
+                (stride > 1).then(|| part.picks.chunks(stride).map(draw).collect());
+            let picks = sample.as_deref().map_or(part.picks, Picks::list);
+            let mut curvatures = self.curvatures(picks, criterion, w, caution, |_, _| ());
+            curvatures.iter_mut().for_each(|h| *h *= part.picks.len() as f64 / picks.len() as f64);
             if outputs == 1 {
-                return self.x.add_gram(part.picks, &curvatures, precise, blocks);
+                return self.x.add_gram(picks, columns, &curvatures, precise, blocks);
             }
             for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact_mut(side * side)) {
                 let h: Vec<f64> =
                     curvatures.chunks_exact(outputs).map(|c| softmax_entry(c, k, l)).collect();
-                self.x.add_gram(part.picks, &h, precise, block);
+                self.x.add_gram(picks, columns, &h, precise, block);
             }
         });
 

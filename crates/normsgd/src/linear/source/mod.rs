@@ -15,6 +15,9 @@ use super::matrix::Moments;
 use crate::{Monitor, Result, Status};
 use std::sync::Arc;
 
+/// A Gram matrix that need not be precise samples this many dense rows per column.
+pub(super) const ROWS_PER_COLUMN: usize = 2000;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub rows: usize,
@@ -45,7 +48,7 @@ pub(crate) struct Curvature<'a> {
     pub product: Box<dyn Fn(&[f64]) -> Result<Vec<f64>> + 'a>,
 }
 
-pub(super) trait Source: Send + Sync {
+pub(crate) trait Source: Send + Sync {
     fn shape(&self) -> Shape;
 
     /// The totals with no weights but `intercept`, and each column's moments there, whose slopes
@@ -56,11 +59,13 @@ pub(super) trait Source: Send + Sync {
 
     fn curvature(&self, criterion: Criterion, w: &[f64], caution: f64) -> Result<Curvature<'_>>;
 
-    /// The Hessian as a full square of side `w.len()`, perhaps in single precision unless `precise`.
+    /// The Hessian's entries for these columns and the intercepts, as a full square. Unless
+    /// `precise`, they may be in single precision and from a sample of the rows.
     fn gram(
         &self,
         criterion: Criterion,
         w: &[f64],
+        columns: &[u32],
         caution: f64,
         precise: bool,
     ) -> Result<Vec<f64>>;

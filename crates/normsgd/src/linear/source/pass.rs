@@ -6,7 +6,7 @@ use crate::linear::matrix::Picks;
 use crate::{buffer, parallel, simd};
 
 /// Stored values per block: few enough to be still in cache for a second product.
-const BLOCK: usize = 1 << 14;
+const BLOCK: usize = 1 << 13;
 
 /// The least work, in stored values, that is worth a thread.
 const PART: usize = 1 << 15;
@@ -16,8 +16,8 @@ const PART: usize = 1 << 15;
 pub(crate) struct Block {
     /// A score per row and output, which a loss then replaces with its slope or curvature.
     pub scores: Vec<f64>,
-    pub y: Vec<f64>,
-    pub weights: Vec<f64>,
+    y: Vec<f64>,
+    weights: Vec<f64>,
 }
 
 impl Block {
@@ -41,12 +41,24 @@ impl Block {
         criterion: Criterion,
         want: Want,
     ) -> Totals {
-        picks.gather(&rows.y, &mut self.y);
-        match &rows.weights {
-            Some(weights) => picks.gather(weights, &mut self.weights),
-            None => self.weights.resize(picks.len(), 1.0 / rows.y.len() as f64),
-        }
-        criterion.apply(&mut self.scores, &self.y, &self.weights, want)
+        let weights = match &rows.weights {
+            Some(weights) => picks.of(weights, &mut self.weights),
+            None => {
+                self.weights.resize(picks.len(), 1.0 / rows.y.len() as f64);
+                &self.weights
+            }
+        };
+        criterion.apply(&mut self.scores, picks.of(&rows.y, &mut self.y), weights, want)
+    }
+
+    /// The weights of the rows that [`Self::apply`] last saw, and their scores.
+    pub fn weighted<'a>(&'a mut self, rows: &'a Memory, picks: Picks) -> (&'a [f64], &'a [f64]) {
+        let weights = if let Some(weights) = &rows.weights {
+            picks.of(weights, &mut self.weights)
+        } else {
+            &self.weights
+        };
+        (weights, &self.scores)
     }
 }
 
@@ -69,7 +81,7 @@ pub(super) struct Part<'a> {
 impl Memory<'_> {
     /// Rows per block.
     pub(crate) fn block_rows(&self) -> usize {
-        (BLOCK * self.x.rows() / self.x.stored().max(1)).clamp(8, 1024).next_multiple_of(8)
+        (BLOCK * self.x.rows() / self.x.stored().max(1)).clamp(4, 1024).next_multiple_of(4)
     }
 
     /// Cuts the rows into parts, for sums of `width` numbers at `effort` operations per value.

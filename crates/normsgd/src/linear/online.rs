@@ -1,0 +1,219 @@
+//! Norm-SGD on batches of rows as they arrive.
+
+use super::descent::{Run, descend};
+use super::loss::{Criterion, Totals, outputs};
+use super::matrix::Moments;
+use super::prepare::{Weights, variance};
+use super::problem::{Outline, Problem};
+use super::source::{Memory, Source};
+use super::targets::{Targets, classes_of};
+use super::watch::Watch;
+use super::{Alpha, ClassWeight, Data, Loss, Model, Settings, Solver};
+use crate::error::{Result, ensure};
+use crate::{Monitor, Status};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// An automatic alpha follows the data until this many rows have been seen.
+const ALPHA_ROWS: f64 = 10_000.0;
+
+/// A model that learns from one batch of rows after another.
+///
+/// It continues Norm-SGD from z, so its support stays sparse and stable. It screens nothing, so a
+/// column that first appears late can still enter. There is no finish and no certificate.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Online {
+    settings: Settings,
+    model: Model,
+    alpha: f64,
+    seen: Seen,
+    run: Option<Run>,
+}
+
+/// Weighted means over all the rows so far.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Seen {
+    rows: f64,
+    weight: f64,
+    targets: Vec<f64>,
+    /// Of the loss and the squared slope with no weights, and of the gradient there.
+    totals: [f64; 2],
+    gradient: Vec<f64>,
+    moments: Vec<Moments>,
+}
+
+/// Moves a running mean the share `share` of the way to a batch's.
+fn blend(mean: &mut [f64], batch: &[f64], share: f64) {
+    mean.iter_mut().zip(batch).for_each(|(mean, batch)| *mean += share * (batch - *mean));
+}
+
+impl Online {
+    /// `classes` holds every label that will occur, or none for a regression.
+    pub fn new(settings: &Settings, classes: Vec<f64>, start: Option<&Model>) -> Result<Self> {
+        settings.check()?;
+        ensure!(
+            !settings.alpha.cross_validates(),
+            "batches cannot be cross-validated; give alpha as a number or auto"
+        );
+        ensure!(
+            matches!(settings.method, Solver::Auto | Solver::NormSgd),
+            "only Norm-SGD learns from batches, not {}",
+            settings.method
+        );
+        ensure!(
+            settings.class_weight != Some(ClassWeight::Balanced),
+            "balanced class weights need all the data; give a weight per class"
+        );
+        let classes = if settings.loss.classifies() { classes_of(&classes)? } else { Vec::new() };
+        ensure!(
+            !settings.loss.classifies() || classes.len() > 1,
+            "a classifier needs more than one class"
+        );
+        let intercept = vec![0.0; outputs(classes.len())];
+        let empty = Model {
+            loss: settings.loss,
+            classes,
+            features: Vec::new(),
+            weights: Vec::new(),
+            intercept,
+        };
+        ensure!(
+            start.is_none_or(|start| start.classes == empty.classes),
+            "the model to start from has other classes than these"
+        );
+        let model = start.map_or(empty, |start| Model { loss: settings.loss, ..start.clone() });
+        model.check()?;
+        let settings = Settings {
+            method: Solver::NormSgd,
+            epochs: Some(1.0),
+            trace: false,
+            path: false,
+            ..settings.clone()
+        };
+        let alpha = if let Alpha::Value(alpha) = settings.alpha { alpha } else { 0.0 };
+        Ok(Self { settings, model, alpha, seen: Seen::default(), run: None })
+    }
+
+    /// The model so far.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The penalty's strength.
+    pub fn alpha(&self) -> f64 {
+        self.alpha
+    }
+
+    /// Takes one pass over these rows. After an error or an interruption, nothing has changed.
+    pub fn update(&mut self, data: &Data, monitor: &dyn Monitor) -> Result<Status> {
+        let columns = if self.run.is_some() { self.seen.moments.len() } else { data.x.columns() };
+        ensure!(
+            columns == data.x.columns(),
+            "the batch has {} columns, but earlier ones had {columns}",
+            data.x.columns()
+        );
+        self.settings.check_columns(columns)?;
+        super::fit::with_threads(data.x.stored(), self.settings.threads, || {
+            self.learn(data, monitor)
+        })
+    }
+
+    fn learn(&mut self, data: &Data, monitor: &dyn Monitor) -> Result<Status> {
+        let targets = Targets::with_classes(data, &self.settings, self.model.classes.clone())?;
+        let (criterion, rows, means) = (targets.criterion, data.x.rows() as f64, targets.means());
+        let mut seen = self.seen.clone();
+        (seen.rows, seen.weight) = (seen.rows + rows, seen.weight + rows * targets.mass);
+        let share = rows * targets.mass / seen.weight;
+        seen.targets.resize(means.len(), 0.0);
+        blend(&mut seen.targets, &means, share);
+
+        // A batch of heavy rows must count for more than one of light rows.
+        let heaviness = share * seen.rows / rows;
+        let weights = (targets.weights.is_some() || (heaviness - 1.0).abs() > 1e-9)
+            .then(|| (0..data.x.rows()).map(|i| heaviness * targets.weight(i)).collect());
+        let source = Arc::new(Memory::new(data.x.view(), targets.y, weights));
+        let constant = if self.settings.intercept { seen.constant(criterion) } else { Vec::new() };
+        let (totals, mut moments) = source.survey(criterion, &constant)?;
+        ensure!(
+            moments.iter().all(|moments| moments[1].is_finite()),
+            "the data contains NaN, infinity or a value too large to square"
+        );
+        moments.as_flattened_mut().iter_mut().for_each(|moment| *moment /= heaviness);
+        seen.moments.resize(moments.len(), Moments::default());
+        blend(seen.moments.as_flattened_mut(), moments.as_flattened(), share);
+        blend(
+            &mut seen.totals,
+            &[totals.loss / heaviness, totals.slope_squares / heaviness],
+            share,
+        );
+        let totals =
+            Totals { loss: seen.totals[0], slope_squares: seen.totals[1], largest_slope: 0.0 };
+        let beyond_rounding = |_, moments: &Moments| {
+            Some(variance(moments)).filter(|&v| v > 1e-12 * moments[1]).unwrap_or(0.0)
+        };
+        let problem = Problem {
+            source,
+            outline: Outline::new(
+                seen.moments.clone(),
+                beyond_rounding,
+                totals,
+                criterion,
+                &self.settings,
+            ),
+        };
+
+        let mut alpha = self.alpha;
+        if self.settings.alpha == Alpha::Auto && self.seen.rows < ALPHA_ROWS {
+            let gradient = problem.evaluate(problem.widen(&constant, &[]))?.sums.gradient;
+            seen.gradient.resize(gradient.len(), 0.0);
+            blend(
+                &mut seen.gradient,
+                &gradient.iter().map(|g| g / heaviness).collect::<Vec<_>>(),
+                share,
+            );
+            alpha = problem
+                .alpha_max(problem.largest_reach(|i, j| problem.centred(&seen.gradient, i, j)))
+                / 100.0;
+        }
+        let mut start = self.model.dense_weights(moments.len());
+        let is_new = self.run.is_none() && self.model.features.is_empty();
+        start.extend(if is_new || constant.is_empty() { &constant } else { &self.model.intercept });
+        let settings = Settings {
+            seed: self.settings.seed.wrapping_add(self.seen.rows as u64),
+            ..self.settings.clone()
+        };
+        let descended = descend(
+            &problem,
+            alpha,
+            &start,
+            self.run.as_ref(),
+            &settings,
+            &mut Watch::new(monitor, true, false),
+        )?;
+        if descended.status == Status::EpochLimit {
+            let weights = Weights { columns: (0..moments.len() as u32).collect(), w: descended.w };
+            self.model = weights.model(criterion, &self.model.classes);
+            self.settings.huber_delta =
+                (criterion.loss == Loss::Huber).then_some(criterion.huber_delta);
+            (self.alpha, self.seen, self.run) = (alpha, seen, Some(descended.run));
+        }
+        Ok(descended.status)
+    }
+}
+
+impl Seen {
+    /// The best constant score, with two neutral rows added since the first batches may lack a class.
+    fn constant(&self, criterion: Criterion) -> Vec<f64> {
+        let neutral = |mean: f64| match criterion.loss {
+            _ if criterion.outputs > 1 => 1.0 / criterion.outputs as f64,
+            Loss::Poisson if mean == 0.0 => 1.0,
+            loss if loss.classifies() => 0.0,
+            _ => mean,
+        };
+        let smoothed = self
+            .targets
+            .iter()
+            .map(|&mean| mean + (neutral(mean) - mean) * 2.0 / (self.rows + 2.0));
+        criterion.best_constant(&smoothed.collect::<Vec<_>>())
+    }
+}

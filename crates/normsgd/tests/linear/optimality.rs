@@ -1,0 +1,167 @@
+//! Seeded random problems of every kind. Set `NORMSGD_PROBLEMS` to run more of them.
+
+use crate::reference::Reference;
+use crate::*;
+use normsgd::rand::seq::IndexedRandom;
+use strum::VariantArray;
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    *choices.choose(rng).unwrap()
+}
+
+/// Makes some columns duplicated, nearly collinear, constant, offset or of wild scale.
+fn spoil(table: &mut Table, rng: &mut Rng) {
+    for j in 1..table.rows[0].len() {
+        let (kind, scale, other) = (
+            rng.random_range(0..12),
+            10_f64.powf(rng.random_range(-8.0..8.0)),
+            rng.random_range(0..j),
+        );
+        let (closeness, offset) = (pick(rng, &[1e-2, 1e-4]), pick(rng, &[10.0, 1e3, 1e6]));
+        for row in &mut table.rows {
+            row[j] = match kind {
+                0 => row[other],
+                1 => row[other] * (1.0 + closeness * row[j]),
+                2 => 0.3,
+                3 => row[j] + offset,
+                4 | 5 => row[j] * scale,
+                _ => row[j],
+            };
+        }
+    }
+}
+
+fn problem(seed: u64) -> (Table, Settings, bool) {
+    let rng = &mut Rng::seed_from_u64(seed);
+    let loss = pick(rng, Loss::VARIANTS);
+    let classes = if loss == Loss::Logistic { pick(rng, &[2, 2, 3, 5]) } else { 2 };
+    let (rows, columns) =
+        pick(rng, &[(8, 3), (15, 30), (60, 10), (40, 100), (300, 25), (300, 25), (900, 90)]);
+    let mut table =
+        Table::random(rows, columns, pick(rng, &[1.0, 1.0, 0.3, 0.08]), loss, classes, seed);
+    let spoiled = rng.random_bool(0.4);
+    if spoiled {
+        spoil(&mut table, rng);
+    }
+    table.weights = rng
+        .random_bool(0.3)
+        .then(|| (0..rows).map(|i| pick(rng, &[f64::from(i < 5), 1.0, 1.0, 2.0, 30.0])).collect());
+    // With too many free columns the classes become separable, and there is no solution to find.
+    let free = |j| if j == 3 && rows > 100 { 0.0 } else { 1.0 };
+    let settings = Settings {
+        loss,
+        huber_delta: Some(pick(rng, &[0.05, 1.0])),
+        l1_ratio: pick(rng, &[1.0, 1.0, 1.0, 0.9, 0.3, 0.0]),
+        groups: rng
+            .random_bool(0.3)
+            .then(|| (0..columns).map(|_| rng.random_range(0..1 + columns / 3)).collect()),
+        group_l1: pick(rng, &[0.0, 0.0, 0.4]),
+        penalty_weights: rng
+            .random_bool(0.3)
+            .then(|| (0..columns).map(|j| free(j) * pick(rng, &[0.2, 1.0, 3.0])).collect()),
+        positive: rng.random_bool(0.15),
+        intercept: rng.random_bool(0.85) || spoiled,
+        class_weight: (loss.classifies() && rng.random_bool(0.2)).then_some(ClassWeight::Balanced),
+        standardize: Standardize::All(rng.random_bool(0.3)),
+        seed,
+        ..Settings::default()
+    };
+    (table, settings, rng.random_bool(0.5))
+}
+
+#[test]
+fn converged_means_optimal() {
+    let count = std::env::var("NORMSGD_PROBLEMS").map_or(300, |count| count.parse().unwrap());
+    let faults: Vec<String> = (0..count)
+        .filter_map(|seed| fault(seed).map(|fault| format!("seed {seed}: {fault}")))
+        .collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn fault(seed: u64) -> Option<String> {
+    let (table, settings, sparse) = problem(seed);
+    let (data, rng) = (table.data(sparse), &mut Rng::seed_from_u64(!seed));
+    let empty = fit(&data, &Settings { alpha: Alpha::Value(1e300), ..settings.clone() }).unwrap();
+    let alpha = empty.summary.alpha_max * pick(rng, &[0.9, 0.1, 1e-2, 1e-2, 1e-3, 1e-5]);
+    let settings = Settings { alpha: Alpha::Value(alpha), ..settings };
+    let Fit { model, summary, .. } = fit(&data, &settings).unwrap();
+    let describe = |what: &str| Some(format!("{what}: {} {summary:?}", settings.loss));
+    match summary.status {
+        Status::Converged => {}
+        Status::Constant if settings.loss == Loss::Tanh => return None,
+        _ => return describe("not converged"),
+    }
+    let reference = Reference::new(&table, &settings, alpha);
+    let objective = reference.of(&model);
+    if (objective - summary.objective).abs() > 1e-7 * objective + 1e-14 {
+        return describe(&format!("the objective is {objective}"));
+    }
+    // The nonconvex loss is only stationary, so a longer search may leave its valley.
+    let allowed = if settings.loss == Loss::Tanh { 1e-2 } else { 1e-6 };
+    let best = reference.improve(
+        &model,
+        (400_000 / (table.y.len() * table.rows[0].len())).clamp(10, 100),
+        rng,
+    );
+    if best < objective * (1.0 - allowed) - 1e-14 {
+        return describe(&format!("a search found {best}"));
+    }
+
+    // The gap of a rough solution must bound its distance from this one.
+    let rough =
+        fit(&data, &Settings { method: Solver::NormSgd, epochs: Some(3.0), ..settings.clone() })
+            .unwrap()
+            .summary;
+    let bound = rough.objective - rough.gap.unwrap_or(f64::INFINITY);
+    if bound > objective * (1.0 + 1e-7) + 1e-14
+        || !rough.objective.is_finite()
+        || rough.status == Status::Diverged
+    {
+        return describe(&format!("the rough run has {rough:?}"));
+    }
+    None
+}
+
+#[test]
+fn integer_weights_equal_repeated_rows() {
+    for (seed, &loss) in (0..).zip(Loss::VARIANTS.iter().filter(|&&loss| loss != Loss::Tanh)) {
+        let mut weighted = Table::random(15, 30, 1.0, loss, 2, seed);
+        let counts = [1, 2, 0, 3, 1, 4, 0, 1, 2, 2, 1, 0, 3, 1, 1];
+        let picks = (0..15).flat_map(|i| std::iter::repeat_n(i, counts[i]));
+        let repeated = Table {
+            rows: picks.clone().map(|i| weighted.rows[i].clone()).collect(),
+            y: picks.map(|i| weighted.y[i]).collect(),
+            weights: None,
+        };
+        weighted.weights = Some(counts.map(|count| count as f64).to_vec());
+        let settings = Settings { loss, ..Settings::default() };
+        let [one, other] = [weighted, repeated]
+            .map(|table| solved(&table.data(false), &settings).model.dense_weights(30));
+        assert!(
+            one.iter().zip(&other).all(|(a, b)| (a - b).abs() < 1e-9),
+            "{loss}: {one:?} {other:?}"
+        );
+    }
+}
+
+/// Large enough for single-precision working sets, sampled Gram matrices and conjugate gradients.
+#[test]
+fn the_routes_for_large_problems_reach_the_optimum() {
+    let shapes =
+        [(40_000, 40, 1.0, 2), (500, 1500, 1.0, 2), (3000, 3000, 0.005, 2), (2000, 1000, 0.01, 4)];
+    for ((rows, columns, density, classes), groups) in
+        shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)])
+    {
+        let table = Table::random(rows, columns, density, Loss::Logistic, classes, 5);
+        let settings = Settings {
+            groups: groups.then(|| (0..columns).map(|j| j / 4).collect()),
+            ..Settings::default()
+        };
+        let data = table.data(density < 1.0);
+        let usual = solved(&data, &settings);
+        let reference = Reference::new(&table, &settings, usual.summary.alpha);
+        assert_close(reference.of(&usual.model), usual.summary.objective, 1e-10);
+        let exact = solved(&data, &Settings { epochs: Some(0.0), tol: 1e-10, ..settings.clone() });
+        assert_close(usual.summary.objective, reference.of(&exact.model), 1e-8);
+    }
+}
