@@ -25,6 +25,7 @@ mod read;
 mod storage;
 mod task;
 mod text;
+pub mod video;
 
 pub use atomic::write_atomically;
 pub use dataset::{Block, Dataset, Features, Ids, Note, Schema};

@@ -12,7 +12,7 @@ use faer::{Accum, Mat, MatRef, Par, diag::Diag};
 use rand::{RngExt, SeedableRng};
 
 /// Directions kept beyond the rank, in which a new singular value can show itself.
-const SPARE: usize = 4;
+const SPARE: usize = 3;
 /// Singular values below this share of the largest count as zero.
 pub const RESOLUTION: f64 = 1e-6;
 
@@ -135,8 +135,13 @@ impl Subspace {
     /// Takes a step of the power method, and fits the width to `rank`.
     pub fn advance(&mut self, ritz: &Ritz, rank: usize) {
         let full = rank == self.basis.ncols();
+        self.turn(ritz, rank + SPARE + if full { rank } else { rank / 4 });
+    }
+
+    /// Takes a step of the power method, to the given width.
+    pub fn turn(&mut self, ritz: &Ritz, width: usize) {
         self.basis.truncate(self.basis.nrows(), 0);
-        self.extend(ritz.vectors.as_ref(), rank + SPARE + if full { rank } else { rank / 4 });
+        self.extend(ritz.vectors.as_ref(), width);
     }
 }
 

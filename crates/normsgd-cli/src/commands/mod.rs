@@ -4,6 +4,7 @@ mod completions;
 mod demo;
 mod fit;
 mod predict;
+mod separate;
 mod show;
 
 use crate::console::Console;
@@ -16,6 +17,8 @@ pub enum Command {
     Predict(Box<predict::Arguments>),
     /// Describe a model and list its weights
     Show(show::Arguments),
+    /// Separate a video into background and moving objects
+    Separate(Box<separate::Arguments>),
     /// Run the methods on generated data
     Demo(demo::Arguments),
     /// Print a script that completes these commands in a shell
@@ -28,6 +31,7 @@ impl Command {
             Self::Fit(arguments) => fit::run(*arguments, console),
             Self::Predict(arguments) => predict::run(*arguments, console),
             Self::Show(arguments) => show::run(arguments, console),
+            Self::Separate(arguments) => separate::run(*arguments, console),
             Self::Demo(arguments) => demo::run(arguments, console),
             Self::Completions(arguments) => completions::run(arguments, console),
         }

@@ -4,3 +4,4 @@ mod commands;
 mod libsvm;
 mod options;
 mod scratch;
+mod separate;

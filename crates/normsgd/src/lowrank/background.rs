@@ -67,11 +67,18 @@ impl Background {
             out,
             #[inline(always)]
             |row, out| {
-                for (column, out) in out.iter_mut().enumerate() {
-                    let residual = frames.at(row, column) - out.f64();
-                    let moved = residual - self.shrinkage.copysign(residual);
-                    *out = T::of(if residual.abs() > self.threshold { moved } else { 0.0 });
-                }
+                let (threshold, shrinkage) = (self.threshold, self.shrinkage);
+                frames.zip(
+                    row,
+                    0,
+                    out,
+                    #[inline(always)]
+                    move |out, entry| {
+                        let residual = entry - out.f64();
+                        let moved = residual - shrinkage.copysign(residual);
+                        *out = T::of(if residual.abs() > threshold { moved } else { 0.0 });
+                    },
+                );
             },
         )
     }

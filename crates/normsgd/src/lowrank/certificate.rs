@@ -55,7 +55,7 @@ impl Certificate {
         let mut passes = 0..POWER_STEPS;
         loop {
             let y = data.project(&subspace, |tile| {
-                tile.map(data, &l.factors, |l, residual| dual_entry(l, residual, l1))
+                tile.map(data, &l.factors, move |l, residual| dual_entry(l, residual, l1))
             })?;
             let norm = y.ritz.values[0];
             let certificate = Self::new(y.sums, l.nuclear_norm(), norm, penalties.nuclear);
@@ -74,7 +74,7 @@ impl Certificate {
 /// The share of the entries at which S = soft(M − L, ν₂) is not zero.
 pub fn sparse_share(data: &Data, l: &Svd, l1: f64) -> f64 {
     let [count] = data.sum(|tile| {
-        tile.map(data, &l.factors, |l, residual| {
+        tile.map(data, &l.factors, move |l, residual| {
             (l, [if soft_threshold(residual, l1 as f32) == 0.0 { 0.0 } else { 1.0 }])
         })
     });

@@ -106,7 +106,7 @@ impl FullBatch<'_> {
     fn advance(&self, x: &Factors, rule: impl Rule) -> Result<Projection<3>> {
         let l1 = self.tuner.penalties.l1 as f32;
         self.data.project(&self.subspace, |tile| {
-            tile.map(&self.data, x, |x, residual| {
+            tile.map(&self.data, x, move |x, residual| {
                 let (y, terms) = dual_entry(x, residual, l1);
                 (rule.advance(x, x, -y), terms)
             })

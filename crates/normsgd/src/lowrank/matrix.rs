@@ -91,27 +91,52 @@ impl<'a> Matrix<'a> {
     /// Fills `out` with the entries of `row` from `column` on, in multiples of `unit`.
     #[inline(always)]
     pub(super) fn load(&self, row: usize, column: usize, unit: f64, out: &mut [f32]) {
+        let scale = unit.recip();
+        self.zip(
+            row,
+            column,
+            out,
+            #[inline(always)]
+            move |out, entry| *out = (entry * scale) as f32,
+        );
+    }
+
+    /// Calls `pair` on each item of `out` and the matching entry of `row`, from `column` on.
+    #[inline(always)]
+    pub(super) fn zip<T>(
+        &self,
+        row: usize,
+        column: usize,
+        out: &mut [T],
+        pair: impl Fn(&mut T, f64),
+    ) {
         let at = row * self.row_stride + column * self.column_stride;
-        let (wide, narrow) = (unit.recip(), unit.recip() as f32);
         match self.values {
-            Values::Bytes(values) => self.convert(&values[at..], out, |v| f32::from(v) * narrow),
-            Values::Single(values) => self.convert(&values[at..], out, |v| v * narrow),
-            Values::Double(values) => self.convert(&values[at..], out, |v| (v * wide) as f32),
+            Values::Bytes(values) => self.zip_with(&values[at..], out, pair),
+            Values::Single(values) => self.zip_with(&values[at..], out, pair),
+            Values::Double(values) => self.zip_with(&values[at..], out, pair),
         }
     }
 
     #[inline(always)]
-    fn convert<T: Copy>(&self, values: &[T], out: &mut [f32], convert: impl Fn(T) -> f32) {
+    fn zip_with<E: Copy + Into<f64>, T>(
+        &self,
+        values: &[E],
+        out: &mut [T],
+        pair: impl Fn(&mut T, f64),
+    ) {
         if self.column_stride != 1 {
             for (j, out) in out.iter_mut().enumerate() {
-                *out = convert(values[j * self.column_stride]);
+                pair(out, values[j * self.column_stride].into());
             }
             return;
         }
         // A tile's rows lie too far apart for the processor to foresee.
-        for j in (0..out.len().min(1024)).step_by(64 / size_of::<T>()) {
-            simd::prefetch(values, 4 * self.row_stride + j);
+        for j in (0..out.len().min(1024)).step_by(64 / size_of::<E>()) {
+            simd::prefetch(values, 2 * self.row_stride + j);
         }
-        out.iter_mut().zip(values).for_each(|(out, &value)| *out = convert(value));
+        for (out, &value) in out.iter_mut().zip(values) {
+            pair(out, value.into());
+        }
     }
 }

@@ -21,6 +21,7 @@
 
 mod background;
 mod certificate;
+mod coarse;
 mod decomposition;
 mod factors;
 mod full_batch;
@@ -31,6 +32,7 @@ mod sampled;
 mod settings;
 mod tiles;
 mod tuning;
+pub mod video;
 
 pub use background::Background;
 pub use decomposition::{Decomposition, Snapshot};
@@ -84,6 +86,7 @@ fn fit_from(
         false => (frames, start.svd()?),
     };
     let mut tuner = Tuner::new(&data, &first, settings);
+    let first = coarse::start(&data, &mut tuner, settings, monitor)?.unwrap_or(first);
     let convex = match settings.method {
         None => full_batch::solve(data, first, &mut tuner, settings, monitor)?,
         Some(method) => {

@@ -33,7 +33,7 @@ pub fn refit(
         // Missing entries and outliers take their value from L, and L becomes the truncated SVD.
         let limit = threshold as f32;
         let z = data.project(&subspace, |tile| {
-            tile.map(data, &l.factors, |l, residual| {
+            tile.map(data, &l.factors, move |l, residual| {
                 let (kept, outlier) =
                     if residual.abs() > limit { (0.0, 1.0) } else { (residual, 0.0) };
                 (l + kept, [kept * kept, outlier])

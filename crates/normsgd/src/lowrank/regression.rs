@@ -69,6 +69,11 @@ impl<'a> Regression<'a> {
         weights
     }
 
+    /// What the last weights leave of their frame.
+    pub fn residual(&self) -> &[f32] {
+        &self.residual
+    }
+
     /// One weighted least-squares correction. `trust` weighs an entry by its residual.
     fn improve(&mut self, weights: &mut [f64], trust: impl Fn(f32) -> f32) {
         let components = self.components.chunks_exact(self.residual.len());

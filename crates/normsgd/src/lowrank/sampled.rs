@@ -232,14 +232,16 @@ impl Iterate for Sampled<'_> {
                 &data,
                 #[inline(always)]
                 |i, l, m| {
-                    let (start, weight) = (i * l.len(), weights[i]);
+                    let (start, weight, rule, cut, mut huge) =
+                        (i * l.len(), weights[i], rule, cut, false);
                     let z = z_l[start..].iter_mut().zip(&mut z_s[start..]);
                     for ((z_l, z_s), (&l, &m)) in z.zip(l.iter().zip(m)) {
                         let s = soft_threshold(*z_s, cut);
                         let g = weight * observed(l + s - m);
                         (*z_l, *z_s) = (rule.advance(*z_l, l, g), rule.advance(*z_s, s, g));
-                        runaway |= z_l.abs() > HUGE;
+                        huge |= z_l.abs() > HUGE;
                     }
+                    runaway |= huge;
                 },
             );
             [runaway.into()]

@@ -17,6 +17,8 @@ use std::ops::Range;
 const TILE: usize = 96 * 1024;
 /// The most parts that a pass is cut into.
 const PARTS: usize = 16;
+/// Vectors that are multiplied with a row at once.
+const GROUP: usize = 4;
 
 /// The data, in multiples of `unit` so that single precision can hold its squares.
 #[derive(Clone, Copy)]
@@ -99,16 +101,21 @@ impl Data<'_> {
         });
         let results = parallel::map(parts, |(part, mut piece)| {
             let (mut gram, mut image) = (Mat::<f64>::zeros(width, width), Mat::zeros(width, rows));
-            let mut across = Mat::zeros(width, self.tile_width());
+            let mut padded = vec![0.0; self.tile_width() * width.next_multiple_of(GROUP)];
             let sums = self.each_tile(part.clone(), |tile| {
                 let sums = fill(tile);
                 let (start, len) = (tile.columns.start - part.start, tile.columns.len());
-                let (z, mut w) = (tile.view(), piece.as_mut().subrows_mut(start, len));
-                matmul(&mut w, Accum::Replace, z, &basis, 1.0, Par::Seq);
-                let mut across = across.subcols_mut(0, len);
-                across.copy_from(w.as_ref().transpose());
-                matmul(&mut image, Accum::Add, &across, z, 1.0, Par::Seq);
-                gram += convert::<_, f64>(product32(across.as_ref(), w.as_ref()).as_ref());
+                padded.fill(0.0);
+                let mut w = MatMut::from_column_major_slice_with_stride_mut(
+                    &mut padded,
+                    len,
+                    width,
+                    tile.stride,
+                );
+                matmul(&mut w, Accum::Replace, tile.view(), &basis, 1.0, Par::Seq);
+                piece.as_mut().subrows_mut(start, len).copy_from(&w);
+                gram += convert::<_, f64>(product32(w.as_ref().transpose(), w.as_ref()).as_ref());
+                tile.add_products(&padded, &mut image);
                 sums
             });
             (gram, image, sums)
@@ -150,6 +157,34 @@ impl Tile {
             .subrows(0, self.columns.len())
     }
 
+    /// Adds to each column of `out` the products of that row of the tile with each of `vectors`.
+    // For so few vectors, faer's kernel is three times slower.
+    fn add_products(&self, vectors: &[f32], out: &mut Mat<f32>) {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (i, row) in self.values.chunks_exact(self.stride).enumerate() {
+                    let row = row.as_chunks::<LANES>().0;
+                    let groups = vectors.chunks_exact(GROUP * self.stride);
+                    for (group, out) in groups.zip(out.col_as_slice_mut(i).chunks_mut(GROUP)) {
+                        let group: [_; GROUP] = std::array::from_fn(|k| {
+                            &group[k * self.stride..].as_chunks::<LANES>().0[..row.len()]
+                        });
+                        let mut sums = [[0.0; LANES]; GROUP];
+                        for (at, z) in row.iter().enumerate() {
+                            for k in 0..GROUP {
+                                (0..LANES)
+                                    .for_each(|lane| sums[k][lane] += z[lane] * group[k][at][lane]);
+                            }
+                        }
+                        let totals = sums.map(total);
+                        out.iter_mut().zip(totals).for_each(|(out, total)| *out += total);
+                    }
+                }
+            },
+        );
+    }
+
     /// Writes this tile of L.
     pub fn expand(&mut self, l: &Factors) {
         let (start, len) = (self.columns.start, self.columns.len());
@@ -185,7 +220,7 @@ impl Tile {
         &mut self,
         data: &Data,
         l: &Factors,
-        entry: impl Fn(f32, f32) -> (f32, [f32; N]),
+        entry: impl Fn(f32, f32) -> (f32, [f32; N]) + Copy,
     ) -> [f64; N] {
         self.expand(l);
         let mut sums = [[0.0; LANES]; N];
@@ -193,11 +228,12 @@ impl Tile {
             data,
             #[inline(always)]
             |_, values, data| {
-                let mut lanes = [[0.0; LANES]; N];
+                // A local copy lets the compiler keep what `entry` captured in registers.
+                let (entry, mut lanes) = (entry, [[0.0; LANES]; N]);
                 let (values, data) =
                     (values.as_chunks_mut::<LANES>().0, data.as_chunks::<LANES>().0);
                 for (values, data) in values.iter_mut().zip(data) {
-                    let mut out = *values;
+                    let (mut out, data) = (*values, *data);
                     for lane in 0..LANES {
                         let (value, terms) = entry(out[lane], observed(data[lane] - out[lane]));
                         out[lane] = value;

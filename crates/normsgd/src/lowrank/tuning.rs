@@ -92,6 +92,21 @@ impl<'a> Data<'a> {
 
 impl Tuner {
     pub fn new(data: &Data, start: &Svd, settings: &Settings) -> Self {
+        Self::starting(
+            data,
+            start,
+            [settings.nuclear, settings.l1].map(|nu| nu.map(|nu| nu / data.unit)),
+            0.0,
+        )
+    }
+
+    /// The tuner of the same problem on some of its columns.
+    pub fn for_sample(&self, sample: &Data, start: &Svd) -> Self {
+        let ([nuclear, l1], share) = (self.given, sample.matrix.columns() as f64 / self.shape.1);
+        Self::starting(sample, start, [nuclear.map(|nu| nu * share.sqrt()), l1], self.floor)
+    }
+
+    fn starting(data: &Data, start: &Svd, given: [Option<f64>; 2], floor: f64) -> Self {
         let (mut entries, observed) = sample(&data.matrix);
         entries.retain(|entry| entry.2.is_finite());
         entries.iter_mut().for_each(|entry| entry.2 /= data.unit);
@@ -99,21 +114,18 @@ impl Tuner {
         // Ties are left out, or data that is mostly one value would have no spread.
         let deviations = entries.iter().map(|entry| entry.2 - centre).filter(|&d| d != 0.0);
         let spread = Some(MAD_TO_SD * median_size(deviations)).filter(|&s| s > 0.0).unwrap_or(1.0);
-        // The second bound keeps single precision's rounding far below the penalties.
-        let mut floor = (1e-3 * spread).max(1e-4 * centre.abs());
+        // The last bound keeps single precision's rounding far below the penalties.
+        let mut floor = floor.max(1e-3 * spread).max(1e-4 * centre.abs());
         if data.matrix.is_bytes() {
             floor = floor.max(BYTE_NOISE.min(spread * data.unit / 8.0) / data.unit);
         }
-        let mut tuner = Self {
-            entries,
-            shape: (data.matrix.rows() as f64, data.matrix.columns() as f64),
-            observed,
-            spread,
-            floor,
-            given: [settings.nuclear, settings.l1].map(|nu| nu.map(|nu| nu / data.unit)),
-            noise: 0.0,
-            penalties: Penalties { nuclear: 0.0, l1: 0.0 },
-        };
+        let (shape, penalties) = (
+            (data.matrix.rows() as f64, data.matrix.columns() as f64),
+            Penalties { nuclear: 0.0, l1: 0.0 },
+        );
+        let observed = observed.max(f64::EPSILON);
+        let mut tuner =
+            Self { entries, shape, observed, spread, floor, given, noise: 0.0, penalties };
         // A step moves an entry of L by at most ν₂, so start high if a minority of them is far off.
         let residuals = tuner.residuals(&start.factors);
         let capped = residuals.iter().map(|r| r.abs().min(4.0 * spread));
@@ -145,7 +157,8 @@ impl Tuner {
         4.0 * self.floor
     }
 
-    fn set(&mut self, noise: f64, rank: usize) {
+    /// Sets the penalties for this much noise around an L of this rank.
+    pub fn set(&mut self, noise: f64, rank: usize) {
         let (rows, columns) = self.shape;
         let (root_len, observed) = ((rows * columns).sqrt(), self.observed);
         // A component must stand above the noise's own singular values. It must also be visible,

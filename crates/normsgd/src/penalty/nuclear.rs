@@ -1,19 +1,42 @@
-use super::{Penalty, Structure, check_len, slack, soft_threshold};
+use super::{Penalty, Structure, check_len, slack};
 use crate::error::{ensure, nonnegative};
+use crate::subspace::{Subspace, product};
 use crate::{Error, Real, Result};
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::matmul::matmul;
 use faer::linalg::svd::{ComputeSvdVectors::Thin, svd, svd_scratch};
-use faer::{Accum, Mat, MatMut, MatRef, Par, diag::Diag};
+use faer::{Mat, MatRef, Par, diag::Diag};
+
+/// The subspace pays while the matrix's short side is this many times its width.
+const NARROW: usize = 6;
+/// Steps for which new random directions are kept.
+const PROBES: usize = 3;
+/// The power method's error, relative to the largest singular value.
+const TOL: f64 = 1e-11;
 
 /// φ(X) = ν Σ σᵢ(X), for a matrix stored row by row.
 ///
-/// Its prox moves each singular value towards 0 by λν. Its structure is the rank.
+/// Its prox moves each singular value towards 0 by λν. Its structure is the rank. While the rank is
+/// low, the cost follows it: the prox starts from the last one's singular vectors.
 #[derive(Clone, Debug)]
 pub struct Nuclear {
     rows: usize,
     columns: usize,
     nu: f64,
+    /// It holds the columns of the last prox, if their rank was low.
+    subspace: Option<Subspace>,
+}
+
+/// U, the singular values from the largest down, and V.
+fn decompose(x: MatRef<f64>) -> Option<(Mat<f64>, Vec<f64>, Mat<f64>)> {
+    let (m, n, size) = (x.nrows(), x.ncols(), x.nrows().min(x.ncols()));
+    x.is_all_finite().then_some(())?;
+    let (mut u, mut s, mut v) = (Mat::zeros(m, size), Diag::zeros(size), Mat::zeros(n, size));
+    let mut scratch =
+        MemBuffer::new(svd_scratch::<f64>(m, n, Thin, Thin, Par::Seq, Default::default()));
+    let stack = MemStack::new(&mut scratch);
+    svd(x, s.as_mut(), Some(u.as_mut()), Some(v.as_mut()), Par::Seq, stack, Default::default())
+        .ok()?;
+    Some((u, s.column_vector().iter().copied().collect(), v))
 }
 
 impl Nuclear {
@@ -23,27 +46,79 @@ impl Nuclear {
             rows.checked_mul(columns).is_some_and(|len| len > 0),
             "a matrix cannot be {rows} × {columns}"
         );
-        Ok(Self { rows, columns, nu: nonnegative("the nuclear norm's weight", nu)? })
+        Ok(Self {
+            rows,
+            columns,
+            nu: nonnegative("the nuclear norm's weight", nu)?,
+            subspace: None,
+        })
     }
 
-    /// U, the singular values from the largest down, and V.
-    fn decompose<T: Real>(&self, x: &[T]) -> Option<(Mat<T>, Vec<T>, Mat<T>)> {
-        let (m, n, size) = (self.rows, self.columns, self.rows.min(self.columns));
-        x.iter().all(|x| x.is_finite()).then_some(())?;
-        let (mut u, mut s, mut v) = (Mat::zeros(m, size), Diag::zeros(size), Mat::zeros(n, size));
-        let mut scratch =
-            MemBuffer::new(svd_scratch::<T>(m, n, Thin, Thin, Par::Seq, Default::default()));
-        let (x, stack) = (MatRef::from_row_major_slice(x, m, n), MemStack::new(&mut scratch));
-        svd(x, s.as_mut(), Some(u.as_mut()), Some(v.as_mut()), Par::Seq, stack, Default::default())
-            .ok()?;
-        Some((u, s.column_vector().iter().copied().collect(), v))
+    /// Xᵀ, whose columns lie in memory as the rows of x do.
+    fn matrix<T: Real>(&self, x: &[T]) -> Mat<f64> {
+        Mat::from_fn(self.columns, self.rows, |j, i| x[i * self.columns + j].f64())
+    }
+
+    /// The singular values of `x`, but for those that its rounding to a relative `noise` could give.
+    fn singular_values(&self, x: MatRef<f64>, noise: f64) -> Option<Vec<f64>> {
+        let small = self.subspace.as_ref().and_then(|subspace| {
+            let small = product(subspace.basis().transpose(), x);
+            let outside = (x - product(subspace.basis(), small.as_ref())).norm_l2();
+            (outside <= noise * x.norm_l2()).then_some(small)
+        });
+        let (_, mut values, _) = decompose(small.as_ref().map_or(x, Mat::as_ref))?;
+        values.truncate(values.iter().filter(|&&value| value > noise * values[0]).count());
+        Some(values)
+    }
+
+    /// The prox by the power method, if it settles for less than a full SVD costs.
+    fn shrink_leading(&mut self, z: MatRef<f64>, threshold: f64) -> Option<Mat<f64>> {
+        let (subspace, short) = (self.subspace.as_mut()?, self.rows.min(self.columns));
+        // Random directions, given a few steps, find a singular vector at right angles to the last ones.
+        subspace.extend(Mat::zeros(0, 0).as_ref(), subspace.basis().ncols() + 2);
+        for step in 0..2 * short / subspace.basis().ncols() {
+            let w = product(z.transpose(), subspace.basis());
+            let gram = product(w.transpose(), w.as_ref());
+            let ritz = subspace.ritz(gram.as_ref(), product(z, w.as_ref()).as_ref()).ok()?;
+            let rank = ritz.rank(threshold);
+            if step < PROBES {
+                subspace.turn(&ritz, ritz.values.len())
+            } else {
+                subspace.advance(&ritz, rank)
+            }
+            // Squaring leaves values far below the largest too coarse.
+            if threshold < 1e-4 * ritz.values[0] || NARROW * subspace.basis().ncols() > short {
+                break;
+            } else if step >= PROBES && ritz.settled(threshold, TOL * ritz.values[0]) {
+                let left = Mat::from_fn(z.nrows(), rank, |i, r| {
+                    ritz.vectors[(i, r)] * (1.0 - threshold / ritz.values[r])
+                });
+                let right = product(w.as_ref(), ritz.rotation.subcols(0, rank));
+                return Some(product(left.as_ref(), right.transpose()));
+            }
+        }
+        None
+    }
+
+    fn shrink(&mut self, z: MatRef<f64>, threshold: f64) -> Result<Mat<f64>> {
+        if let Some(x) = self.shrink_leading(z, threshold) {
+            return Ok(x);
+        }
+        let (u, s, v) = decompose(z).ok_or(Error::Numerical("the SVD did not converge".into()))?;
+        let rank = s.iter().take_while(|&&s| s > threshold).count();
+        // With the vectors just below the threshold, which are the likeliest to cross it.
+        let width = rank + 2;
+        self.subspace =
+            (NARROW * (width + 3) <= s.len()).then(|| Subspace::around(u.subcols(0, width)));
+        let left = Mat::from_fn(z.nrows(), rank, |i, r| u[(i, r)] * (s[r] - threshold));
+        Ok(product(left.as_ref(), v.subcols(0, rank).transpose()))
     }
 }
 
 impl<T: Real> Penalty<T> for Nuclear {
     fn value(&self, x: &[T]) -> f64 {
-        self.decompose(x)
-            .map_or(f64::NAN, |(_, s, _)| self.nu * s.iter().map(|s| s.f64()).sum::<f64>())
+        let values = self.singular_values(self.matrix(x).as_ref(), 16.0 * T::epsilon().f64());
+        values.map_or(f64::NAN, |values| self.nu * values.iter().sum::<f64>())
     }
 
     fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
@@ -51,23 +126,18 @@ impl<T: Real> Penalty<T> for Nuclear {
             x.copy_from_slice(z);
             return Ok(());
         }
-        let (u, s, v) =
-            self.decompose(z).ok_or(Error::Numerical("the SVD did not converge".into()))?;
-        let kept: Vec<T> = s
-            .iter()
-            .map(|&s| soft_threshold(s, T::of(lambda * self.nu)))
-            .take_while(|s| !s.is_zero())
-            .collect();
-        let left = Mat::from_fn(self.rows, kept.len(), |i, r| u[(i, r)] * kept[r]);
-        let x = MatMut::from_row_major_slice_mut(x, self.rows, self.columns);
-        matmul(x, Accum::Replace, left, v.subcols(0, kept.len()).transpose(), T::one(), Par::Seq);
+        let shrunk = self.shrink(self.matrix(z).as_ref(), lambda * self.nu)?;
+        for (row, column) in x.chunks_exact_mut(self.columns).zip(shrunk.col_iter()) {
+            row.iter_mut().zip(column.iter()).for_each(|(x, &value)| *x = T::of(value));
+        }
         Ok(())
     }
 
     fn structure(&self, x: &[T]) -> Structure {
-        let s = self.decompose(x).map_or(Vec::new(), |(_, s, _)| s);
         let noise = slack::<T>(self.rows.max(self.columns));
-        Structure::count(s.iter().filter(|value| value.f64() > noise * s[0].f64()).count())
+        Structure::count(
+            self.singular_values(self.matrix(x).as_ref(), noise).map_or(0, |values| values.len()),
+        )
     }
 
     fn check(&self, len: usize) -> Result<()> {

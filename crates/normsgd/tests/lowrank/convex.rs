@@ -1,9 +1,10 @@
-//! The convex problem, against dense linear algebra and the general solver.
+//! The convex problem, against dense linear algebra.
 
-use crate::{corrupted, separate};
+use crate::{corrupted, relative_error, separate};
 use faer::MatRef;
 use normsgd::lowrank::{Matrix, Settings, fit};
-use normsgd::{Method, Monitor, Status};
+use normsgd::penalty::Nuclear;
+use normsgd::{Method, Monitor, Penalty, Status};
 
 #[test]
 fn the_reported_gap_is_the_true_one() {
@@ -87,4 +88,22 @@ fn an_interrupted_fit_returns_what_it_has() {
     let (_, seen) = corrupted((32, 50), 2, 0.05, 0.1);
     let found = fit(Matrix::new(&seen[..], 32, 50).unwrap(), &Settings::default(), &Stop).unwrap();
     assert_eq!((found.status, found.steps), (Status::Interrupted, 1));
+}
+
+#[test]
+fn a_warm_nuclear_prox_equals_a_cold_one() {
+    let (rows, columns) = (120, 150);
+    let new = || Nuclear::new(rows, columns, 10.0).unwrap();
+    let (mut warm, (_, mut z)) = (new(), corrupted((rows, columns), 3, 0.0, 0.1));
+    let (mut x, mut expected) = (z.clone(), z.clone());
+    for step in 0..8 {
+        // Each step adds a new direction, and every other one lifts it over the threshold.
+        z[step * 17 * (columns + 1)] += if step % 2 == 0 { 2.0 } else { 30.0 };
+        warm.prox(&z, 1.0, &mut x).unwrap();
+        new().prox(&z, 1.0, &mut expected).unwrap();
+        assert!(relative_error(&x, &expected) < 1e-9);
+        assert_eq!(warm.structure(&x).size, 3 + step.div_ceil(2));
+        assert!((warm.value(&x) / new().value(&x) - 1.0).abs() < 1e-9);
+        assert_eq!(warm.value(&z), new().value(&z));
+    }
 }

@@ -3,6 +3,7 @@
 mod convex;
 mod recovery;
 mod still_scene;
+mod video;
 
 use normsgd::lowrank::{Decomposition, Matrix, Settings, fit};
 use normsgd::rand::{RngExt, SeedableRng};

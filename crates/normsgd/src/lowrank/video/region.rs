@@ -1,0 +1,107 @@
+//! The size of a frame, and the part of it that is worked on.
+
+use crate::Result;
+use crate::error::ensure;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// The most pixels in a frame. 8K video has half as many.
+const MAX_PIXELS: usize = 1 << 26;
+/// About the most entries of a frame on which the convex model is solved.
+const GRID: usize = 12_000;
+
+/// The size of a frame. Its bytes run row by row, with each pixel's channels together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    /// Pixels in a row.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+    /// 1 for grey, 3 for red, green and blue.
+    pub channels: usize,
+}
+
+impl Shape {
+    /// The pixels in a frame.
+    pub fn pixels(&self) -> usize {
+        self.width * self.height
+    }
+
+    /// The bytes in a frame.
+    pub fn bytes(&self) -> usize {
+        self.pixels() * self.channels
+    }
+
+    /// Refuses a frame that is empty, too large, or neither grey nor RGB.
+    pub fn check(&self) -> Result<()> {
+        let Self { width, height, channels } = *self;
+        ensure!(
+            channels == 1 || channels == 3,
+            "a frame must have 1 or 3 channels, not {channels}"
+        );
+        ensure!(
+            width.checked_mul(height).is_some_and(|pixels| (1..=MAX_PIXELS).contains(&pixels)),
+            "a frame must have 1 to {MAX_PIXELS} pixels, not {width}×{height}"
+        );
+        Ok(())
+    }
+}
+
+/// The region of interest. All work stays within its bounding box.
+pub struct Region {
+    pub frame: Shape,
+    /// The box.
+    pub shape: Shape,
+    pub left: usize,
+    pub top: usize,
+    /// 255 at the box's pixels that are in the region, and 0 at the others.
+    pub inside: Vec<u8>,
+    /// A regular sample of the region's bytes, as positions in a frame.
+    pub grid: Vec<usize>,
+}
+
+impl Region {
+    /// `roi` has a byte per pixel, which is 128 or more in the region.
+    pub fn new(frame: Shape, roi: Option<&[u8]>) -> Result<Self> {
+        frame.check()?;
+        let Shape { width, height, channels } = frame;
+        ensure!(
+            roi.is_none_or(|roi| roi.len() == frame.pixels()),
+            "the region of interest must be {width}×{height} pixels, like the frames"
+        );
+        let holds = |x: usize, y: usize| roi.is_none_or(|roi| roi[y * width + x] >= 128);
+        let xs = span(width, |x| (0..height).any(|y| holds(x, y)));
+        let ys = span(height, |y| (0..width).any(|x| holds(x, y)));
+        ensure!(!xs.is_empty(), "the region of interest is empty: paint it white on black");
+        let pixels = ys.clone().flat_map(|y| xs.clone().map(move |x| (x, y)));
+        let inside: Vec<u8> = pixels.map(|(x, y)| if holds(x, y) { 255 } else { 0 }).collect();
+
+        let count = inside.iter().filter(|&&inside| inside > 0).count();
+        let spacing = ((count * channels) as f64 / GRID as f64).sqrt().ceil() as usize;
+        let points = ys.clone().step_by(spacing).flat_map(|y| {
+            let xs = xs.clone().filter(move |&x| holds(x, y)).step_by(spacing);
+            xs.map(move |x| (y * width + x) * channels)
+        });
+        let grid = points.flat_map(|at| at..at + channels).collect();
+        let shape = Shape { width: xs.len(), height: ys.len(), channels };
+        Ok(Self { frame, shape, left: xs.start, top: ys.start, inside, grid })
+    }
+
+    /// Where row `y` of the box lies in an image of the frame's size with `channels` per pixel.
+    #[inline(always)]
+    pub fn row(&self, y: usize, channels: usize) -> Range<usize> {
+        let start = ((self.top + y) * self.frame.width + self.left) * channels;
+        start..start + self.shape.width * channels
+    }
+
+    /// The position in a frame of the first byte of the box's pixel (`x`, `y`).
+    #[inline(always)]
+    pub fn at(&self, x: usize, y: usize) -> usize {
+        ((self.top + y) * self.frame.width + self.left + x) * self.frame.channels
+    }
+}
+
+/// From the first index that is `used` to the last.
+fn span(len: usize, used: impl Fn(usize) -> bool + Copy) -> Range<usize> {
+    (0..len).position(used).unwrap_or(0)..(0..len).rposition(used).map_or(0, |last| last + 1)
+}
