@@ -17,3 +17,14 @@ pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
     }
     values
 }
+
+/// [`zeros`] for sums. Linux would map a page that is read first to a shared one, and then stop
+/// every core to replace it; so each page is written first.
+pub fn sums<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
+    let mut values = zeros::<T>(len);
+    values
+        .iter_mut()
+        .step_by((4096 / size_of::<T>()).max(1))
+        .for_each(|value| *value = std::hint::black_box(T::zeroed()));
+    values
+}

@@ -1,16 +1,19 @@
 //! How far a point can be from the optimum.
 //!
-//! The mean loss F is convex and never negative, so for its gradient g at w and any 0 ≤ s ≤ 1,
+//! Let d be the rows' slopes at w and g = Aᵀd the gradient. For 0 ≤ s ≤ 1, the duality gap of the
+//! dual point s d is the sum of
 //!
 //! ```text
-//! optimum ≥ s F(w) − s gᵀw + min over x of (s gᵀx + penalty(x)).
+//! F(Aw) + F*(s d) − s gᵀw                                  the loss's part
+//! penalty(w) + s gᵀw − min over x of (s gᵀx + penalty(x))  the penalty's part
 //! ```
 //!
-//! The gap is the objective less this dual bound. With a ridge term s = 1 serves; otherwise s is
-//! the largest for which the minimum is 0. Unpenalised weights would make the minimum infinite
+//! With a ridge term s = 1 serves; otherwise s is the largest for which the minimum is 0. The
+//! loss's part is at most a known share of F. Unpenalised weights would make the minimum infinite
 //! unless their gradient were exactly 0, so they are sought within a radius of their current
 //! value: its own size, plus a change that would explain all of the loss.
 
+use super::loss::Totals;
 use super::problem::{Column, Outline, Point};
 use crate::penalty::soft_threshold;
 use crate::real::norm;
@@ -87,7 +90,7 @@ impl Outline {
         Certificate {
             objective: loss + value,
             gap: has_dual.then(|| {
-                part.penalised_gap(alpha, &w, &g, loss, scale) + part.free_gap(&w, &g, loss)
+                part.penalised_gap(alpha, &w, &g, sums.totals, scale) + part.free_gap(&w, &g, loss)
             }),
             residual: residuals.iter().fold(0.0, |largest, r| r.abs().max(largest)),
             distance: norm(residuals.iter().copied()),
@@ -114,13 +117,14 @@ impl Outline {
         self.penalty.all_entries(w.len()).map(residual).collect()
     }
 
-    fn penalised_gap(&self, alpha: f64, w: &[f64], g: &[f64], loss: f64, s: f64) -> f64 {
+    fn penalised_gap(&self, alpha: f64, w: &[f64], g: &[f64], totals: Totals, s: f64) -> f64 {
         let (penalty, value) = (&self.penalty, self.penalty.value(alpha, w));
         let along = |x: &[f64]| {
             let entries = penalty.all_entries(w.len()).filter(|&(_, j)| !penalty.is_free(j));
             entries.map(|(i, _)| g[i] * x[i]).sum::<f64>()
         };
-        let mut gap = (1.0 - s) * loss + value + s * along(w);
+        let mut gap =
+            self.criterion.gap_share(s, totals.largest_slope) * totals.loss + value + s * along(w);
         if penalty.l1_ratio < 1.0 {
             let mut x = vec![0.0; w.len()];
             penalty.minimise(

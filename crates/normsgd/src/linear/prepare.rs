@@ -200,7 +200,7 @@ fn null_model(
     monitor: &dyn Monitor,
 ) -> Result<(Weights, f64)> {
     let Outline { penalty, criterion, columns, .. } = &problem.outline;
-    let free = (0..columns.len()).filter(|&j| penalty.is_free(j) && columns[j].spread > 0.0);
+    let free = penalty.free().filter(|&j| columns[j].spread > 0.0);
     let free: Vec<u32> = free.map(|j| j as u32).collect();
     let mut w = vec![0.0; free.len() * criterion.outputs];
     w.extend(&constant);

@@ -143,6 +143,11 @@ impl Regularizer {
         self.weight(j) == 0.0
     }
 
+    /// The unpenalised columns.
+    pub fn free(&self) -> impl Iterator<Item = usize> {
+        (0..self.weights.len()).filter(|&j| self.is_free(j))
+    }
+
     #[inline]
     pub fn is_grouped(&self, j: usize) -> bool {
         self.grouped.get(j) == Some(&true)

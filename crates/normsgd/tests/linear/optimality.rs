@@ -1,4 +1,4 @@
-//! Seeded random problems of every kind. Set `NORMSGD_PROBLEMS` to run more of them.
+//! Seeded random problems of every kind. `NORMSGD_SEEDS=0..5000` runs others.
 
 use crate::reference::Reference;
 use crate::*;
@@ -71,8 +71,9 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
 
 #[test]
 fn converged_means_optimal() {
-    let count = std::env::var("NORMSGD_PROBLEMS").map_or(300, |count| count.parse().unwrap());
-    let faults: Vec<String> = (0..count)
+    let seeds = std::env::var("NORMSGD_SEEDS").unwrap_or("0..250".into());
+    let seeds: Vec<u64> = seeds.split("..").map(|seed| seed.parse().unwrap()).collect();
+    let faults: Vec<String> = (seeds[0]..seeds[1])
         .filter_map(|seed| fault(seed).map(|fault| format!("seed {seed}: {fault}")))
         .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -54,7 +54,7 @@ impl Descent<'_> {
                 .clamp(1, knob("SHARES", 4.0) as usize)
                 .ilog2();
         let share = |_| Share {
-            gradient: buffer::zeros(state.x.len()),
+            gradient: buffer::sums(state.x.len()),
             scores: Vec::new(),
             block: Block::default(),
         };

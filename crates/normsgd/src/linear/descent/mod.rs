@@ -20,7 +20,7 @@ const MAX_RESTARTS: usize = 40;
 const SETTLING_EPOCHS: (f64, f64) = (3.0, 0.1);
 
 /// Before the finish, the structure counts as settled after this many rows per nonzero weight.
-const SETTLING_ROWS: u64 = 30;
+const SETTLING_ROWS: u64 = 24;
 
 /// All that a run needs to go on.
 #[derive(Clone, Serialize, Deserialize)]
@@ -155,7 +155,11 @@ impl Descent<'_> {
                 > knob("SETTLE", SETTLING_ROWS as f64) as u64 * (used as u64 + 16)
                 && self.driver.epochs() >= knob("LEAST", SETTLING_EPOCHS.1);
             if settled && settings.finishes() && settings.epochs.is_none() {
-                break;
+                // A few short steps shed the noise and leave the structure.
+                self.tuning.schedule.a /= knob("COOL", 4.0);
+                self.driver.retune(self.tuning.schedule, self.tuning.prox_step);
+                self.last = self.last.min(steps + steps / 8 + 2);
+                return problem.source.descend(self, self.last, watch.monitor);
             }
             if !settings.finishes() && (next_check..self.last).contains(&steps) {
                 next_check = steps + (steps / 4).max(per_epoch);

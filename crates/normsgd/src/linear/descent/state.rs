@@ -74,7 +74,7 @@ impl State {
         let (unit, trace) = if plain { (1.0, sum) } else { (1.0 / sum, 1.0) };
 
         let len = weights.next_multiple_of(LANES);
-        let (mut fixed, mut x) = (buffer::zeros::<Fixed>(len / LANES), buffer::zeros::<f32>(len));
+        let (mut fixed, mut x) = (buffer::zeros::<Fixed>(len / LANES), buffer::sums::<f32>(len));
         for (i, j) in problem.penalty.all_entries(weights) {
             let ((metric, centre, _), terms) =
                 (own(problem.columns[j]), problem.penalty.terms(alpha, j));
@@ -88,7 +88,7 @@ impl State {
             fixed,
             positive,
             z: x.clone(),
-            last: buffer::zeros(len),
+            last: buffer::sums(len),
             last_sums: vec![0.0; outputs],
             x,
             intercepts,
@@ -210,12 +210,28 @@ impl State {
     fn shrink_groups(&mut self, prox_step: f64, penalty: &Regularizer, alpha: f64) {
         let mut x = std::mem::take(&mut self.x);
         for group in &penalty.groups {
-            penalty.minimise_group(
-                alpha,
-                group,
-                |i, _| self.quadratic(i, prox_step),
-                |i, value| x[i] = value as f32,
-            );
+            // Most groups are far from leaving 0, which the entries' own prox already shows.
+            let mut squares = 0.0;
+            for &j in &group.columns {
+                for i in
+                    (j as usize * penalty.outputs..).take(penalty.outputs).filter(|&i| x[i] != 0.0)
+                {
+                    let (fixed, lane) = (&self.fixed[i / LANES], i % LANES);
+                    let pull =
+                        x[i] * (1.0 / (prox_step as f32 * fixed.metric[lane]) + fixed.l2[lane]);
+                    squares += (f64::from(pull) / penalty.scale(j as usize)).powi(2);
+                }
+            }
+            if squares <= penalty.strength(alpha, group).powi(2) {
+                penalty.entries(group).for_each(|(i, _)| x[i] = 0.0);
+            } else {
+                penalty.minimise_group(
+                    alpha,
+                    group,
+                    |i, _| self.quadratic(i, prox_step),
+                    |i, value| x[i] = value as f32,
+                );
+            }
         }
         self.x = x;
         self.recentre();

@@ -45,7 +45,12 @@ fn batch(problem: &Problem, settings: &Settings) -> usize {
         / shape.stored.max(1) as f64) as usize;
     let for_overhead =
         (shape.rows / knob("STEPS", 256.0) as usize).clamp(4, knob("BMAX", 1024.0) as usize);
-    settings.batch.unwrap_or(for_sweep.max(for_overhead).next_multiple_of(8)).min(shape.rows)
+    // The prox of a group costs several sweeps.
+    let for_groups = if problem.penalty.groups.is_empty() { 1 } else { 4 };
+    settings
+        .batch
+        .unwrap_or((for_groups * for_sweep.max(for_overhead)).next_multiple_of(8))
+        .min(shape.rows)
 }
 
 impl Tuning {

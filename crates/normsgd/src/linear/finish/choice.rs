@@ -1,8 +1,7 @@
 //! Which columns to work on, and what that will cost.
 
-use crate::linear::certificate::Certificate;
 use crate::linear::problem::{Outline, Problem};
-use crate::linear::source::ROWS_PER_COLUMN;
+
 use crate::linear::watch::knob;
 
 /// The side of the largest stored Hessian, which takes 200 MB.
@@ -17,22 +16,22 @@ pub(super) struct Choice {
 
 /// The columns in use, those that should be, and those whose reach is `near` × the threshold.
 ///
-/// Far from the solution most columns pull hard, so only about as many are added as are in use.
+/// Far from the solution most columns pull hard, so only `growth` × those in use are added.
 pub(super) fn choose(
     outline: &Outline,
     alpha: f64,
     w: &[f64],
-    certificate: &Certificate,
+    reach: &[f64],
     near: f64,
+    growth: f64,
 ) -> Choice {
-    let (reach, threshold) = (&certificate.reach, alpha * outline.penalty.l1_ratio);
+    let threshold = alpha * outline.penalty.l1_ratio;
     let candidates = (0..reach.len()).filter(|&j| {
         (reach[j] >= near * threshold || outline.uses(w, j)) && outline.columns[j].spread > 0.0
     });
     let (mut columns, mut others): (Vec<usize>, Vec<usize>) =
         candidates.partition(|&j| outline.uses(w, j) || threshold == 0.0 || reach[j].is_infinite());
-    let (room, mut complete) =
-        (((columns.len() as f64 * knob("ROOM", 1.0)) as usize).max(64), true);
+    let (room, mut complete) = (((columns.len() as f64 * growth) as usize).max(64), true);
     if others.len() > room {
         others.select_nth_unstable_by(room, |&a, &b| reach[b].total_cmp(&reach[a]));
         // Ties stay together, since they may be one group.
@@ -56,41 +55,72 @@ pub(super) struct Costs {
     pub gram: f64,
     /// Solving one subproblem on it.
     pub solve: f64,
+    /// The Gram matrix may take one row in this many: far from the solution, and close to it.
+    pub strides: [usize; 2],
+    /// The Hessian products that a solve usually takes. Dense columns are often correlated.
+    usual_products: f64,
     len: usize,
+}
+
+/// Nanoseconds for one thread to evaluate or multiply rows like the problem's.
+fn pass(problem: &Problem, stored: f64, single: bool) -> f64 {
+    let (shape, outputs) = (problem.source.shape(), problem.outputs() as f64);
+    let per_value = match (outputs > 1.0, shape.is_dense()) {
+        (true, _) => 2.5 + 0.12 * outputs,
+        (false, true) => {
+            if single {
+                0.16
+            } else {
+                0.32
+            }
+        }
+        (false, false) => 1.0,
+    };
+    stored * per_value + shape.rows as f64 * 7.0 * outputs
 }
 
 impl Costs {
     pub fn of(problem: &Problem, columns: &[u32]) -> Self {
         let (shape, outputs) = (problem.source.shape(), problem.outputs() as f64);
-        let (rows, stored, width) = (shape.rows as f64, shape.stored as f64, columns.len() as f64);
+        let (rows, stored, len) =
+            (shape.rows as f64, shape.stored as f64, (columns.len() + 1) * problem.outputs());
         let frequency: f64 = columns.iter().map(|&j| problem.columns[j as usize].frequency()).sum();
-        let per_row = if shape.is_dense() { width } else { frequency.min(stored / rows) };
-        let (per_value, per_pair) = if shape.is_dense() { (0.25, 0.012) } else { (1.0, 1.0) };
-        let per_value = if outputs > 1.0 { 2.5 + 0.12 * outputs } else { per_value };
-        let pass = |stored: f64| stored * per_value + rows * 8.0 * outputs;
-        let block = rows * (8.0 + per_row * (0.6 + per_pair * per_row))
-            + if shape.is_dense() { 0.0 } else { stored };
-        let len = (columns.len() + 1) * problem.outputs();
-        let entries = (len * len) as f64;
-        let sampled = if shape.is_dense() {
-            (ROWS_PER_COLUMN as f64 * (width + 1.0) / rows).min(1.0)
-        } else {
-            1.0
+        let per_row =
+            if shape.is_dense() { columns.len() as f64 } else { frequency.min(stored / rows) };
+        let block = match shape.is_dense() {
+            true => rows * (20.0 + per_row * (1.0 + 0.007 * per_row)),
+            false => stored + rows * per_row * (4.0 + 0.8 * per_row),
         };
-        let gram = sampled * (pass(stored) / 2.0 + block * outputs * (outputs + 1.0) / 2.0)
-            + 8.0 * entries;
+        let (all, entries) = (pass(problem, stored, shape.single), (len * len) as f64);
+        let by_rows = all / 2.0 + block * outputs * (outputs + 1.0) / 2.0;
+
+        // A sample needs many rows per column, and some of the rarest. Close to the solution it
+        // needs more, and is worth as much time as a pass or two.
+        let rarest =
+            columns.iter().map(|&j| problem.columns[j as usize].frequency()).fold(1.0, f64::min);
+        let stride =
+            |of_rarest: f64| rows / (200.0 * (columns.len() + 1) as f64).max(of_rarest / rarest);
+        let strides = [stride(20.0), stride(1000.0).min(by_rows / all / knob("GP", 1.5))]
+            .map(|stride| (stride as usize).max(1));
+        let (gram, usual_products) = (
+            by_rows / strides[1] as f64 + 8.0 * entries,
+            if shape.is_dense() { 400.0 } else { knob("PRODUCTS", 100.0) },
+        );
         Self {
-            pass: pass(stored),
-            chosen_pass: pass(rows * per_row),
+            pass: all,
+            chosen_pass: pass(problem, rows * per_row, true),
             gram,
             solve: 4.0 * entries,
+            strides,
+            usual_products,
             len,
         }
     }
 
-    /// Whether to store the Hessian, when solving without it takes about this many products.
+    /// Whether to store the Hessian, given the products taken so far without it.
     pub fn favour_gram(&self, products: f64) -> bool {
         self.len <= MAX_GRAM
-            && 2.0 * self.gram + 6.0 * self.solve < products * self.chosen_pass + 2e5
+            && 2.0 * self.gram + 6.0 * self.solve
+                < products.max(self.usual_products) * self.chosen_pass + 2e5
     }
 }

@@ -3,7 +3,7 @@
 use super::hessian::Gram;
 use super::subproblem::Subproblem;
 use crate::Result;
-use crate::linear::watch::knob;
+
 use crate::simd::{add_scaled, dot};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::{factor, solve};
@@ -13,6 +13,7 @@ use std::ops::Range;
 /// A live group's norm bends as strength × (S² − uuᵀ).
 struct LiveGroup {
     members: Range<usize>,
+    length: f64,
     strength: f64,
     u: Vec<f64>,
 }
@@ -61,6 +62,7 @@ impl Face {
                     .map(|&i| penalty.scale(i / penalty.outputs).powi(2) * x[i] / length);
                 face.groups.push(LiveGroup {
                     members: first..face.places.len(),
+                    length,
                     strength: nu / length,
                     u: u.collect(),
                 });
@@ -69,7 +71,7 @@ impl Face {
         face
     }
 
-    fn scatter(&self, values: &[f64], len: usize) -> Vec<f64> {
+    pub fn scatter(&self, values: &[f64], len: usize) -> Vec<f64> {
         let mut full = vec![0.0; len];
         self.places.iter().zip(values).for_each(|(&i, &value)| full[i] = value);
         full
@@ -83,7 +85,17 @@ impl Face {
         (0..self.places.len()).filter(crosses).map(move |m| (-x[self.places[m]] / direction[m], m))
     }
 
-    pub fn first_zero(&self, x: &[f64], direction: &[f64]) -> Option<(f64, usize)> {
+    /// The length, up to 1, at which `direction` first takes an entry or a group to 0.
+    pub fn first_corner(&self, x: &[f64], direction: &[f64]) -> f64 {
+        let groups = self
+            .groups
+            .iter()
+            .map(|group| group.length / -dot(&group.u, &direction[group.members.clone()]));
+        let entries = self.crossings(x, direction).map(|(length, _)| length);
+        groups.filter(|&length| length > 0.0).chain(entries).fold(1.0, f64::min)
+    }
+
+    fn first_zero(&self, x: &[f64], direction: &[f64]) -> Option<(f64, usize)> {
         self.crossings(x, direction).min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
@@ -98,7 +110,9 @@ impl Face {
         }
         for group in &self.groups {
             let places = &self.places[group.members.clone()];
-            if places.iter().zip(&group.u).map(|(&i, u)| u * next[i]).sum::<f64>() < 0.0 {
+            if places.iter().zip(&group.u).map(|(&i, u)| u * next[i]).sum::<f64>()
+                < 1e-12 * group.length
+            {
                 places.iter().for_each(|&i| next[i] = 0.0);
                 clipped = true;
             }
@@ -108,7 +122,7 @@ impl Face {
 
     /// The step by conjugate gradients, with the loss's Hessian times it.
     ///
-    /// It stops early once many entries have changed sign, since the face is then the wrong one.
+    /// It stops early once an entry has changed sign, since the face is then the wrong one.
     pub fn conjugate_gradients(
         &self,
         sub: &mut Subproblem,
@@ -117,16 +131,27 @@ impl Face {
         let diagonal =
             self.places.iter().zip(&self.bend).map(|(&i, bend)| sub.hessian.diagonal()[i] + bend);
         let diagonal: Vec<f64> = diagonal.collect();
-        let precondition =
-            |r: &[f64]| r.iter().zip(&diagonal).map(|(r, h)| r / h).collect::<Vec<_>>();
+        // The inverse of the diagonal and the groups' rank-one terms (Sherman and Morrison).
+        let precondition = |r: &[f64]| {
+            let mut z: Vec<f64> = r.iter().zip(&diagonal).map(|(r, h)| r / h).collect();
+            for LiveGroup { members, strength, u, .. } in &self.groups {
+                let (z, scaled) = (
+                    &mut z[members.clone()],
+                    u.iter().zip(&diagonal[members.clone()]).map(|(u, h)| u / h),
+                );
+                let rest = 1.0
+                    - strength * scaled.clone().zip(u).map(|(scaled, u)| scaled * u).sum::<f64>();
+                let factor = strength * dot(u, z) / rest.max(1e-12);
+                z.iter_mut().zip(scaled).for_each(|(z, scaled)| *z += factor * scaled);
+            }
+            z
+        };
         let (mut step, mut bent_step) = (vec![0.0; self.places.len()], vec![0.0; sub.x.len()]);
         let mut residual = self.downhill.clone();
         let mut search = precondition(&residual);
         let mut size = dot(&residual, &search);
-        let (share, least) = (knob("CROSS", 0.0), knob("CGMIN", 5.0) as usize);
         for iteration in 0..500 {
-            let astray = iteration >= least
-                && self.crossings(&sub.x, &step).count() as f64 > share * self.places.len() as f64;
+            let astray = iteration >= 6 && self.first_corner(&sub.x, &step) < 1.0;
             if size <= 0.5 * goal * goal || astray || sub.monitor.interrupted() {
                 break;
             }
@@ -134,7 +159,7 @@ impl Face {
             let mut bent: Vec<f64> = (0..search.len())
                 .map(|m| by_loss[self.places[m]] + self.bend[m] * search[m])
                 .collect();
-            for LiveGroup { members, strength, u } in &self.groups {
+            for LiveGroup { members, strength, u, .. } in &self.groups {
                 add_scaled(
                     &mut bent[members.clone()],
                     -strength * dot(u, &search[members.clone()]),
@@ -209,7 +234,7 @@ impl Face {
             column.iter_mut().zip(&self.places[m..]).for_each(|(entry, &k)| *entry = row[k]);
             column[0] = (column[0] + self.bend[m]) * (1.0 + ridge);
         }
-        for LiveGroup { members, strength, u } in &self.groups {
+        for LiveGroup { members, strength, u, .. } in &self.groups {
             for (m, along) in members.clone().zip(u) {
                 add_scaled(&mut matrix.col_as_slice_mut(m)[members.clone()], -strength * along, u);
             }

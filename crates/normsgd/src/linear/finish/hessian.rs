@@ -170,6 +170,34 @@ impl Gram {
         &self.entries[i * self.diagonal.len()..][..self.diagonal.len()]
     }
 
+    /// The same for more columns, of which the old ones are at `places`. The new ones get a guess
+    /// at their diagonal entries and none other; updates then fill in what matters.
+    pub fn extended(&self, problem: &Outline, places: &[u32]) -> Self {
+        let (len, outputs) = (problem.len(), problem.outputs());
+        let old: Vec<usize> = problem
+            .narrow(&(0..len).map(|i| i as f64).collect::<Vec<_>>(), places)
+            .into_iter()
+            .map(|i| i as usize)
+            .collect();
+        let column = |i: usize| problem.column(i / outputs);
+        let curvature =
+            old.iter().zip(&self.diagonal).map(|(&i, h)| h / column(i).spread.powi(2)).sum::<f64>()
+                / old.len() as f64;
+        let mut diagonal: Vec<f64> =
+            (0..len).map(|i| curvature * column(i).spread.powi(2)).collect();
+        let mut means: Vec<f64> = (0..if problem.intercept { problem.weights() } else { 0 })
+            .map(|i| column(i).centre)
+            .collect();
+        let mut entries = crate::buffer::zeros(len * len);
+        for (m, &i) in old.iter().enumerate() {
+            old.iter().zip(self.row(m)).for_each(|(&k, &entry)| entries[i * len + k] = entry);
+            diagonal[i] = self.diagonal[m];
+        }
+        old.iter().zip(&self.centring.means).for_each(|(&i, &mean)| means[i] = mean);
+        diagonal.iter().enumerate().for_each(|(i, &entry)| entries[i * len + i] = entry);
+        Self { entries, diagonal, centring: Centring { means } }
+    }
+
     /// The BFGS update: after it, the product with `step` is the gradient's true `change`.
     pub fn learn(&mut self, step: &[f64], change: &[f64]) -> Result<()> {
         let predicted = self.product(step)?;

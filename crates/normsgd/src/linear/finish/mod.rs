@@ -13,7 +13,7 @@ use super::source::Sums;
 use super::watch::{Watch, knob, note};
 use crate::{Result, Status};
 use choice::{Costs, choose};
-use newton::{Goal, Newton, USUAL_PRODUCTS};
+use newton::{Goal, Newton};
 
 /// A problem of at most this many stored values is solved to rounding error.
 const POLISHED_UP_TO: usize = 1 << 16;
@@ -75,18 +75,19 @@ impl<'a> Finish<'a> {
         tol: f64,
         watch: &mut Watch,
     ) -> Result<Reached> {
-        let near = knob("NEAR0", 0.7) * alpha * problem.penalty.l1_ratio;
-        let likely = (0..reach.len()).filter(|&j| {
-            (problem.uses(&w, j) || reach[j] >= near) && problem.columns[j].spread > 0.0
-        });
-        let set = self.gather(problem, likely.map(|j| j as u32).collect(), reach, tol)?;
+        let set = self.gather(
+            problem,
+            choose(problem, alpha, &w, reach, knob("NEAR0", 0.7), knob("GROW0", 1.5)).columns,
+            reach,
+            tol,
+        )?;
         let mut point = set.problem.evaluate(problem.narrow(&w, &set.columns))?;
         if point.sums.totals.loss.is_nan() || point.sums.totals.loss > 2.0 * problem.units.loss {
             point = set.problem.evaluate(vec![0.0; point.w.len()])?;
         }
         // Columns are probably still missing. Unless a check is dear, look for them early.
         let costs = Costs::of(problem, &set.columns);
-        let early = set.columns.len() < reach.len() && !costs.favour_gram(USUAL_PRODUCTS);
+        let early = set.columns.len() < reach.len() && !costs.favour_gram(0.0);
         let goal = Goal {
             error: goal(problem, tol),
             distance: if early { knob("ROUGH", 5e-3) } else { 0.0 },
@@ -154,16 +155,18 @@ impl<'a> Finish<'a> {
                 }
             }
 
-            solved = true;
-            let set = match &mut self.set {
-                Some(set) if !missing => set,
-                _ => {
-                    let choice = choose(problem, alpha, &point.w, certificate, knob("NEAR", 0.9));
-                    let set = self.gather(problem, choice.columns, &certificate.reach, tol)?;
-                    solved = choice.complete || set.columns.len() == certificate.reach.len();
-                    set
-                }
+            let choice =
+                choose(problem, alpha, &point.w, &certificate.reach, knob("NEAR", 0.9), 1.0);
+            // Without a stored Hessian, each spare column costs time in every product.
+            let is_wasteful = |set: &WorkingSet| {
+                3 * choice.columns.len() < 2 * set.columns.len()
+                    && !Costs::of(problem, &choice.columns).favour_gram(0.0)
             };
+            let set = match &mut self.set {
+                Some(set) if !missing && !is_wasteful(set) => set,
+                _ => self.gather(problem, choice.columns, &certificate.reach, tol)?,
+            };
+            solved = choice.complete || !missing || set.columns.len() == certificate.reach.len();
             goal.distance = if solved { 0.0 } else { 0.1 * certificate.distance };
             let sums =
                 Sums { gradient: problem.narrow(&point.sums.gradient, &set.columns), ..point.sums };
@@ -188,8 +191,8 @@ impl<'a> Finish<'a> {
     ) -> Result<&mut WorkingSet<'a>> {
         let (costs, all) = (Costs::of(problem, &columns), problem.columns.len());
         // With a stored Hessian, passes are few and spare columns cost little.
-        let few_passes = costs.favour_gram(USUAL_PRODUCTS);
-        if costs.chosen_pass > costs.pass * if few_passes { knob("WHOLE", 0.4) } else { 0.9 }
+        let few_passes = costs.favour_gram(0.0);
+        if costs.chosen_pass > costs.pass * if few_passes { knob("WHOLE", 0.5) } else { 0.9 }
             || problem.len() <= 32
         {
             columns = (0..all as u32).collect();

@@ -8,13 +8,11 @@ use super::subproblem::Subproblem;
 use crate::linear::Loss;
 use crate::linear::certificate::Certificate;
 use crate::linear::problem::{Outline, Point, Problem};
+use crate::linear::source::Fidelity;
 use crate::linear::watch::{Watch, knob, note};
 use crate::{Monitor, Result, Status};
 
 const MAX_STEPS: usize = 500;
-
-/// The Hessian products that a solve takes on well-conditioned data.
-pub(super) const USUAL_PRODUCTS: f64 = 100.0;
 
 /// When to stop: at this error, or else at this distance.
 #[derive(Clone, Copy)]
@@ -33,6 +31,8 @@ struct Stored {
     costs: Costs,
     /// Whether no step has used it yet.
     fresh: bool,
+    /// The contraction beyond which a new one would do better.
+    serves_below: f64,
 }
 
 /// What carries over from one Newton step to the next, and to the next alpha.
@@ -79,7 +79,7 @@ impl Newton {
             watch.progress("finishing", error.ln() / goal.tol.max(1e-16).ln());
             if error <= goal.error
                 || distance < goal.distance
-                || (distance < 1e-14 && error <= goal.tol)
+                || (distance < 1e-13 && error <= goal.tol)
             {
                 status = Status::Converged;
                 break;
@@ -100,14 +100,20 @@ impl Newton {
                 // A stale Hessian, too little caution or too few digits: each gets its turn.
                 (self.stored, self.precise, idle) = (None, self.precise || fresh, idle + 1);
                 self.caution =
-                    if fresh { (30.0 * self.caution).clamp(0.03, 1.0) } else { self.caution };
+                    if fresh { (6.0 * self.caution).clamp(0.05, 1.0) } else { self.caution };
                 continue;
             };
             let reached = problem.certify(alpha, &next);
             let lower = reached.objective < certificate.objective * (1.0 - 1e-13);
             idle = if lower || reached.distance < 0.7 * nearest { 0 } else { idle + 1 };
             nearest = nearest.min(reached.distance);
-            self.adapt(fresh, length, reached.distance / distance, reached.distance);
+            self.adapt(
+                problem.criterion.loss.is_convex(),
+                fresh,
+                length,
+                reached.distance / distance,
+                reached.distance,
+            );
             (point, certificate) = (next, reached);
             watch.stepped(certificate.objective, &point.w[..problem.weights()]);
         }
@@ -115,20 +121,17 @@ impl Newton {
     }
 
     /// Learns from a step of this length that shrank the distance by `contraction`.
-    fn adapt(&mut self, fresh: bool, length: f64, contraction: f64, distance: f64) {
+    fn adapt(&mut self, convex: bool, fresh: bool, length: f64, contraction: f64, distance: f64) {
         if fresh {
             self.caution = if length < 1.0 {
                 (4.0 * self.caution).clamp(0.01, 1.0)
             } else {
-                self.caution * knob("CAUT", 0.25)
+                self.caution * if distance < 1e-3 && convex { 0.02 } else { 0.25 }
             };
             self.precise |= length == 1.0 && contraction > 0.5 && distance < 1e-3;
         }
-        // The dearer a new Gram matrix is, the slower the progress that keeps the old one.
-        self.stored.take_if(|Stored { costs, .. }| {
-            let enough =
-                (knob("KEEP", 0.03) * (costs.gram / (costs.pass + costs.solve)).powi(2)).min(0.5);
-            length < 1.0 || contraction.is_nan() || contraction > enough
+        self.stored.take_if(|stored| {
+            length < 1.0 || contraction.is_nan() || contraction > stored.serves_below
         });
     }
 
@@ -140,20 +143,48 @@ impl Newton {
         point: &Point,
         certificate: &Certificate,
     ) -> Result<()> {
-        self.stored.take_if(|stored| {
+        if let Some(stored) = &mut self.stored {
             let lacking = certificate
                 .violators
                 .iter()
                 .filter(|(j, _)| stored.columns.binary_search(j).is_err());
-            lacking.map(|(_, square)| square).sum::<f64>() > 0.1 * certificate.distance.powi(2)
-        });
+            if lacking.clone().map(|(_, square)| square).sum::<f64>()
+                > 0.1 * certificate.distance.powi(2)
+            {
+                let mut columns: Vec<u32> =
+                    lacking.map(|&(j, _)| j).chain(stored.columns.iter().copied()).collect();
+                columns.sort_unstable();
+                let places: Vec<u32> = stored
+                    .columns
+                    .iter()
+                    .map(|j| columns.partition_point(|other| other < j) as u32)
+                    .collect();
+                if (columns.len() - places.len()) as f64 > knob("EXT", 0.02) * places.len() as f64
+                    || stored.serves_below < 0.3
+                {
+                    self.stored = None;
+                } else {
+                    stored.outline = problem.subset(&columns);
+                    (stored.gram, stored.columns) =
+                        (stored.gram.extended(&stored.outline, &places), columns);
+                }
+            }
+        }
         if self.stored.is_some() {
             return Ok(());
         }
-        let columns = choose(problem, alpha, &point.w, certificate, knob("NEARG", 0.7)).columns;
+        let columns = choose(
+            problem,
+            alpha,
+            &point.w,
+            &certificate.reach,
+            knob("NEARG", 0.7),
+            knob("ROOM", 0.3),
+        )
+        .columns;
         let mut costs = Costs::of(problem, &columns);
         costs.chosen_pass = costs.pass;
-        if costs.favour_gram(self.products.max(knob("PRODUCTS", USUAL_PRODUCTS))) {
+        if costs.favour_gram(self.products) {
             let (outline, extreme) =
                 (problem.subset(&columns), |size: f64| !(1e-10..1e10).contains(&size));
             let precise = self.precise
@@ -163,19 +194,34 @@ impl Newton {
                 || outline.columns.iter().any(|column| {
                     extreme(column.spread) || column.magnitude() > 50.0 * column.spread
                 });
+            let close = certificate.distance < knob("CLOSE", 0.02);
+            let stride = if self.precise || costs.gram < 1e5 {
+                1
+            } else {
+                costs.strides[usize::from(close)]
+            };
             let entries = problem.source.gram(
                 problem.criterion,
                 &point.w,
                 &columns,
                 self.caution,
-                precise,
+                Fidelity { stride, precise },
             )?;
+            // The dearer a new one is, the slower the progress that keeps this one. A rough one serves once.
+            let dearness = costs.gram / (costs.pass + costs.solve + 1e4);
+            let serves_below = if stride > 1 && !close {
+                0.0
+            } else {
+                (knob("KEEP", 0.03) * dearness * dearness)
+                    .clamp(if stride > 1 { 0.1 } else { 0.0 }, 0.5)
+            };
             self.stored = Some(Stored {
                 gram: Gram::new(&outline, entries, precise),
                 columns,
                 outline,
                 costs,
                 fresh: true,
+                serves_below,
             });
             note(|| {
                 format!(
@@ -210,7 +256,7 @@ impl Newton {
             let forcing =
                 (knob("FORCE", 1.0) * certificate.distance.sqrt()).max(knob("FMIN", 0.01));
             let mut sub = Subproblem::new(
-                &problem.penalty,
+                problem,
                 alpha,
                 &hessian,
                 &point.w,
@@ -227,7 +273,7 @@ impl Newton {
         let (w, gradient) =
             (problem.narrow(&point.w, columns), problem.narrow(&point.sums.gradient, columns));
         let forcing: f64 = if costs.solve < costs.pass + 1e4 { 1e-5 } else { 0.01 };
-        let centred = Subproblem::new(&outline.penalty, alpha, gram, &w, gradient.clone(), monitor)
+        let centred = Subproblem::new(outline, alpha, gram, &w, gradient.clone(), monitor)
             .solve(forcing.max(enough).min(0.3))?;
         note(|| "    solved".into());
         let mut direction = centred.clone();

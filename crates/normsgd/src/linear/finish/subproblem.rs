@@ -5,6 +5,7 @@
 
 use super::face::Face;
 use super::hessian::{Gram, Hessian};
+use crate::linear::problem::Outline;
 use crate::linear::regularizer::Regularizer;
 use crate::simd::{add_scaled, dot, vectorized};
 use crate::{Monitor, Result};
@@ -13,7 +14,10 @@ pub(super) struct Subproblem<'a> {
     pub penalty: &'a Regularizer,
     pub alpha: f64,
     pub hessian: &'a dyn Hessian,
+    w: Vec<f64>,
     pub x: Vec<f64>,
+    /// How far x may go. With a nonconvex loss this problem may have no minimum.
+    radius: f64,
     /// g + HΔ
     pub slope: Vec<f64>,
     /// The products taken so far.
@@ -23,7 +27,7 @@ pub(super) struct Subproblem<'a> {
 
 impl<'a> Subproblem<'a> {
     pub fn new(
-        penalty: &'a Regularizer,
+        problem: &'a Outline,
         alpha: f64,
         hessian: &'a dyn Hessian,
         w: &[f64],
@@ -31,34 +35,49 @@ impl<'a> Subproblem<'a> {
         monitor: &'a dyn Monitor,
     ) -> Self {
         hessian.centring().centre(&mut gradient);
-        Self { penalty, alpha, hessian, x: w.to_vec(), slope: gradient, products: 0, monitor }
+        let (penalty, w) = (&problem.penalty, w.to_vec());
+        let mut sub = Self {
+            penalty,
+            alpha,
+            hessian,
+            x: w.clone(),
+            w,
+            slope: gradient,
+            radius: f64::INFINITY,
+            products: 0,
+            monitor,
+        };
+        if !problem.criterion.loss.is_convex() {
+            sub.radius = 30.0 * sub.distance();
+        }
+        sub
     }
 
     /// Moves x until its distance from optimality has fallen by the factor `reduction`, and
     /// returns Δ for the centred columns.
     pub fn solve(&mut self, reduction: f64) -> Result<Vec<f64>> {
-        let start = self.x.clone();
         let goal = reduction * self.distance();
         let majorisers = self.hessian.stored().map(|gram| self.majorisers(gram));
         let mut stiffness = 1.0;
-        for _ in 0..if majorisers.is_some() { 30 } else { 10 } {
+        for round in 0..if majorisers.is_some() { 30 } else { 10 } {
             match self.hessian.stored().zip(majorisers.as_deref()) {
                 Some((gram, majorisers)) => self.sweep_while_quick(gram, majorisers, goal),
                 None => self.proximal_step(&mut stiffness)?,
             }
-            if self.is_done(goal)
-                || !self.face_step(goal)? && majorisers.is_none()
-                || self.is_done(goal)
-            {
+            if self.is_done(goal) || (!self.face_step(goal)? && round >= 2) || self.is_done(goal) {
                 break;
             }
         }
-        Ok(self.x.iter().zip(start).map(|(x, w)| x - w).collect())
+        Ok(self.x.iter().zip(&self.w).map(|(x, w)| x - w).collect())
     }
 
     fn is_done(&self, goal: f64) -> bool {
         let distance = self.distance();
-        distance <= goal || !distance.is_finite() || self.monitor.interrupted()
+        distance <= goal || !distance.is_finite() || self.is_astray() || self.monitor.interrupted()
+    }
+
+    fn is_astray(&self) -> bool {
+        self.radius.is_finite() && self.squared_length(&self.step_to(&self.w)) > self.radius.powi(2)
     }
 
     /// Where a proximal gradient step leads, in the metric `stiffness` × the diagonal.
@@ -140,6 +159,7 @@ impl<'a> Subproblem<'a> {
             let still_needed = (moved / goal).ln() / (last / moved).ln();
             let slow = sweep >= 3 && !(0.0..factorisation).contains(&still_needed);
             if moved <= goal
+                || self.is_astray()
                 || (slow && f64::from(sweep) >= factorisation / 4.0)
                 || self.monitor.interrupted()
             {
@@ -181,9 +201,11 @@ impl<'a> Subproblem<'a> {
             Some(gram) => (face.factorised(self, gram), None),
             None => face.conjugate_gradients(self, goal)?,
         };
-        let (first_zero, mut length) =
-            (face.first_zero(&self.x, &direction).map_or(1.0, |(length, _)| length), 1.0);
-        for _ in 0..12 {
+        let first_zero = face.first_corner(&self.x, &direction);
+        let mut length = (self.radius
+            / self.squared_length(&face.scatter(&direction, self.x.len())).sqrt())
+        .min(1.0);
+        for _ in 0..if bent.is_some() { 12 } else { 30 } {
             let (next, clipped) = face.project(self, &direction, length);
             let step = self.step_to(&next);
             let bent = match &bent {

@@ -19,6 +19,11 @@ impl Pointwise for Logistic {
         Terms { value: max(-margin, 0.0) + ln_1p(e), slope: -y * wrong, curvature, cautious }
     }
 
+    /// The gap is a KL divergence, which is at most the χ² divergence, (1 − s)² |slope|/(1 − |slope|).
+    fn gap_share(&self, s: f64, largest_slope: f64) -> f64 {
+        (1.0 - s) * ((1.0 - s) / (1.0 - largest_slope).max(0.0)).min(1.0)
+    }
+
     fn best_constant(&self, mean: f64) -> f64 {
         2.0 * mean.clamp(-1.0 + f64::EPSILON, 1.0 - f64::EPSILON).atanh()
     }

@@ -90,6 +90,12 @@ trait Pointwise {
     fn max_slope(&self) -> Option<f64> {
         None
     }
+
+    /// The most that scaling the slopes by `s` adds to the duality gap, as a share of the loss.
+    /// This default holds for any convex loss that is never negative.
+    fn gap_share(&self, s: f64, _largest_slope: f64) -> f64 {
+        1.0 - s
+    }
 }
 
 /// What to leave in place of the scores, times each row's weight.
@@ -164,6 +170,11 @@ impl Criterion {
         }
         let centre = means.iter().map(|share| share.ln()).sum::<f64>() / means.len() as f64;
         means.iter().map(|share| share.ln() - centre).collect()
+    }
+
+    /// See [`Pointwise::gap_share`]. The logistic loss's bound holds for softmax too.
+    pub fn gap_share(self, s: f64, largest_slope: f64) -> f64 {
+        with_loss!(self, loss => loss.gap_share(s, largest_slope))
     }
 
     /// A bound on every |slope|, if there is one.

@@ -5,6 +5,10 @@ use super::{Pointwise, Terms};
 pub struct SquaredHinge;
 
 impl Pointwise for SquaredHinge {
+    fn gap_share(&self, s: f64, _largest_slope: f64) -> f64 {
+        (1.0 - s).powi(2)
+    }
+
     #[inline(always)]
     fn at(&self, u: f64, y: f64) -> Terms {
         let (short, spare) = (max(1.0 - y * u, 0.0), max(y * u - 1.0, 0.0));

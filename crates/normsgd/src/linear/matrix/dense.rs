@@ -138,6 +138,16 @@ impl<V: Real> Rows for Dense<'_, V> {
         self.row(row).iter().copied().enumerate()
     }
 
+    #[inline(always)]
+    fn prefetch(self, picks: Picks, i: usize) {
+        if picks.is_list() {
+            let start = picks.guess(i + 8) * self.width;
+            (0..self.width.min(256))
+                .step_by(64 / size_of::<V>())
+                .for_each(|j| prefetch(self.values, start + j));
+        }
+    }
+
     fn dots<T: Float>(self, picks: Picks, w: &[T], out: &mut [T]) {
         let (tiled, rest) = out.split_at_mut(self.in_tiles(picks));
         for (i, out) in rest.iter_mut().enumerate() {

@@ -12,24 +12,28 @@ use faer::{Accum, MatMut, MatRef, Par};
 const TILE: usize = 256;
 
 /// Unless all digits are needed, rows below this share of the mean weight are thinned out.
-const LIGHT: f64 = 0.1;
+const LIGHT: f64 = 0.3;
 
 impl Matrix<'_> {
     /// Adds the Gram matrix of the picked rows to `gram`, a square of side `columns.len() + 1`.
     ///
     /// Each pair of columns is added on just one side of the diagonal. Unless `precise`, dense
-    /// rows are thinned out and multiplied in single precision.
+    /// rows are multiplied in single precision, and those of little weight thinned out if `thin`.
     pub(crate) fn add_gram(
         &self,
         picks: Picks,
         columns: &[u32],
         h: &[f64],
-        precise: bool,
+        (precise, thin): (bool, bool),
         gram: &mut [f64],
     ) {
         match &self.values {
-            Values::F32(values) => self.add_gram_of(values, picks, columns, h, precise, gram),
-            Values::F64(values) => self.add_gram_of(values, picks, columns, h, precise, gram),
+            Values::F32(values) => {
+                self.add_gram_of(values, picks, columns, h, (precise, thin), gram)
+            }
+            Values::F64(values) => {
+                self.add_gram_of(values, picks, columns, h, (precise, thin), gram)
+            }
         }
     }
 
@@ -39,7 +43,7 @@ impl Matrix<'_> {
         picks: Picks,
         columns: &[u32],
         h: &[f64],
-        precise: bool,
+        (precise, thin): (bool, bool),
         gram: &mut [f64],
     ) {
         let dense = Dense { values, width: self.columns };
@@ -50,7 +54,14 @@ impl Matrix<'_> {
             None if precise => add_tiles::<V, f64>(dense, picks, columns, h, 0.0, gram),
             None => {
                 let mean = h.iter().map(|h| h.abs()).sum::<f64>() / h.len() as f64;
-                add_tiles::<V, f32>(dense, picks, columns, h, LIGHT * mean, gram);
+                add_tiles::<V, f32>(
+                    dense,
+                    picks,
+                    columns,
+                    h,
+                    if thin { LIGHT * mean } else { 0.0 },
+                    gram,
+                );
             }
         }
     }
@@ -83,6 +94,7 @@ fn add_tiles<V: Real, T: Real>(
         while live.peek().is_some() {
             let mut filled = 0;
             for (out, i) in tile.chunks_exact_mut(side).zip(&mut live) {
+                rows.prefetch(picks, i);
                 let (row, root) = (rows.row(picks.at(i)), T::of((sign * h[i]).max(light).sqrt()));
                 out.iter_mut()
                     .zip(columns)

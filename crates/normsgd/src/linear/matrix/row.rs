@@ -91,7 +91,7 @@ pub(super) trait Rows: Copy + Sync {
     fn entries(self, row: usize) -> impl Iterator<Item = (usize, Self::Value)> + Clone;
 
     /// Starts to load what follows pick `i`, for a loop that goes through the picks in order.
-    fn prefetch(self, _picks: Picks, _i: usize) {}
+    fn prefetch(self, picks: Picks, i: usize);
 
     /// out ← A w
     fn dots<T: Float>(self, picks: Picks, w: &[T], out: &mut [T]);

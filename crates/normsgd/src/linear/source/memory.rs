@@ -1,12 +1,11 @@
 //! Rows in memory.
 
-use super::ROWS_PER_COLUMN;
 use super::pass::{Block, add_by_output};
-use super::{Curvature, Shape, Source, Sums};
-use crate::linear::Matrix;
+use super::{Curvature, Fidelity, Shape, Source, Sums};
 use crate::linear::descent::Descent;
 use crate::linear::loss::{Criterion, Totals, Want};
 use crate::linear::matrix::{Moments, Picks};
+use crate::linear::{Matrix, Values};
 use crate::{Monitor, Result, Rng, Status, buffer};
 use rand::{RngExt, SeedableRng};
 use std::sync::Arc;
@@ -107,7 +106,7 @@ impl Source for Memory<'_> {
     fn shape(&self) -> Shape {
         let (rows, columns) = (self.picks().len(), self.x.columns());
         let stored = (self.x.stored() as u128 * rows as u128 / self.x.rows() as u128) as usize;
-        Shape { rows, columns, stored }
+        Shape { rows, columns, stored, single: matches!(self.x.values(), Values::F32(_)) }
     }
 
     fn survey(&self, criterion: Criterion, intercept: &[f64]) -> Result<(Totals, Vec<Moments>)> {
@@ -176,20 +175,13 @@ impl Source for Memory<'_> {
         w: &[f64],
         columns: &[u32],
         caution: f64,
-        precise: bool,
+        Fidelity { stride, precise }: Fidelity,
     ) -> Result<Vec<f64>> {
         let (outputs, side) = (criterion.outputs, columns.len() + 1);
         let len = w.len() - (self.x.columns() - columns.len()) * outputs;
         let pairs: Vec<(usize, usize)> =
             (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l))).collect();
-        // Far more dense rows than columns add nothing that a Newton step would notice.
-        let dense = self.x.pattern().is_none();
-        let stride = if dense && !precise {
-            (self.picks().len() / (ROWS_PER_COLUMN * side)).max(1)
-        } else {
-            1
-        };
-        let effort = pairs.len() * if dense { 1 } else { 2 };
+        let effort = pairs.len() * if self.x.pattern().is_none() { 1 } else { 2 };
         let (blocks, _) = self.sum_parts(pairs.len() * side * side, effort, |part, blocks| {
             let mut rng = Rng::seed_from_u64(part.first as u64);
             let draw = |run: Picks| run.at(rng.random_range(0..run.len())) as u32;
@@ -199,12 +191,13 @@ impl Source for Memory<'_> {
             let mut curvatures = self.curvatures(picks, criterion, w, caution, |_, _| ());
             curvatures.iter_mut().for_each(|h| *h *= part.picks.len() as f64 / picks.len() as f64);
             if outputs == 1 {
-                return self.x.add_gram(picks, columns, &curvatures, precise, blocks);
+                return self.x.add_gram(picks, columns, &curvatures, (precise, true), blocks);
             }
             for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact_mut(side * side)) {
                 let h: Vec<f64> =
                     curvatures.chunks_exact(outputs).map(|c| softmax_entry(c, k, l)).collect();
-                self.x.add_gram(picks, columns, &h, precise, block);
+                // Blocks thinned apart from each other would not make a definite whole.
+                self.x.add_gram(picks, columns, &h, (precise, false), block);
             }
         });
 

@@ -15,14 +15,22 @@ use super::matrix::Moments;
 use crate::{Monitor, Result, Status};
 use std::sync::Arc;
 
-/// A Gram matrix that need not be precise samples this many dense rows per column.
-pub(super) const ROWS_PER_COLUMN: usize = 2000;
+/// How exactly to form a Gram matrix.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fidelity {
+    /// It may use one row in so many.
+    pub stride: usize,
+    /// Whether it needs double precision and the rows of little weight.
+    pub precise: bool,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub rows: usize,
     pub columns: usize,
     pub stored: usize,
+    /// Whether the values are in single precision.
+    pub single: bool,
 }
 
 impl Shape {
@@ -59,15 +67,14 @@ pub(crate) trait Source: Send + Sync {
 
     fn curvature(&self, criterion: Criterion, w: &[f64], caution: f64) -> Result<Curvature<'_>>;
 
-    /// The Hessian's entries for these columns and the intercepts, as a full square. Unless
-    /// `precise`, they may be in single precision and from a sample of the rows.
+    /// The Hessian's entries for these columns and the intercepts, as a full square.
     fn gram(
         &self,
         criterion: Criterion,
         w: &[f64],
         columns: &[u32],
         caution: f64,
-        precise: bool,
+        fidelity: Fidelity,
     ) -> Result<Vec<f64>>;
 
     /// Continues a stochastic method until it has taken `until` steps.

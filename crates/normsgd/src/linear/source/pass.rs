@@ -88,7 +88,7 @@ impl Memory<'_> {
     pub(super) fn parts(&self, width: usize, effort: usize) -> impl Iterator<Item = Part<'_>> {
         let (picks, work) = (self.picks(), (self.x.stored() + 4 * self.x.rows()) * effort);
         // Each part has sums of its own to clear and add up, which must stay cheap beside its rows.
-        let affordable = (work / (32 * width.max(1))).max(if work >= 2 * width { 2 } else { 1 });
+        let affordable = (work / (32 * width.max(1))).max(if 2 * work >= width { 2 } else { 1 });
         let parts = 1 << (work / PART).min(affordable).clamp(1, 32).ilog2();
         parallel::split(picks.len(), parts)
             .map(move |range| Part { first: range.start, picks: picks.slice(range) })
@@ -102,7 +102,7 @@ impl Memory<'_> {
         visit: impl Fn(Part, &mut [f64]) -> R + Sync,
     ) -> (Vec<f64>, Vec<R>) {
         let parts = parallel::map(self.parts(width, effort), |part| {
-            let mut sums = buffer::zeros(width);
+            let mut sums = buffer::sums(width);
             let result = visit(part, &mut sums);
             (sums, result)
         });
