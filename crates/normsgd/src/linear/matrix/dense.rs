@@ -78,8 +78,7 @@ impl<V: Real> Dense<'_, V> {
                     if r < fetched {
                         prefetch(self.values, ahead[r] + c * LANES);
                     }
-                    sums[r] =
-                        sums[r] + load::<S, V, T>(simd, &chunks[r][c]) * load::<S, T, T>(simd, w);
+                    sums[r] += load::<S, V, T>(simd, &chunks[r][c]) * load::<S, T, T>(simd, w);
                 }
             }
             for r in 0..ROWS {

@@ -2,7 +2,7 @@
 
 use crate::Real;
 use fearless_simd::{Simd, SimdBase, f32x8, f64x8};
-use std::ops::{Add, Mul};
+use std::ops::{Add, AddAssign, Mul};
 
 /// Some rows of a matrix, in order.
 #[derive(Clone, Copy)]
@@ -67,6 +67,7 @@ impl<'a> Picks<'a> {
 pub(crate) trait Float: Real {
     type Vector<S: Simd>: SimdBase<S, Array = [Self; 8]>
         + Add<Output = Self::Vector<S>>
+        + AddAssign
         + Mul<Output = Self::Vector<S>>;
 }
 
