@@ -7,6 +7,7 @@ use crate::error::{Result, ensure, nonnegative, positive};
 use crate::method::{NormSgd, ProxSgd, Rda, Rule};
 use crate::sampler::Sampler;
 use crate::{Measures, Method, Record, Rng, Sampling, Schedule, Status, Structure};
+use serde::{Deserialize, Serialize};
 use std::{ops::ControlFlow, time::Instant};
 
 /// A problem together with its current z and x.
@@ -25,7 +26,7 @@ pub trait Iterate {
 }
 
 /// Everything that decides a run's steps.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Plan {
     /// The method.
     pub method: Method,
@@ -62,7 +63,7 @@ impl Plan {
 const CHECK_EVERY: u64 = 100;
 
 /// A run in progress. It can be continued, with the same steps as if it had never paused.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Driver {
     plan: Plan,
     sampler: Sampler,

@@ -17,13 +17,14 @@ pub enum Sampling {
     Replacement,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Sampler {
     sampling: Sampling,
     samples: usize,
     batches: usize,
     /// A permutation of the samples, or the current batch when drawing with replacement.
     order: Vec<u32>,
+    #[serde(with = "as_words")]
     rng: Rng,
 }
 
@@ -53,5 +54,20 @@ impl Sampler {
             order.swap(i, rng.random_range(i as u32..*samples as u32) as usize);
         }
         (&order[batch], rng)
+    }
+}
+
+/// Few formats hold a 128-bit number, so the generator's state is saved as two halves.
+mod as_words {
+    use super::Rng;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(rng: &Rng, serializer: S) -> Result<S::Ok, S::Error> {
+        [(rng.state() >> 64) as u64, rng.state() as u64].serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rng, D::Error> {
+        <[u64; 2]>::deserialize(deserializer)
+            .map(|[high, low]| Rng::new(u128::from(high) << 64 | u128::from(low)))
     }
 }

@@ -1,10 +1,13 @@
 //! The entry point: choose alpha, solve, and report.
 
+use super::checkpoint::{Checkpoints, Keeper, hash};
+use super::loss::Criterion;
+use super::partitions::{self, Partitions};
 use super::prepare::Prepared;
 use super::solve::Solutions;
-use super::source::Memory;
-use super::targets::Targets;
-use super::validation::cross_validate;
+use super::source::{Memory, Source};
+use super::targets::{self, Targets};
+use super::validation::{Split, cross_validate, splits};
 use super::watch::{Watch, note};
 use super::{Alpha, Data, Fit, Matrix, Model, PathPoint, Settings, Summary};
 use crate::error::{Result, ensure};
@@ -28,13 +31,24 @@ pub fn fit_with(
     start: Option<&Model>,
     monitor: &dyn Monitor,
 ) -> Result<Fit> {
-    note(|| "start".into());
-    settings.check()?;
-    settings.check_columns(data.x.columns())?;
-    let repeats = if settings.alpha.cross_validates() { 64 } else { 1 };
-    with_threads(data.x.stored() * repeats, settings.threads, || {
-        run(data, settings, start, monitor)
-    })
+    Job { start, monitor, checkpoints: None }.fit(data, settings)
+}
+
+/// The surroundings of a fit.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// A model whose weights to start from.
+    pub start: Option<&'a Model>,
+    /// What watches the fit, and may interrupt it.
+    pub monitor: &'a dyn Monitor,
+    /// Where to save its state, and to resume from.
+    pub checkpoints: Option<&'a dyn Checkpoints>,
+}
+
+impl Default for Job<'_> {
+    fn default() -> Self {
+        Self { start: None, monitor: &Silent, checkpoints: None }
+    }
 }
 
 /// Runs `job` on threads if it has enough stored values for them.
@@ -46,99 +60,159 @@ pub(super) fn with_threads<R: Send>(
     if stored < THREADED_FROM { job() } else { parallel::with_threads(threads, job)? }
 }
 
-/// Prepares rows in memory for solving.
-pub(super) fn solutions<'a>(
-    x: Matrix<'a>,
-    targets: Targets,
-    settings: &'a Settings,
-    start: Option<&Model>,
-    monitor: &dyn Monitor,
-) -> Result<Solutions<'a>> {
-    let means = targets.means();
-    let source = Arc::new(Memory::new(x, targets.y, targets.weights));
-    let prepared = Prepared::new(source, targets.criterion, &means, settings, monitor)?;
-    let start = start.map(|model| prepared.weights(model));
-    Ok(Solutions::new(prepared, settings, (1.0 - means[0].abs()) / 2.0, start))
+/// A source with what is known of its targets.
+pub(super) struct Rows<'a> {
+    pub source: Arc<dyn Source + 'a>,
+    pub criterion: Criterion,
+    pub targets: targets::Summary,
 }
 
-fn run(
-    data: &Data,
-    settings: &Settings,
-    start: Option<&Model>,
-    monitor: &dyn Monitor,
-) -> Result<Fit> {
-    let targets = Targets::new(data, settings)?;
-    let classes = targets.classes.clone();
-    if let Some(start) = start {
-        start.check()?;
-        ensure!(
-            start.classes == classes,
-            "the model to start from has other classes than the data"
-        );
+impl<'a> Rows<'a> {
+    pub fn in_memory(x: Matrix<'a>, targets: Targets) -> Self {
+        let summary = targets.summary();
+        Self {
+            source: Arc::new(Memory::new(x, targets.y, targets.weights)),
+            criterion: targets.criterion,
+            targets: summary,
+        }
     }
-    let for_folds = settings.alpha.cross_validates().then(|| targets.clone());
-    let mut solutions = solutions(data.x.view(), targets, settings, start, monitor)?;
-    let alpha_max = solutions.prepared.problem.alpha_max(solutions.prepared.reach);
 
-    let mut validation = Vec::new();
-    let alpha = match (settings.alpha, for_folds) {
-        (Alpha::Value(alpha), _) => alpha,
-        (_, None) => alpha_max / 100.0,
-        (_, Some(targets)) => {
-            let depth = if settings.l1_ratio < 0.01 { 1e-7 } else { 1e-4 };
-            let chosen;
-            (chosen, validation) = cross_validate(
-                &data.x,
-                &targets,
-                &grid(settings, alpha_max, depth * alpha_max),
+    pub fn solutions(
+        self,
+        settings: &'a Settings,
+        start: Option<&Model>,
+        monitor: &dyn Monitor,
+    ) -> Result<Solutions<'a>> {
+        let prepared =
+            Prepared::new(self.source, self.criterion, &self.targets.means(), settings, monitor)?;
+        let start = start.map(|model| prepared.weights(model));
+        Ok(Solutions::new(
+            prepared,
+            settings,
+            self.targets.shares.into_iter().fold(1.0, f64::min),
+            start,
+        ))
+    }
+}
+
+impl Job<'_> {
+    /// Fits data in memory.
+    pub fn fit(&self, data: &Data, settings: &Settings) -> Result<Fit> {
+        note(|| "start".into());
+        settings.check()?;
+        settings.check_columns(data.x.columns())?;
+        let repeats = if settings.alpha.cross_validates() { 64 } else { 1 };
+        with_threads(data.x.stored() * repeats, settings.threads, || {
+            let targets = Targets::new(data, settings)?;
+            let splits = if settings.alpha.cross_validates() {
+                splits(&data.x, &targets, settings)?
+            } else {
+                Vec::new()
+            };
+            let order = if self.checkpoints.is_some() { hash(&data.y) } else { 0 };
+            self.run(
+                Rows::in_memory(data.x.view(), targets),
+                splits,
+                data.x.rows(),
+                order,
                 settings,
-                monitor,
-            )?;
-            chosen
-        }
-    };
-    let mut alphas = match (settings.path, validation.is_empty()) {
-        (false, _) => Vec::new(),
-        (true, true) => grid(settings, alpha_max, alpha),
-        (true, false) => validation.iter().map(|score| score.alpha).collect(),
-    };
-    if !alphas.contains(&alpha) {
-        alphas.insert(alphas.partition_point(|&other| other > alpha), alpha);
+            )
+        })
     }
 
-    let mut watch = Watch::new(monitor, !settings.path, settings.trace);
-    let mut path = Vec::new();
-    for (done, &alpha) in alphas.iter().enumerate() {
-        if settings.path {
-            monitor.progress(Progress { stage: "path", done: done as f64 / alphas.len() as f64 });
-        }
-        let solution = solutions.at(alpha, alphas[alphas.len() - 1], settings.tol, &mut watch)?;
-        let (model, certificate) =
-            (solutions.prepared.model(&solution.weights, &classes), solution.certificate);
-        let summary = Summary {
-            status: if monitor.interrupted() { Status::Interrupted } else { solution.status },
-            objective: certificate.objective,
-            alpha,
-            alpha_max,
-            residual: certificate.residual,
-            gap: certificate.gap,
-            nonzeros: model.nonzeros(),
-            epochs: watch.epochs,
-            newton_steps: watch.newton_steps,
-            rows: data.x.rows(),
-            features: data.x.columns(),
-        };
-        path.push(PathPoint { model, summary });
-        if summary.status == Status::Interrupted {
-            break;
-        }
+    /// Fits data in parts, to the same certified optimum.
+    ///
+    /// Folds are random and not stratified. An interruption takes effect between passes.
+    pub fn fit_partitions(&self, parts: Arc<dyn Partitions>, settings: &Settings) -> Result<Fit> {
+        settings.check()?;
+        settings.check_columns(parts.layout().columns)?;
+        parallel::with_threads(settings.threads, || {
+            let (rows, all) = partitions::examine(&parts, settings)?;
+            let splits = if settings.alpha.cross_validates() {
+                partitions::folds(&all, rows.criterion, settings)?
+            } else {
+                Vec::new()
+            };
+            self.run(rows, splits, parts.layout().rows, 0, settings)
+        })?
     }
-    let chosen =
-        path.iter().position(|point| point.summary.alpha == alpha).unwrap_or(path.len() - 1);
-    let PathPoint { model, summary } =
-        if settings.path { path[chosen].clone() } else { path.remove(chosen) };
-    note(|| "end".into());
-    Ok(Fit { model, summary, trace: watch.trace.unwrap_or_default(), path, validation })
+
+    /// `order` is a hash that changes with the order of the rows, if one is known.
+    fn run<'a>(
+        &self,
+        rows: Rows<'a>,
+        splits: Vec<Split<'a>>,
+        row_count: usize,
+        order: u64,
+        settings: &'a Settings,
+    ) -> Result<Fit> {
+        let (Self { start, monitor, checkpoints }, classes) = (*self, rows.targets.classes.clone());
+        if let Some(start) = start {
+            start.check()?;
+            ensure!(
+                start.classes == classes,
+                "the model to start from has other classes than the data"
+            );
+        }
+        let mut solutions = rows.solutions(settings, start, monitor)?;
+        let Prepared { problem, reach, .. } = &solutions.prepared;
+        let (alpha_max, features) = (problem.alpha_max(*reach), problem.columns.len());
+        let mut watch = Watch::new(monitor, !settings.path, settings.trace);
+        watch.keeper =
+            checkpoints.map(|store| Keeper::new(store, problem, order, settings)).transpose()?;
+
+        let (alpha, validation) = match settings.alpha {
+            Alpha::Value(alpha) => (alpha, Vec::new()),
+            Alpha::Auto => (alpha_max / 100.0, Vec::new()),
+            Alpha::Cv | Alpha::Cv1se => {
+                let lowest = alpha_max * if settings.l1_ratio < 0.01 { 1e-7 } else { 1e-4 };
+                cross_validate(splits, &grid(settings, alpha_max, lowest), settings, monitor)?
+            }
+        };
+        let mut alphas = match (settings.path, validation.is_empty()) {
+            (false, _) => Vec::new(),
+            (true, true) => grid(settings, alpha_max, alpha),
+            (true, false) => validation.iter().map(|score| score.alpha).collect(),
+        };
+        if !alphas.contains(&alpha) {
+            alphas.insert(alphas.partition_point(|&other| other > alpha), alpha);
+        }
+
+        let mut path = Vec::new();
+        for (done, &alpha) in alphas.iter().enumerate() {
+            if settings.path {
+                monitor
+                    .progress(Progress { stage: "path", done: done as f64 / alphas.len() as f64 });
+            }
+            let solution =
+                solutions.at(alpha, alphas[alphas.len() - 1], settings.tol, &mut watch)?;
+            let (model, certificate) =
+                (solutions.prepared.model(&solution.weights, &classes), solution.certificate);
+            let summary = Summary {
+                status: if monitor.interrupted() { Status::Interrupted } else { solution.status },
+                objective: certificate.objective,
+                alpha,
+                alpha_max,
+                residual: certificate.residual,
+                gap: certificate.gap,
+                nonzeros: model.nonzeros(),
+                epochs: watch.epochs,
+                newton_steps: watch.newton_steps,
+                rows: row_count,
+                features,
+            };
+            path.push(PathPoint { model, summary });
+            if summary.status == Status::Interrupted {
+                break;
+            }
+        }
+        let chosen =
+            path.iter().position(|point| point.summary.alpha == alpha).unwrap_or(path.len() - 1);
+        let PathPoint { model, summary } =
+            if settings.path { path[chosen].clone() } else { path.remove(chosen) };
+        note(|| "end".into());
+        Ok(Fit { model, summary, trace: watch.trace.unwrap_or_default(), path, validation })
+    }
 }
 
 /// The given alphas or else a geometric sequence, from the largest down.

@@ -14,6 +14,7 @@
 //! ```
 
 mod certificate;
+mod checkpoint;
 mod data;
 mod descent;
 mod finish;
@@ -23,6 +24,7 @@ mod matrix;
 mod model;
 mod online;
 mod outcome;
+pub mod partitions;
 mod prepare;
 mod problem;
 mod regularizer;
@@ -33,8 +35,9 @@ mod targets;
 mod validation;
 mod watch;
 
+pub use checkpoint::{Checkpoint, Checkpoints};
 pub use data::Data;
-pub use fit::{fit, fit_with};
+pub use fit::{Job, fit, fit_with};
 pub use loss::Loss;
 pub use matrix::{Matrix, Values};
 pub use model::Model;

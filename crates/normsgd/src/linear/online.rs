@@ -1,13 +1,13 @@
 //! Norm-SGD on batches of rows as they arrive.
 
-use super::descent::{Run, descend};
+use super::descent::{Run, Task};
 use super::loss::{Criterion, Totals, outputs};
 use super::matrix::Moments;
 use super::prepare::{Weights, variance};
 use super::problem::{Outline, Problem};
 use super::source::{Memory, Source};
 use super::targets::{Targets, classes_of};
-use super::watch::Watch;
+
 use super::{Alpha, ClassWeight, Data, Loss, Model, Settings, Solver};
 use crate::error::{Result, ensure};
 use crate::{Monitor, Status};
@@ -120,7 +120,8 @@ impl Online {
 
     fn learn(&mut self, data: &Data, monitor: &dyn Monitor) -> Result<Status> {
         let targets = Targets::with_classes(data, &self.settings, self.model.classes.clone())?;
-        let (criterion, rows, means) = (targets.criterion, data.x.rows() as f64, targets.means());
+        let (criterion, rows, means) =
+            (targets.criterion, data.x.rows() as f64, targets.summary().means());
         let mut seen = self.seen.clone();
         (seen.rows, seen.weight) = (seen.rows + rows, seen.weight + rows * targets.mass);
         let share = rows * targets.mass / seen.weight;
@@ -129,9 +130,9 @@ impl Online {
 
         // A batch of heavy rows must count for more than one of light rows.
         let heaviness = share * seen.rows / rows;
-        let weights = (targets.weights.is_some() || (heaviness - 1.0).abs() > 1e-9)
-            .then(|| (0..data.x.rows()).map(|i| heaviness * targets.weight(i)).collect());
-        let source = Arc::new(Memory::new(data.x.view(), targets.y, weights));
+        let mut source = Memory::new(data.x.view(), targets.y, targets.weights);
+        source.scale_weights(heaviness);
+        let source = Arc::new(source);
         let constant = if self.settings.intercept { seen.constant(criterion) } else { Vec::new() };
         let (totals, mut moments) = source.survey(criterion, &constant)?;
         ensure!(
@@ -152,7 +153,7 @@ impl Online {
             Some(variance(moments)).filter(|&v| v > 1e-12 * moments[1]).unwrap_or(0.0)
         };
         let problem = Problem {
-            source,
+            source: source.clone(),
             outline: Outline::new(
                 seen.moments.clone(),
                 beyond_rounding,
@@ -182,22 +183,26 @@ impl Online {
             seed: self.settings.seed.wrapping_add(self.seen.rows as u64),
             ..self.settings.clone()
         };
-        let descended = descend(
-            &problem,
+        let (rows, earlier) = (&*source, self.run.as_ref());
+        let task = Task {
+            rows,
+            problem: &problem,
             alpha,
-            &start,
-            self.run.as_ref(),
-            &settings,
-            &mut Watch::new(monitor, true, false),
-        )?;
-        if descended.status == Status::EpochLimit {
-            let weights = Weights { columns: (0..moments.len() as u32).collect(), w: descended.w };
+            start: &start,
+            settings: &settings,
+            earlier,
+            epoch_rows: None,
+        };
+        let (run, status) = task.run_quietly(monitor)?;
+        if let Some(run) = run.filter(|_| status != Status::Interrupted) {
+            let weights =
+                Weights { columns: (0..moments.len() as u32).collect(), w: run.w(&problem) };
             self.model = weights.model(criterion, &self.model.classes);
             self.settings.huber_delta =
                 (criterion.loss == Loss::Huber).then_some(criterion.huber_delta);
-            (self.alpha, self.seen, self.run) = (alpha, seen, Some(descended.run));
+            (self.alpha, self.seen, self.run) = (alpha, seen, Some(run));
         }
-        Ok(descended.status)
+        Ok(status)
     }
 }
 

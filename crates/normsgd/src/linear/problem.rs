@@ -6,10 +6,11 @@ use super::regularizer::Regularizer;
 use super::source::{Source, Sums};
 use super::{Settings, Standardize};
 use crate::{Result, parallel};
+use serde::{Deserialize, Serialize};
 use std::{ops::Deref, sync::Arc};
 
 /// What is known of a column. All means are weighted.
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable, Serialize, Deserialize)]
 #[repr(C)]
 pub(super) struct Column {
     /// The mean, or 0 if the model has no intercept to absorb it.
@@ -39,7 +40,7 @@ impl Column {
 }
 
 /// The loss with no weights, which sets the units of steps and tolerances.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Units {
     pub loss: f64,
     /// The root mean square slope.
@@ -57,7 +58,7 @@ impl Units {
 }
 
 /// All that a problem knows without reading its rows.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Outline {
     pub(super) criterion: Criterion,
     pub(super) penalty: Regularizer,

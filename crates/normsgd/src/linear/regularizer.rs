@@ -7,16 +7,17 @@
 use super::Settings;
 use crate::penalty::soft_threshold;
 use crate::{buffer, parallel, real::norm};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Group {
     pub columns: Vec<u32>,
     /// (1 − τ) √(Σ vⱼ²), summed over all outputs.
     weight: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Regularizer {
     pub columns: usize,
     pub outputs: usize,

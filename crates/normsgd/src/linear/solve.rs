@@ -1,7 +1,7 @@
 //! The solution at one alpha after another: screening, the stochastic method and the finish.
 
 use super::certificate::Certificate;
-use super::descent::descend;
+
 use super::finish::{Finish, Reached};
 use super::prepare::{Prepared, Weights};
 use super::problem::{Point, Problem};
@@ -133,7 +133,8 @@ impl<'a> Solutions<'a> {
                     finish.resume(problem, alpha, problem.evaluate(start)?, tol, watch)?
                 }
                 None => {
-                    let descended = descend(problem, alpha, &start, None, self.settings, watch)?;
+                    let descended =
+                        problem.source.descend(problem, alpha, &start, self.settings, watch)?;
                     if self.settings.finishes() && descended.status != Status::Interrupted {
                         finish.follow(problem, alpha, descended.w, &descended.reach, tol, watch)?
                     } else {

@@ -1,14 +1,14 @@
 //! Cross-validation of alpha.
 
-use super::fit::solutions;
-use super::source::Memory;
+use super::fit::Rows;
+use super::source::Source;
 use super::targets::Targets;
 use super::watch::Watch;
 use super::{Alpha, Folds, Matrix, Score, Settings};
 use crate::error::{Error, Result, ensure};
 use crate::{Monitor, Progress, Rng, parallel};
 use rand::{SeedableRng, seq::SliceRandom};
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 /// A fold's fit only ranks alphas. At this gap its objective is still right to about eight digits.
 const FOLD_TOL: f64 = 1e-3;
@@ -16,14 +16,20 @@ const FOLD_TOL: f64 = 1e-3;
 /// The default grid is left once this many alphas in a row have failed to lower the loss.
 const PATIENCE: usize = 5;
 
-/// Scores `alphas`, from the largest down, and chooses one.
-pub(super) fn cross_validate(
-    x: &Matrix,
+/// One fold.
+pub(super) struct Split<'a> {
+    pub training: Rows<'a>,
+    pub held_out: Arc<dyn Source + 'a>,
+    /// The weight of the held-out rows.
+    pub share: f64,
+}
+
+/// The folds of rows in memory. They share the matrix, and differ in their weights.
+pub(super) fn splits<'a>(
+    x: &'a Matrix,
     targets: &Targets,
-    alphas: &[f64],
     settings: &Settings,
-    monitor: &dyn Monitor,
-) -> Result<(f64, Vec<Score>)> {
+) -> Result<Vec<Split<'a>>> {
     let labels = match &settings.folds {
         Folds::Count(count) => stratified(targets, *count, settings.seed),
         Folds::Given(labels) => labels.clone(),
@@ -37,30 +43,55 @@ pub(super) fn cross_validate(
     let held_out = (0..x.rows()).filter(|&i| labels[i] >= 0 && targets.weight(i) > 0.0);
     let names: BTreeSet<i64> = held_out.map(|i| labels[i]).collect();
     ensure!(
-        (1..=Settings::MAX_COUNT).contains(&names.len()),
-        "cross-validation needs between 1 and {} folds with rows to hold out",
+        names.len() <= Settings::MAX_COUNT,
+        "there may be at most {} folds",
         Settings::MAX_COUNT
     );
 
     let splits = names.into_iter().map(|name| {
         let part =
             |held: bool| targets.clone().reweighted(|i| f64::from((labels[i] == name) == held));
-        let training =
-            part(false).and_then(|training| training.check_solvable().map(|()| training));
+        let training = part(false).and_then(|training| {
+            training.summary().check_solvable(settings.loss).map(|()| training)
+        });
         let training =
             training.map_err(|error| Error::Invalid(format!("without fold {name}, {error}")))?;
         let share: f64 =
             (0..x.rows()).filter(|&i| labels[i] == name).map(|i| targets.weight(i)).sum();
-        Ok((training, part(true)?, share))
-    });
-    let folds = parallel::map(splits.collect::<Result<Vec<_>>>()?, |(training, held, share)| {
-        Ok((
-            solutions(x.view(), training, settings, None, monitor)?,
-            Memory::new(x.view(), held.y, held.weights),
+        Ok(Split {
+            training: Rows::in_memory(x.view(), training),
+            held_out: Rows::in_memory(x.view(), part(true)?).source,
             share,
-        ))
+        })
     });
-    let mut folds = folds.into_iter().collect::<Result<Vec<_>>>()?;
+    splits.collect()
+}
+
+/// Maps the folds in parallel if they are in memory. Parts are limited in what they hold at once.
+fn each<I: Send, R: Send>(
+    in_memory: bool,
+    folds: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    if in_memory {
+        parallel::map(folds, work).into_iter().collect()
+    } else {
+        folds.into_iter().map(work).collect()
+    }
+}
+
+/// Scores `alphas`, from the largest down, and chooses one.
+pub(super) fn cross_validate<'a>(
+    splits: Vec<Split<'a>>,
+    alphas: &[f64],
+    settings: &'a Settings,
+    monitor: &dyn Monitor,
+) -> Result<(f64, Vec<Score>)> {
+    ensure!(!splits.is_empty(), "cross-validation has no rows to hold out");
+    let in_memory = splits[0].held_out.shape().partitions == 0;
+    let mut folds = each(in_memory, splits, |Split { training, held_out, share }| {
+        Ok((training.solutions(settings, None, monitor)?, held_out, share))
+    })?;
 
     let (mut scores, mut best) = (Vec::<Score>::new(), 0);
     let mut last_gain = (0, f64::INFINITY);
@@ -69,15 +100,20 @@ pub(super) fn cross_validate(
             stage: "cross-validating",
             done: index as f64 / alphas.len() as f64,
         });
-        let losses = parallel::map(&mut folds, |(solutions, held, share)| {
+        let losses = each(in_memory, &mut folds, |(solutions, held, share)| {
             let (tol, watch) = (settings.tol.max(FOLD_TOL), &mut Watch::new(monitor, false, false));
             let weights = solutions.at(alpha, alphas[alphas.len() - 1], tol, watch)?.weights;
-            let model = solutions.prepared.model(&weights, &targets.classes);
-            let mut w = model.dense_weights(x.columns());
-            w.extend(model.intercept);
-            Ok((held.loss(targets.criterion, &w), *share))
-        });
-        let score = score(alpha, &losses.into_iter().collect::<Result<Vec<_>>>()?);
+            let model = solutions.prepared.model(&weights, &[]);
+            let problem = &solutions.prepared.problem;
+            let w = [
+                &model.weights[..],
+                &model.intercept[..if problem.intercept { problem.outputs() } else { 0 }],
+            ]
+            .concat();
+            let w = problem.widen(&w, &model.features);
+            Ok((held.loss(problem.criterion, &w)?, *share))
+        })?;
+        let score = score(alpha, &losses);
         scores.push(score);
         if score.loss < scores[best].loss {
             best = index;

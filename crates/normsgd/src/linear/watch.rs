@@ -3,11 +3,13 @@
 use crate::{Measures, Monitor, Progress, Record, Structure};
 use std::time::Instant;
 
-pub(super) struct Watch<'a> {
+pub(crate) struct Watch<'a> {
     pub monitor: &'a dyn Monitor,
     /// Whether to report progress. One fit among many leaves that to its caller.
     pub reports: bool,
     pub trace: Option<Vec<Record>>,
+    /// For the first stochastic method to take.
+    pub(super) keeper: Option<super::checkpoint::Keeper<'a>>,
     pub epochs: f64,
     pub newton_steps: usize,
     /// When the last record was made, and its structure.
@@ -17,7 +19,15 @@ pub(super) struct Watch<'a> {
 impl<'a> Watch<'a> {
     pub fn new(monitor: &'a dyn Monitor, reports: bool, traces: bool) -> Self {
         let last = (Instant::now(), Structure::default());
-        Self { monitor, reports, trace: traces.then(Vec::new), epochs: 0.0, newton_steps: 0, last }
+        Self {
+            monitor,
+            reports,
+            trace: traces.then(Vec::new),
+            keeper: None,
+            epochs: 0.0,
+            newton_steps: 0,
+            last,
+        }
     }
 
     pub fn progress(&self, stage: &'static str, done: f64) {

@@ -65,7 +65,7 @@ impl<T: Real, P: Penalty<T> + ?Sized> Penalty<T> for Box<P> {
 /// A set of nonzeros, live groups, singular values or active constraints.
 ///
 /// It keeps the set's size and a hash of its members, so two structures compare in constant time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Structure {
     /// The number of members.
     pub size: usize,

@@ -3,6 +3,7 @@
 mod cases;
 mod descent;
 mod optimality;
+mod partitions;
 mod reference;
 mod selection;
 

@@ -1,7 +1,7 @@
 //! Stochastic steps on rows in memory.
 
-use super::Descent;
 use super::state::State;
+use super::{Descent, Run, Task};
 use crate::driver::Iterate;
 use crate::linear::loss::Want;
 use crate::linear::matrix::Picks;
@@ -43,10 +43,19 @@ struct Stepper<'a> {
     shares: Vec<Share>,
 }
 
-impl Descent<'_> {
-    /// Continues on `rows` until the step count is `until`.
-    pub fn run_on(&mut self, rows: &Memory, until: u64, monitor: &dyn Monitor) -> Result<Status> {
-        let Self { problem, alpha, state, tally, driver, last, .. } = self;
+impl Descent {
+    /// Steps until the count is `until`, which may be where the run `ends`.
+    pub(super) fn step_until(
+        &mut self,
+        task: &Task,
+        until: u64,
+        ends: bool,
+        monitor: &dyn Monitor,
+    ) -> Result<Status> {
+        let (
+            Self { run: Run { state, tally, steps, prox_step, .. }, driver, .. },
+            &Task { rows, problem, alpha, .. },
+        ) = (self, task);
         let values = rows.x.stored() / rows.x.rows() * driver.plan().batch * problem.outputs();
         // A share is worth a thread if its rows outweigh waking one and adding up its gradient.
         let shares = 1
@@ -62,7 +71,7 @@ impl Descent<'_> {
             shares: (0..shares).map(share).collect(),
             rows,
             problem,
-            alpha: *alpha,
+            alpha,
             state,
             tally,
         };
@@ -73,7 +82,8 @@ impl Descent<'_> {
                 ControlFlow::Continue(())
             }
         })?;
-        if until == *last {
+        (*steps, *prox_step) = (driver.steps(), driver.prox_step());
+        if ends && status != Status::Interrupted {
             driver.record_last(&mut stepper)?;
         }
         Ok(status)

@@ -1,14 +1,19 @@
 //! The stochastic methods on a linear model, with steps chosen from the data.
 
 mod epoch;
+mod run;
 mod state;
 mod tuning;
 
+pub(super) use run::{Descended, Run};
+
 use super::Settings;
+use super::checkpoint::{Keeper, Position};
 use super::problem::Problem;
-use super::watch::{Watch, knob, note};
+use super::source::Memory;
+use super::watch::Watch;
 use crate::driver::{Driver, Plan};
-use crate::{Result, Sampling, Status};
+use crate::{Monitor, Result, Sampling, Status};
 use epoch::Tally;
 use serde::{Deserialize, Serialize};
 use state::State;
@@ -17,177 +22,189 @@ use tuning::Tuning;
 const MAX_RESTARTS: usize = 40;
 
 /// Before the finish: at most this many epochs, and at least this many.
-const SETTLING_EPOCHS: (f64, f64) = (3.0, 0.1);
+pub(super) const SETTLING_EPOCHS: (f64, f64) = (3.0, 0.1);
 
-/// Before the finish, the structure counts as settled after this many rows per nonzero weight.
-const SETTLING_ROWS: u64 = 24;
-
-/// All that a run needs to go on.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Run {
-    state: State,
-    tuning: Tuning,
-    tally: Tally,
-
-    steps: u64,
-}
-
-/// A stochastic method under way.
-pub(crate) struct Descent<'a> {
-    problem: &'a Problem<'a>,
-    alpha: f64,
-    state: State,
-    tuning: Tuning,
-    tally: Tally,
-    driver: Driver,
-    /// The step after which the run ends.
-    last: u64,
-}
-
-/// Where a stochastic method stopped.
-pub(super) struct Descended {
-    pub w: Vec<f64>,
-    /// Each column's reach, as z has averaged it.
-    pub reach: Vec<f64>,
-    pub status: Status,
-    pub run: Run,
-}
-
-/// Runs the method of `settings` from `start`, and again with shorter steps if it diverges.
-///
-/// `earlier` is the run on the batches before this one of a stream, which ended at `start`.
-pub(super) fn descend(
-    problem: &Problem,
-    alpha: f64,
-    start: &[f64],
-    earlier: Option<&Run>,
-    settings: &Settings,
-    watch: &mut Watch,
-) -> Result<Descended> {
-    let (mut restarts, rows) = (0, problem.source.shape().rows);
-    // A warm start may be worse on this data than no weights at all.
-    let is_warm = earlier.is_none() && start[..problem.weights()].iter().any(|&w| w != 0.0);
-    let usual_loss = problem.units.loss.max(if is_warm {
-        problem.evaluate(start.to_vec())?.sums.totals.loss
+/// The most epochs to run.
+pub(super) fn epochs(settings: &Settings) -> f64 {
+    settings.epochs.unwrap_or(if settings.finishes() {
+        SETTLING_EPOCHS.0
     } else {
-        0.0
-    });
-    loop {
-        let mut state = State::new(problem, alpha, start, settings.plain);
-        let mut tuning = earlier
-            .map_or_else(|| Tuning::new(problem, &state, settings), |run| run.tuning.clone());
-        earlier.inspect(|run| tuning.carry_on(run.steps, problem, settings));
+        Settings::EPOCHS
+    })
+}
+
+/// Whether this many rows have shown enough of the structure for the finish to take over.
+pub(super) fn is_settled(rows: f64, epochs: f64, used: usize) -> bool {
+    rows > super::watch::knob("SETTLE", 24.0) * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1
+}
+
+/// A stochastic method under way on rows in memory.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Descent {
+    run: Run,
+    driver: Driver,
+    /// How often it has diverged and begun again.
+    restarts: usize,
+    /// The step at which to look for convergence next.
+    next_check: u64,
+    /// The step at which to stop, once that is before the epochs are over.
+    early_end: Option<u64>,
+}
+
+/// What a descent works on, and where it begins.
+pub(super) struct Task<'a> {
+    pub rows: &'a Memory<'a>,
+    pub problem: &'a Problem<'a>,
+    pub alpha: f64,
+    pub start: &'a [f64],
+    pub settings: &'a Settings,
+    /// The run on earlier rows, which ended at `start`.
+    pub earlier: Option<&'a Run>,
+    /// The rows of an epoch, unless these are part of a stream with no known end.
+    pub epoch_rows: Option<usize>,
+}
+
+impl Task<'_> {
+    /// Runs the method, and again with shorter steps if it diverges. It gives up with no run.
+    pub fn run(&self, watch: &mut Watch) -> Result<(Option<Run>, Status)> {
+        let Self { problem, start, settings, .. } = *self;
+        // A warm start may be worse on this data than no weights at all.
+        let is_warm =
+            self.earlier.is_none() && start[..problem.weights()].iter().any(|&w| w != 0.0);
+        let usual_loss = problem.units.loss.max(if is_warm {
+            problem.evaluate(start.to_vec())?.sums.totals.loss
+        } else {
+            0.0
+        });
+        let mut keeper = watch.keeper.take();
+        let mut descent = match keeper.as_mut().and_then(|keeper| keeper.position.take()) {
+            Some(Position::InMemory(descent)) => *descent,
+            _ => self.begin(0)?,
+        };
+        loop {
+            let status = descent.advance(self, usual_loss, keeper.as_ref(), watch)?;
+            if status != Status::Diverged || settings.plain || descent.restarts == MAX_RESTARTS {
+                watch.descended(descent.driver.epochs(), descent.driver.trace());
+                return Ok(((status != Status::Diverged).then_some(descent.run), status));
+            }
+            descent = self.begin(descent.restarts + 1)?;
+        }
+    }
+
+    /// [`Self::run`] on one of many batches of rows, with no reports.
+    pub fn run_quietly(&self, monitor: &dyn Monitor) -> Result<(Option<Run>, Status)> {
+        self.run(&mut Watch::new(monitor, false, false))
+    }
+
+    fn last_step(&self, batch: usize) -> u64 {
+        (self.rows.picks().len().div_ceil(batch) as f64 * epochs(self.settings)).round() as u64
+    }
+
+    fn begin(&self, restarts: usize) -> Result<Descent> {
+        let Self { problem, settings, earlier, epoch_rows, .. } = *self;
+        let mut state = State::new(problem, self.alpha, self.start, settings.plain);
+        let mut tuning = match earlier {
+            Some(run) => run.tuning.carried_on(run.steps, problem, settings, epoch_rows),
+            None => Tuning::new(problem, &state, settings, epoch_rows),
+        };
         (0..restarts).for_each(|_| tuning.restrain());
-        let per_epoch = rows.div_ceil(tuning.batch) as f64;
-        let last = (per_epoch
-            * settings.epochs.unwrap_or(if settings.finishes() {
-                SETTLING_EPOCHS.0
-            } else {
-                Settings::EPOCHS
-            }))
-        .round() as u64;
         let driver = Driver::new(Plan {
             method: settings.method.parts().0,
             schedule: tuning.schedule,
             prox_step: tuning.prox_step,
-            samples: rows,
+            samples: self.rows.picks().len(),
             batch: tuning.batch,
             sampling: if settings.plain { Sampling::Replacement } else { Sampling::Reshuffled },
             seed: settings.seed,
             tol: None,
-            trace_every: settings.trace.then_some((last / 100).max(1)),
+            trace_every: settings.trace.then_some((self.last_step(tuning.batch) / 100).max(1)),
         })?;
+        let prox_step = driver.prox_step();
         match earlier {
-            Some(run) => state.inherit(&run.state, tuning.prox_step / run.tuning.prox_step),
-            None => state.lift(driver.prox_step()),
+            Some(run) => state.inherit(&run.state, prox_step / run.prox_step),
+            None => state.lift(prox_step),
         }
         let tally = earlier.filter(|_| restarts == 0).map_or_else(Tally::default, |run| run.tally);
-        let mut descent = Descent { problem, alpha, state, tuning, tally, driver, last };
-        let status = descent.run(usual_loss, settings, watch)?;
-        restarts += 1;
-        if status != Status::Diverged || settings.plain || restarts > MAX_RESTARTS {
-            let descended = descent.end(status, watch);
-            return Ok(if status == Status::Diverged {
-                Descended { w: start.to_vec(), ..descended }
-            } else {
-                descended
-            });
-        }
-        note(|| "diverged".into());
+        // A check costs as much as an epoch, and a tight tolerance takes many epochs to meet.
+        let is_whole = epoch_rows == Some(self.rows.picks().len());
+        let next_check = if is_whole {
+            driver.steps_per_epoch() * if settings.tol > 1e-5 { 1 } else { 16 }
+        } else {
+            u64::MAX
+        };
+        Ok(Descent {
+            run: Run { state, tuning, tally, steps: 0, prox_step },
+            driver,
+            restarts,
+            next_check,
+            early_end: None,
+        })
     }
 }
 
-impl Descent<'_> {
+impl Descent {
     /// Runs in stages of growing length, and tunes the steps between them.
-    fn run(&mut self, usual_loss: f64, settings: &Settings, watch: &Watch) -> Result<Status> {
-        let (problem, per_epoch) = (self.problem, self.driver.steps_per_epoch());
-        // A check costs as much as an epoch, and a tight tolerance takes many epochs to meet.
-        let mut next_check = per_epoch * if settings.tol > 1e-5 { 1 } else { 16 };
-        while self.driver.steps() < self.last {
-            let stage_end = self.tuning.stage_end();
-            let status = problem.source.descend(self, stage_end.min(self.last), watch.monitor)?;
-            let steps = self.driver.steps();
-            watch.progress("descending", steps as f64 / self.last as f64);
-            let most = if settings.plain {
+    fn advance(
+        &mut self,
+        task: &Task,
+        usual_loss: f64,
+        keeper: Option<&Keeper>,
+        watch: &Watch,
+    ) -> Result<Status> {
+        let full_length = task.last_step(self.run.tuning.batch);
+        loop {
+            let (last, stage_end) =
+                (full_length.min(self.early_end.unwrap_or(u64::MAX)), self.run.tuning.stage_end());
+            let until = if self.early_end.is_some() { last } else { stage_end.min(last) };
+            let status = self.step_until(task, until, until == last, watch.monitor)?;
+            let Run { steps, tally, tuning, .. } = &self.run;
+            let most = if task.settings.plain {
                 f64::MAX
             } else {
-                (usual_loss + 1e-30) * self.tuning.most_loss(steps)
+                (usual_loss + 1e-30) * tuning.most_loss(*steps)
             };
-            if status == Status::Diverged || self.tally.loss.is_nan() || self.tally.loss > most {
+            if status == Status::Diverged || tally.loss.is_nan() || tally.loss > most {
                 return Ok(Status::Diverged);
             }
-            if status == Status::Interrupted || steps < stage_end {
+            watch.progress("descending", *steps as f64 / last as f64);
+            if *steps == stage_end && self.early_end.is_none() {
+                self.end_stage(task)?;
+            }
+            let ends = status == Status::Interrupted
+                || self.run.steps >= full_length.min(self.early_end.unwrap_or(u64::MAX));
+            keeper
+                .map(|keeper| keeper.keep(ends, || Position::InMemory(Box::new(self.clone()))))
+                .transpose()?;
+            if ends {
                 return Ok(status);
             }
-
-            let used = self.state.x.iter().filter(|&&x| x != 0.0).count();
-            note(|| {
-                format!(
-                    "  sgd: epoch {:.2} corr {:.2} used {used} eta {:.2} batch {}",
-                    self.driver.epochs(),
-                    self.tally.agreement / self.tally.length,
-                    self.tuning.schedule.at(steps) / self.tuning.batch as f64,
-                    self.tuning.batch
-                )
-            });
-            self.retune(used);
-            let settled = steps * self.tuning.batch as u64
-                > knob("SETTLE", SETTLING_ROWS as f64) as u64 * (used as u64 + 16)
-                && self.driver.epochs() >= knob("LEAST", SETTLING_EPOCHS.1);
-            if settled && settings.finishes() && settings.epochs.is_none() {
-                // A few short steps shed the noise and leave the structure.
-                self.tuning.schedule.a /= knob("COOL", 4.0);
-                self.driver.retune(self.tuning.schedule, self.tuning.prox_step);
-                self.last = self.last.min(steps + steps / 8 + 2);
-                return problem.source.descend(self, self.last, watch.monitor);
-            }
-            if !settings.finishes() && (next_check..self.last).contains(&steps) {
-                next_check = steps + (steps / 4).max(per_epoch);
-                let point = problem.evaluate(self.state.w(problem.weights()))?;
-                if problem.certify(self.alpha, &point).error() <= settings.tol {
-                    return Ok(Status::Converged);
-                }
-            }
-        }
-        Ok(Status::EpochLimit)
-    }
-
-    fn retune(&mut self, used: usize) {
-        let before = self.driver.prox_step();
-        self.tuning.update(self.driver.steps(), std::mem::take(&mut self.tally), used);
-        self.driver.retune(self.tuning.schedule, self.tuning.prox_step);
-        if self.driver.prox_step() != before {
-            self.state.rescale(self.driver.prox_step() / before);
         }
     }
 
-    fn end(self, status: Status, watch: &mut Watch) -> Descended {
-        let Self { problem, state, tuning, tally, driver, .. } = self;
-        let prox_step = driver.prox_step();
-        let reach = problem.penalty.reach(|i, _| -state.quadratic(i, prox_step).0);
-        watch.descended(driver.epochs(), driver.trace());
-        note(|| "descended".into());
-        let w = state.w(problem.weights());
-        Descended { w, reach, status, run: Run { state, tuning, tally, steps: driver.steps() } }
+    fn end_stage(&mut self, Task { problem, alpha, settings, .. }: &Task) -> Result<()> {
+        let (used, Run { state, tuning, tally, steps, prox_step }) =
+            (self.run.used(), &mut self.run);
+        tuning.update(*steps, std::mem::take(tally), used);
+        if settings.finishes()
+            && settings.epochs.is_none()
+            && is_settled((*steps * tuning.batch as u64) as f64, self.driver.epochs(), used)
+        {
+            // A few short steps shed the noise and leave the structure.
+            tuning.schedule.a /= 4.0;
+            self.early_end = Some(*steps + *steps / 8 + 2);
+        }
+        self.driver.retune(tuning.schedule, tuning.prox_step);
+        let factor =
+            self.driver.prox_step() / std::mem::replace(prox_step, self.driver.prox_step());
+        if factor != 1.0 {
+            state.rescale(factor);
+        }
+        if !settings.finishes() && *steps >= self.next_check {
+            self.next_check = *steps + (*steps / 4).max(self.driver.steps_per_epoch());
+            let point = problem.evaluate(state.w(problem.weights()))?;
+            self.early_end =
+                (problem.certify(*alpha, &point).error() <= settings.tol).then_some(*steps);
+        }
+        Ok(())
     }
 }

@@ -124,6 +124,28 @@ impl State {
         self.last_sums.clone_from(&earlier.last_sums);
     }
 
+    /// Moves the share `share` of the way to another state, whose λ is `factor` times smaller.
+    pub fn blend(&mut self, other: &Self, share: f64, factor: f64) {
+        for ((z, x), (other_z, other_x)) in
+            self.z.iter_mut().zip(&mut self.x).zip(other.z.iter().zip(&other.x))
+        {
+            *z += share as f32 * (other_x + factor as f32 * (other_z - other_x) - *z);
+            *x += share as f32 * (other_x - *x);
+        }
+        self.intercepts
+            .iter_mut()
+            .zip(&other.intercepts)
+            .for_each(|(b, other)| *b += share * (other - *b));
+    }
+
+    /// x ← prox(z)
+    pub fn take_prox(&mut self, prox_step: f64, penalty: &Regularizer, alpha: f64) {
+        let mut x = vec![0.0; penalty.columns * penalty.outputs];
+        penalty.minimise(alpha, |i, _| self.quadratic(i, prox_step), &mut x);
+        self.x.iter_mut().zip(x).for_each(|(old, x)| *old = x as f32);
+        self.recentre();
+    }
+
     /// Keeps x and (z − x)/λ while λ grows by `factor`.
     pub fn rescale(&mut self, factor: f64) {
         self.z.iter_mut().zip(&self.x).for_each(|(z, x)| *z = x + factor as f32 * (*z - x));

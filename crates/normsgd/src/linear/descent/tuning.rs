@@ -54,8 +54,14 @@ fn batch(problem: &Problem, settings: &Settings) -> usize {
 }
 
 impl Tuning {
-    pub fn new(problem: &Problem, state: &State, settings: &Settings) -> Self {
-        let (batch, rows) = (batch(problem, settings), problem.source.shape().rows);
+    pub fn new(
+        problem: &Problem,
+        state: &State,
+        settings: &Settings,
+        epoch_rows: Option<usize>,
+    ) -> Self {
+        let (batch, rows) =
+            (batch(problem, settings), epoch_rows.unwrap_or(problem.source.shape().rows));
         let per_epoch = rows.div_ceil(batch) as f64;
         let adapts = !settings.plain && settings.step.is_none() && settings.schedule.is_none();
         // This step is safe even if all the columns are alike.
@@ -89,17 +95,25 @@ impl Tuning {
         self.prox_step = self.given_prox_step.unwrap_or(self.prox_step * FACTOR);
     }
 
-    /// Carries on from `steps` steps with the next batch of a stream, at the same step per row.
-    pub fn carry_on(&mut self, steps: u64, problem: &Problem, settings: &Settings) {
+    /// The same step per row, from `steps` steps on, for the next batch of rows.
+    pub fn carried_on(
+        &self,
+        steps: u64,
+        problem: &Problem,
+        settings: &Settings,
+        epoch_rows: Option<usize>,
+    ) -> Self {
         let batch = batch(problem, settings);
         let (growth, Schedule { a, b, p }) = (batch as f64 / self.batch as f64, self.schedule);
-        self.schedule = Schedule { a: a * growth.powf(1.0 - p), b: (b + steps as f64) / growth, p };
-        (self.before, self.chosen_at) =
-            ((self.before + steps as f64) / growth, self.chosen_at / growth);
+        let schedule = Schedule { a: a * growth.powf(1.0 - p), b: (b + steps as f64) / growth, p };
+        let (before, chosen_at) = ((self.before + steps as f64) / growth, self.chosen_at / growth);
         // A stream has no epoch. Letting this grow makes the steps fall as t^−¾.
-        let rows = problem.source.shape().rows as f64;
-        (self.batch, self.rows) =
-            (batch, (rows.max(100.0) * (self.before * batch as f64 + rows)).sqrt());
+        let latest = problem.source.shape().rows as f64;
+        let rows = epoch_rows
+            .map_or((latest.max(100.0) * (before * batch as f64 + latest)).sqrt(), |rows| {
+                rows as f64
+            });
+        Self { batch, schedule, rows, before, chosen_at, ..*self }
     }
 
     /// The step count at which to choose the steps again.

@@ -5,7 +5,7 @@ use crate::linear::problem::{Outline, Problem};
 use crate::linear::watch::knob;
 
 /// The side of the largest stored Hessian, which takes 200 MB.
-pub(super) const MAX_GRAM: usize = 5000;
+const MAX_GRAM: usize = 5000;
 
 pub(super) struct Choice {
     /// In rising order.
@@ -59,7 +59,8 @@ pub(super) struct Costs {
     pub strides: [usize; 2],
     /// The Hessian products that a solve usually takes. Dense columns are often correlated.
     usual_products: f64,
-    len: usize,
+    /// Whether there is room to store the Hessian.
+    fits: bool,
 }
 
 /// Nanoseconds for one thread to evaluate or multiply rows like the problem's.
@@ -76,7 +77,7 @@ fn pass(problem: &Problem, stored: f64, single: bool) -> f64 {
         }
         (false, false) => 1.0,
     };
-    stored * per_value + shape.rows as f64 * 7.0 * outputs
+    stored * per_value + shape.rows as f64 * 7.0 * outputs + 2e9 * shape.round_seconds
 }
 
 impl Costs {
@@ -102,8 +103,12 @@ impl Costs {
             |of_rarest: f64| rows / (200.0 * (columns.len() + 1) as f64).max(of_rarest / rarest);
         let strides = [stride(20.0), stride(1000.0).min(by_rows / all / knob("GP", 1.5))]
             .map(|stride| (stride as usize).max(1));
+        // Forming it takes up to three more squares of its size.
+        let fits = len <= MAX_GRAM && shape.memory.is_none_or(|bytes| 32 * len * len <= bytes);
+        let squares =
+            8.0 * entries * (1.0 + shape.partitions as f64 / 4.0) + 2e9 * shape.round_seconds;
         let (gram, usual_products) = (
-            by_rows / strides[1] as f64 + 8.0 * entries,
+            by_rows / strides[1] as f64 + squares,
             if shape.is_dense() { 400.0 } else { knob("PRODUCTS", 100.0) },
         );
         Self {
@@ -113,13 +118,13 @@ impl Costs {
             solve: 4.0 * entries,
             strides,
             usual_products,
-            len,
+            fits,
         }
     }
 
     /// Whether to store the Hessian, given the products taken so far without it.
     pub fn favour_gram(&self, products: f64) -> bool {
-        self.len <= MAX_GRAM
+        self.fits
             && 2.0 * self.gram + 6.0 * self.solve
                 < products.max(self.usual_products) * self.chosen_pass + 2e5
     }

@@ -5,7 +5,7 @@
 
 use crate::Result;
 use crate::linear::problem::{Outline, Problem};
-use crate::linear::source::Curvature;
+use crate::linear::source::{Curvature, pairs};
 use crate::simd::{add_scaled, dot, vectorized};
 
 pub(super) trait Hessian {
@@ -138,10 +138,40 @@ pub(super) struct Gram {
     centring: Centring,
 }
 
+/// The full square of side `len`, from a source's squares of side `side`.
+fn joined(mut blocks: Vec<f64>, side: usize, outputs: usize, len: usize) -> Vec<f64> {
+    // Tile by tile, to stay in cache.
+    const TILE: usize = 32;
+    for block in blocks.chunks_exact_mut(side * side) {
+        for first in (0..side).step_by(TILE) {
+            for i in first..side {
+                for j in first..i.min(first + TILE) {
+                    let entry = block[i * side + j] + block[j * side + i];
+                    (block[i * side + j], block[j * side + i]) = (entry, entry);
+                }
+            }
+        }
+    }
+    if len * len == blocks.len() && outputs == 1 {
+        return blocks;
+    }
+    let mut entries = crate::buffer::zeros(len * len);
+    for ((k, l), block) in pairs(outputs).zip(blocks.chunks_exact(side * side)) {
+        for i in 0..len / outputs {
+            for (j, &entry) in block[i * side..][..len / outputs].iter().enumerate() {
+                entries[(i * outputs + k) * len + j * outputs + l] = entry;
+                entries[(i * outputs + l) * len + j * outputs + k] = entry;
+            }
+        }
+    }
+    entries
+}
+
 impl Gram {
-    /// From the source's `entries` for the columns of `problem`.
-    pub fn new(problem: &Outline, mut entries: Vec<f64>, precise: bool) -> Self {
+    /// From the source's `blocks` for the columns of `problem`.
+    pub fn new(problem: &Outline, blocks: Vec<f64>, precise: bool) -> Self {
         let (len, weights, outputs) = (problem.len(), problem.weights(), problem.outputs());
+        let mut entries = joined(blocks, problem.columns.len() + 1, outputs, len);
         let mut diagonal: Vec<f64> = (0..len).map(|i| entries[i * len + i]).collect();
         let centring = Centring::new(problem, |i| entries[(weights + i % outputs) * len + i]);
         let (upper, last) = entries.split_at_mut(weights * len);

@@ -2,11 +2,12 @@
 
 use super::pass::{Block, add_by_output};
 use super::{Curvature, Fidelity, Shape, Source, Sums};
-use crate::linear::descent::Descent;
+use crate::linear::descent::{Descended, Task};
 use crate::linear::loss::{Criterion, Totals, Want};
 use crate::linear::matrix::{Moments, Picks};
 use crate::linear::{Matrix, Values};
-use crate::{Monitor, Result, Rng, Status, buffer};
+use crate::linear::{Settings, problem::Problem, watch::Watch};
+use crate::{Result, Rng, buffer};
 use rand::{RngExt, SeedableRng};
 use std::sync::Arc;
 
@@ -31,13 +32,15 @@ impl<'a> Memory<'a> {
         self.live.as_deref().map_or(Picks::range(0, self.x.rows()), Picks::list)
     }
 
-    /// The mean loss at `w`.
-    pub fn loss(&self, criterion: Criterion, w: &[f64]) -> f64 {
-        let visit = |picks: Picks, block: &mut Block, _: &mut [f64]| {
-            self.score(picks, w, criterion.outputs, block);
-            block.apply(self, picks, criterion, Want::Slopes)
-        };
-        self.sum(0, criterion.outputs, visit).0.loss
+    /// Multiplies every weight, for rows that stand for more or less than their number.
+    pub fn scale_weights(&mut self, factor: f64) {
+        if (factor - 1.0).abs() > 1e-9 {
+            let weight = |i: usize| {
+                factor
+                    * self.weights.as_ref().map_or(1.0 / self.y.len() as f64, |weights| weights[i])
+            };
+            self.weights = Some(Arc::new((0..self.y.len()).map(weight).collect()));
+        }
     }
 
     /// Adds up `width` numbers over blocks of rows, and the totals that `visit` returns.
@@ -106,7 +109,13 @@ impl Source for Memory<'_> {
     fn shape(&self) -> Shape {
         let (rows, columns) = (self.picks().len(), self.x.columns());
         let stored = (self.x.stored() as u128 * rows as u128 / self.x.rows() as u128) as usize;
-        Shape { rows, columns, stored, single: matches!(self.x.values(), Values::F32(_)) }
+        Shape {
+            rows,
+            columns,
+            stored,
+            single: matches!(self.x.values(), Values::F32(_)),
+            ..Shape::default()
+        }
     }
 
     fn survey(&self, criterion: Criterion, intercept: &[f64]) -> Result<(Totals, Vec<Moments>)> {
@@ -134,6 +143,14 @@ impl Source for Memory<'_> {
             totals
         });
         Ok(Sums { totals, gradient })
+    }
+
+    fn loss(&self, criterion: Criterion, w: &[f64]) -> Result<f64> {
+        let visit = |picks: Picks, block: &mut Block, _: &mut [f64]| {
+            self.score(picks, w, criterion.outputs, block);
+            block.apply(self, picks, criterion, Want::Slopes)
+        };
+        Ok(self.sum(0, criterion.outputs, visit).0.loss)
     }
 
     fn curvature(&self, criterion: Criterion, w: &[f64], caution: f64) -> Result<Curvature<'_>> {
@@ -178,9 +195,7 @@ impl Source for Memory<'_> {
         Fidelity { stride, precise }: Fidelity,
     ) -> Result<Vec<f64>> {
         let (outputs, side) = (criterion.outputs, columns.len() + 1);
-        let len = w.len() - (self.x.columns() - columns.len()) * outputs;
-        let pairs: Vec<(usize, usize)> =
-            (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l))).collect();
+        let pairs: Vec<(usize, usize)> = super::pairs(outputs).collect();
         let effort = pairs.len() * if self.x.pattern().is_none() { 1 } else { 2 };
         let (blocks, _) = self.sum_parts(pairs.len() * side * side, effort, |part, blocks| {
             let mut rng = Rng::seed_from_u64(part.first as u64);
@@ -201,26 +216,30 @@ impl Source for Memory<'_> {
             }
         });
 
-        // Join the two sides of each block's diagonal, tile by tile to stay in cache.
-        const TILE: usize = 32;
-        let (mut gram, used) = (buffer::zeros(len * len), len / outputs);
-        for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact(side * side)) {
-            for start in (0..used).step_by(TILE) {
-                for i in 0..used {
-                    for j in start..used.min(start + TILE) {
-                        let entry =
-                            block[i * side + j] + if i == j { 0.0 } else { block[j * side + i] };
-                        gram[(i * outputs + k) * len + j * outputs + l] = entry;
-                        gram[(i * outputs + l) * len + j * outputs + k] = entry;
-                    }
-                }
-            }
-        }
-        Ok(gram)
+        Ok(blocks)
     }
 
-    fn descend(&self, descent: &mut Descent, until: u64, monitor: &dyn Monitor) -> Result<Status> {
-        descent.run_on(self, until, monitor)
+    fn descend(
+        &self,
+        problem: &Problem,
+        alpha: f64,
+        start: &[f64],
+        settings: &Settings,
+        watch: &mut Watch,
+    ) -> Result<Descended> {
+        let task = Task {
+            rows: self,
+            problem,
+            alpha,
+            start,
+            settings,
+            earlier: None,
+            epoch_rows: Some(self.picks().len()),
+        };
+        Ok(match task.run(watch)? {
+            (Some(run), status) => run.descended(problem, status),
+            (None, status) => Descended::unmoved(problem, start, status),
+        })
     }
 
     fn restrict(&self, columns: &[u32], narrow: bool) -> Result<Arc<dyn Source>> {

@@ -9,14 +9,14 @@ mod pass;
 pub(super) use memory::Memory;
 pub(super) use pass::{Block, add_by_output};
 
-use super::descent::Descent;
 use super::loss::{Criterion, Totals};
 use super::matrix::Moments;
-use crate::{Monitor, Result, Status};
+use super::{Settings, descent::Descended, problem::Problem, watch::Watch};
+use crate::Result;
 use std::sync::Arc;
 
 /// How exactly to form a Gram matrix.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Fidelity {
     /// It may use one row in so many.
     pub stride: usize,
@@ -24,13 +24,19 @@ pub(crate) struct Fidelity {
     pub precise: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Shape {
     pub rows: usize,
     pub columns: usize,
     pub stored: usize,
     /// Whether the values are in single precision.
     pub single: bool,
+    /// The number of parts, or 0 for rows in memory.
+    pub partitions: usize,
+    /// Bytes for Hessians, if they are limited.
+    pub memory: Option<usize>,
+    /// What a pass costs beyond its arithmetic.
+    pub round_seconds: f64,
 }
 
 impl Shape {
@@ -56,6 +62,11 @@ pub(crate) struct Curvature<'a> {
     pub product: Box<dyn Fn(&[f64]) -> Result<Vec<f64>> + 'a>,
 }
 
+/// The pairs of outputs, each in one order only.
+pub(super) fn pairs(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l)))
+}
+
 pub(crate) trait Source: Send + Sync {
     fn shape(&self) -> Shape;
 
@@ -65,9 +76,15 @@ pub(crate) trait Source: Send + Sync {
 
     fn evaluate(&self, criterion: Criterion, w: &[f64]) -> Result<Sums>;
 
+    /// The mean loss alone.
+    fn loss(&self, criterion: Criterion, w: &[f64]) -> Result<f64> {
+        Ok(self.evaluate(criterion, w)?.totals.loss)
+    }
+
     fn curvature(&self, criterion: Criterion, w: &[f64], caution: f64) -> Result<Curvature<'_>>;
 
-    /// The Hessian's entries for these columns and the intercepts, as a full square.
+    /// The Hessian for these columns and a column of ones: a square for each of [`pairs`] of
+    /// outputs, with each entry split between the two sides of its diagonal.
     fn gram(
         &self,
         criterion: Criterion,
@@ -77,8 +94,15 @@ pub(crate) trait Source: Send + Sync {
         fidelity: Fidelity,
     ) -> Result<Vec<f64>>;
 
-    /// Continues a stochastic method until it has taken `until` steps.
-    fn descend(&self, descent: &mut Descent, until: u64, monitor: &dyn Monitor) -> Result<Status>;
+    /// Runs the stochastic method of `settings` from `start`. This is `problem`'s own source.
+    fn descend(
+        &self,
+        problem: &Problem,
+        alpha: f64,
+        start: &[f64],
+        settings: &Settings,
+        watch: &mut Watch,
+    ) -> Result<Descended>;
 
     /// The same rows with only these columns, perhaps rounded to single precision if `narrow`.
     fn restrict(&self, columns: &[u32], narrow: bool) -> Result<Arc<dyn Source>>;

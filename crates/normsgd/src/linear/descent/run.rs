@@ -1,0 +1,85 @@
+//! What a stochastic method carries from one batch of rows to the next.
+
+use super::epoch::Tally;
+use super::state::State;
+use super::tuning::Tuning;
+use crate::linear::Settings;
+use crate::linear::problem::Problem;
+use crate::{Method, Record, Result, Status};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(in crate::linear) struct Run {
+    pub(super) state: State,
+    pub(super) tuning: Tuning,
+    pub(super) tally: Tally,
+    /// The steps taken on the latest rows.
+    pub(super) steps: u64,
+    /// The multiple of the penalty whose prox gave x.
+    pub(super) prox_step: f64,
+}
+
+/// Where a stochastic method stopped.
+pub(crate) struct Descended {
+    pub w: Vec<f64>,
+    /// Each column's reach, as z has averaged it.
+    pub reach: Vec<f64>,
+    pub status: Status,
+}
+
+impl Descended {
+    pub fn unmoved(problem: &Problem, start: &[f64], status: Status) -> Self {
+        Self { w: start.to_vec(), reach: vec![0.0; problem.columns.len()], status }
+    }
+}
+
+impl Run {
+    pub fn w(&self, problem: &Problem) -> Vec<f64> {
+        self.state.w(problem.weights())
+    }
+
+    /// The number of nonzero weights.
+    pub fn used(&self) -> usize {
+        self.state.x.iter().filter(|&&x| x != 0.0).count()
+    }
+
+    pub fn descended(&self, problem: &Problem, status: Status) -> Descended {
+        let reach = problem.penalty.reach(|i, _| -self.state.quadratic(i, self.prox_step).0);
+        Descended { w: self.w(problem), reach, status }
+    }
+
+    /// Moves the share `share` of the way to another run. Its x then needs [`Self::take_prox`].
+    pub fn blend(&mut self, other: &Self, share: f64) {
+        self.state.blend(&other.state, share, self.prox_step / other.prox_step);
+    }
+
+    /// x ← prox(z)
+    pub fn take_prox(&mut self, problem: &Problem, alpha: f64) {
+        self.state.take_prox(self.prox_step, &problem.penalty, alpha);
+    }
+
+    /// The record that follows `last`, after `seconds` more. Between rounds the structure is not
+    /// followed, so it counts as changed when its size has.
+    pub fn record(
+        &self,
+        problem: &Problem,
+        alpha: f64,
+        settings: &Settings,
+        last: Option<&Record>,
+        epoch: f64,
+        seconds: f64,
+    ) -> Result<Record> {
+        let lambda = (settings.method.parts().0 == Method::NormSgd).then_some(self.prox_step);
+        let (step, structure) = (last.map_or(0, |last| last.step) + self.steps, self.used());
+        Ok(Record {
+            step,
+            epoch,
+            seconds: last.map_or(0.0, |last| last.seconds) + seconds,
+            measures: self.state.measure(problem, alpha, lambda)?,
+            structure,
+            last_change: last
+                .filter(|last| last.structure == structure)
+                .map_or(step, |last| last.last_change),
+        })
+    }
+}
