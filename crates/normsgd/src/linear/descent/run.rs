@@ -49,7 +49,13 @@ impl Run {
     }
 
     /// Moves the share `share` of the way to another run. Its x then needs [`Self::take_prox`].
-    pub fn blend(&mut self, other: &Self, share: f64) {
+    pub fn blend(&mut self, mut other: Self, mut share: f64) {
+        // The longer run has tuned its steps on more rows, so its tuning is kept.
+        let rows = |run: &Self| run.steps * run.tuning.batch as u64;
+        if rows(&other) > rows(self) {
+            std::mem::swap(self, &mut other);
+            share = 1.0 - share;
+        }
         self.state.blend(&other.state, share, self.prox_step / other.prox_step);
     }
 

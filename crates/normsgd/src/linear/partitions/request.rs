@@ -87,7 +87,7 @@ impl Answer {
         match (&mut self.run, other.run) {
             (Some((run, rows)), Some((other, more))) => {
                 *rows += more;
-                run.blend(&other, more / *rows);
+                run.blend(other, more / *rows);
             }
             (run, other) => *run = run.take().or(other),
         }
