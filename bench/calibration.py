@@ -23,17 +23,23 @@ from timing import CORES, CPU, timed
 
 STEP = math.sqrt(10)
 MOST_RUNGS = 16
+LOOSEST = 1.0
 SLACK = 1.3
 FINALISTS = 2
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A peer's tolerance and time. If it was not accurate, it ran out of time or of tolerances."""
+    """A peer's tolerance and time. If it was not accurate, it ran out of time or gave up."""
 
     tolerance: float
     seconds: float
     accurate: bool
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """The accurate by speed, and then those that were cut short before those that gave up."""
+        return not self.accurate, self.seconds if self.accurate else -self.seconds
 
     def __str__(self) -> str:
         outcome = "accurate in" if self.accurate else "dropped after"
@@ -81,7 +87,7 @@ class Calibration:
                 known[peer.name] = asdict(trial)
                 self._save(case)
             ranked.append((peer, Trial(**known[peer.name])))
-            ranked.sort(key=lambda pair: (not pair[1].accurate, pair[1].seconds))
+            ranked.sort(key=lambda pair: pair[1].rank)
         best_ways = {ranked[0][0].package: ranked[0]}
         for peer, trial in ranked:
             if trial.accurate and trial.seconds < _allowance(peer, ranked):
@@ -104,19 +110,19 @@ class Calibration:
         rung = 0
         while 1 < (miss := attempt(rung)[1]) < math.inf and rung < MOST_RUNGS:
             rung += max(1, int(math.log10(miss)))
-        if rung > 0 and miss == math.inf and attempt(rung - 1)[0].accurate:
+        if rung > 0 and not math.isfinite(miss) and attempt(rung - 1)[0].accurate:
             rung -= 1
-        while attempt(rung)[0].accurate and rung > -MOST_RUNGS / 4:
-            if not attempt(rung - 1)[0].accurate:
-                break
+        trial = attempt(rung)[0]
+        while trial.accurate and trial.tolerance < LOOSEST and attempt(rung - 1)[0].accurate:
             rung -= 1
-        return attempt(rung)[0]
+            trial = attempt(rung)[0]
+        return trial
 
 
 def _start(peer: Peer, ranked: Sequence[tuple[Peer, Trial]]) -> float:
     """A little looser than what the same package needed, since too tight a start is cut short."""
     alike = (trial for other, trial in ranked if other.package == peer.package and trial.accurate)
-    return next((trial.tolerance * STEP for trial in alike), peer.first_tolerance)
+    return next((min(trial.tolerance * STEP, LOOSEST) for trial in alike), peer.first_tolerance)
 
 
 def _allowance(peer: Peer, ranked: Sequence[tuple[Peer, Trial]]) -> float:

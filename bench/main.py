@@ -3,6 +3,8 @@
 A problem is a LIBSVM file, NAME.svm. An error is an objective's relative distance from the best
 known. The first run on a folder is slow, since it calibrates the peers; delete
 FOLDER/calibration.json to do so again.
+
+Two more suites take their own arguments: see bench/run video --help and bench/run tables --help.
 """
 
 import argparse
@@ -14,6 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -74,6 +77,7 @@ def problems(suite: str, given: argparse.Namespace) -> Iterator[Problem]:
 def main() -> None:
     given = arguments()
     warnings.simplefilter("ignore", ConvergenceWarning)
+    np.seterr(invalid="ignore")  # a peer that gives up has a NaN objective
     threadpool_limits(1)
     kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
     versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)

@@ -24,6 +24,7 @@ import numpy as np
 import scipy.sparse as sp
 import skglm
 from liblinear import liblinearutil
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso, LogisticRegression, SGDClassifier
 
 from problems import Case, Model, Vector
@@ -57,6 +58,12 @@ class Peer:
         return self.name.split()[0].rstrip(",")
 
 
+def _gave_up(case: Case, alphas: Vector) -> list[Model]:
+    """What stands for the models of a peer that ended in an error."""
+    weights = np.full((case.outputs, case.problem.x.shape[1]), np.nan)
+    return [Model(weights, np.zeros(case.outputs))] * len(alphas)
+
+
 def _adelie(case: Case, dtype: type, lead_in: int) -> Solve:
     """adelie is made for paths, and may reach a lone alpha sooner by `lead_in` larger ones."""
     x, y = case.problem.layout("columns", dtype), case.problem.y
@@ -76,13 +83,14 @@ def _adelie(case: Case, dtype: type, lead_in: int) -> Solve:
             lmda_path=path,
             tol=tolerance,
             irls_tol=tolerance,
+            irls_max_iters=300,  # it may cycle, and by default gives up only after 10,000
             newton_tol=1e-12 if dtype is np.float64 else 1e-5,  # the default is too fine for f32
             early_exit=False,
             n_threads=threads,
             progress_bar=False,
         )
         if state.error:
-            return [Model(np.full(x.shape[1], np.nan), np.nan)] * len(alphas)
+            return _gave_up(case, alphas)
         return (Model(state.betas[k], state.intercepts[k]) for k in range(lead_in, len(path)))
 
     return solve
@@ -142,7 +150,11 @@ def _logistic_regression(case: Case, solver: str, dtype: type = np.float64) -> S
         )
         models = []
         for alpha in alphas:
-            estimator.set_params(alpha=alpha * x.shape[0], warm_start=True).fit(x, case.problem.y)
+            estimator.set_params(alpha=alpha * x.shape[0], warm_start=True)
+            try:
+                estimator.fit(x, case.problem.y)
+            except ConvergenceWarning:  # newton-cd raises it when its line search fails
+                return _gave_up(case, alphas)
             models.append(Model(estimator.coef_.copy(), estimator.intercept_.copy()))
         return models
 

@@ -71,7 +71,7 @@ def ours(job: str, frames: np.ndarray) -> tuple[float, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         frames.tofile(f"{folder}/in")
         shape = (frames.shape[2], frames.shape[1], frames[0, 0, 0].size)
-        command = [RELEASE / "examples" / "time_video", job, f"{folder}/in", *map(str, shape)]
+        command = [f"{RELEASE}/examples/time_video", job, f"{folder}/in", *map(str, shape)]
         seconds = float(subprocess.check_output([*command, f"{folder}/out"]).split()[0])
         result = np.fromfile(f"{folder}/out", np.uint8 if job == "masks" else np.float32)
     return seconds, result.reshape(frames.shape[:3])
@@ -139,9 +139,9 @@ def command(video: Path, loops: Iterable[int]) -> None:
     for count in loops:
         with tempfile.TemporaryDirectory() as folder:
             looped = f"{folder}/looped{video.suffix}"
-            repeat = ["-v", "error", "-stream_loop", str(count - 1), "-i", video, "-c", "copy"]
+            repeat = ["-v", "error", "-stream_loop", str(count - 1), "-i", str(video), "-c", "copy"]
             subprocess.check_call(["ffmpeg", *repeat, looped])
-            line = [RELEASE / "normsgd", "separate", looped, "-o", f"{folder}/out", "--json"]
+            line = [f"{RELEASE}/normsgd", "separate", looped, "-o", f"{folder}/out", "--json"]
             with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
                 usage = os.wait4(process.pid, 0)[2]
                 result = json.loads(process.communicate()[0])
