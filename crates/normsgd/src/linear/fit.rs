@@ -15,7 +15,7 @@ use crate::{Monitor, Progress, Silent, Status, parallel};
 use std::sync::Arc;
 
 /// Below this many stored values, starting threads costs more than they save.
-const THREADED_FROM: usize = 1 << 16;
+const THREADED_FROM: usize = 1 << 17;
 
 /// Fits a sparse linear model.
 pub fn fit(data: &Data, settings: &Settings) -> Result<Fit> {

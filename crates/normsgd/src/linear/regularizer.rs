@@ -8,6 +8,7 @@ use super::Settings;
 use crate::penalty::soft_threshold;
 use crate::{buffer, parallel, real::norm};
 use serde::{Deserialize, Serialize};
+
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -179,10 +180,10 @@ impl Regularizer {
         group: &'a Group,
     ) -> impl Iterator<Item = (usize, usize)> + Clone + use<'a> {
         let outputs = self.outputs;
-        group
-            .columns
-            .iter()
-            .flat_map(move |&j| (0..outputs).map(move |k| (j as usize * outputs + k, j as usize)))
+        (0..group.columns.len() * outputs).map(move |m| {
+            let (member, k) = if outputs == 1 { (m, 0) } else { (m / outputs, m % outputs) };
+            (group.columns[member] as usize * outputs + k, group.columns[member] as usize)
+        })
     }
 
     /// The places in a `w` of length `len`, each with its column.
@@ -250,14 +251,16 @@ impl Regularizer {
         let scaled = self.entries(group).map(|(i, j)| {
             let ((linear, curvature), terms, scale) =
                 (quadratic(i, j), self.terms(alpha, j), self.scale(j));
-            (terms.excess(linear) / scale, (curvature + terms.l2) / (scale * scale))
+            let (a, q) = (terms.excess(linear), curvature + terms.l2);
+            if self.scales.is_empty() { (a, q) } else { (a / scale, q / (scale * scale)) }
         });
-        let nu = self.strength(alpha, group);
-        if norm(scaled.clone().map(|(a, _)| a)) <= nu {
+        let (nu, scaled) = (self.strength(alpha, group), scaled.collect::<Vec<_>>());
+        let length = norm(scaled.iter().map(|&(a, _)| a));
+        if length <= nu {
             return self.entries(group).for_each(|(i, _)| write(i, 0.0));
         }
         // Newton's method on 1/‖a/(qρ + ν)‖ = 1 rises to the root, in one step if the q are equal.
-        let scaled: Vec<(f64, f64)> = scaled.collect();
+
         let mut rho = if nu > 0.0 { 0.0 } else { 1.0 };
         for _ in 0..if nu > 0.0 { 60 } else { 0 } {
             let (mut squares, mut slope) = (0.0, 0.0);
@@ -268,12 +271,12 @@ impl Regularizer {
             }
             let step = squares * (squares.sqrt() - 1.0) / slope;
             rho += step.max(0.0);
-            if step <= 1e-9 * rho {
+            if step <= 1e-8 * rho {
                 break;
             }
         }
         for ((i, j), (a, q)) in self.entries(group).zip(scaled) {
-            write(i, if a == 0.0 { 0.0 } else { a * rho / (q * rho + nu) / self.scale(j) });
+            write(i, if a == 0.0 { 0.0 } else { a * rho / ((q * rho + nu) * self.scale(j)) });
         }
     }
 

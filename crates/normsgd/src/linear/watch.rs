@@ -63,9 +63,6 @@ impl<'a> Watch<'a> {
 }
 
 // TUNING-BEGIN
-pub(super) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
 pub(super) fn note(text: impl FnOnce() -> String) {
     static START: std::sync::Mutex<Option<Instant>> = std::sync::Mutex::new(None);
     static ON: std::sync::LazyLock<bool> =

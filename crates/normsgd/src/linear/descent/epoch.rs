@@ -7,7 +7,6 @@ use crate::linear::loss::Want;
 use crate::linear::matrix::Picks;
 use crate::linear::problem::Problem;
 use crate::linear::source::{Block, Memory, add_by_output};
-use crate::linear::watch::knob;
 use crate::method::Rule;
 use crate::real::norm;
 use crate::simd::{add_scaled, vectorized};
@@ -58,10 +57,7 @@ impl Descent {
         ) = (self, task);
         let values = rows.x.stored() / rows.x.rows() * driver.plan().batch * problem.outputs();
         // A share is worth a thread if its rows outweigh waking one and adding up its gradient.
-        let shares = 1
-            << (values / (knob("SHARE", 8192.0) as usize + 4 * state.x.len()))
-                .clamp(1, knob("SHARES", 4.0) as usize)
-                .ilog2();
+        let shares = 1 << (values / (8192 + 4 * state.x.len())).clamp(1, 4).ilog2();
         let share = |_| Share {
             gradient: buffer::sums(state.x.len()),
             scores: Vec::new(),

@@ -35,7 +35,7 @@ pub(super) fn epochs(settings: &Settings) -> f64 {
 
 /// Whether this many rows have shown enough of the structure for the finish to take over.
 pub(super) fn is_settled(rows: f64, epochs: f64, used: usize) -> bool {
-    rows > super::watch::knob("SETTLE", 24.0) * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1
+    rows > 40.0 * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1
 }
 
 /// A stochastic method under way on rows in memory.

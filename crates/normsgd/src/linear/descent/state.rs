@@ -292,11 +292,9 @@ fn sweep(
                     (std::mem::take(g), sums[phase], *fixed);
                 for i in 0..LANES {
                     let centred = gs[i] - centre[i] * slopes[i];
-                    let downhill = if xs[i] == 0.0 {
-                        0.0
-                    } else {
-                        centred + l1[i].copysign(xs[i]) + l2[i] * xs[i]
-                    };
+                    // (z − x)/t is the penalty's gradient, whatever the penalty.
+                    let normal_map = centred + (zs[i] - xs[i]) / (t * metric[i]);
+                    let downhill = if xs[i] == 0.0 || metric[i] == 0.0 { 0.0 } else { normal_map };
                     length[i] += metric[i] * downhill * downhill;
                     agreement[i] +=
                         metric[i] * downhill * std::mem::replace(&mut lasts[i], downhill);

@@ -10,7 +10,6 @@ use super::epoch::Tally;
 use super::state::State;
 use crate::linear::Settings;
 use crate::linear::problem::Problem;
-use crate::linear::watch::knob;
 use crate::{Method, Schedule};
 use serde::{Deserialize, Serialize};
 
@@ -41,12 +40,11 @@ pub(super) struct Tuning {
 fn batch(problem: &Problem, settings: &Settings) -> usize {
     let shape = problem.source.shape();
     // Each step sweeps all the weights, so its rows should hold about as many values.
-    let for_sweep = (knob("SWEEP", 0.5) * shape.columns as f64 * shape.rows as f64
-        / shape.stored.max(1) as f64) as usize;
-    let for_overhead =
-        (shape.rows / knob("STEPS", 256.0) as usize).clamp(4, knob("BMAX", 1024.0) as usize);
+    let for_sweep =
+        (0.5 * shape.columns as f64 * shape.rows as f64 / shape.stored.max(1) as f64) as usize;
+    let for_overhead = (shape.rows / 256).clamp(4, 1024);
     // The prox of a group costs several sweeps.
-    let for_groups = if problem.penalty.groups.is_empty() { 1 } else { 4 };
+    let for_groups = if problem.penalty.groups.is_empty() { 1 } else { 2 };
     settings
         .batch
         .unwrap_or((for_groups * for_sweep.max(for_overhead)).next_multiple_of(8))
@@ -136,18 +134,16 @@ impl Tuning {
             return;
         }
         // The decay sets in sooner the fewer weights there are to learn.
-        let onset =
-            (knob("ONSET", 0.8) * (used as f64 + 8.0) * self.rows).sqrt().min(self.rows) / batch;
+        let onset = (0.8 * (used as f64 + 8.0) * self.rows).sqrt().min(self.rows) / batch;
         let p = self.schedule.p;
-        let share = self.restraint * knob("SHARE0", 4.0) * (onset / (onset + k)).powf(p);
+        let share = self.restraint * 4.0 * (onset / (onset + k)).powf(p);
         let growth = (OPPOSITION * tally.length / (-tally.agreement).max(0.0)).min(2.0);
         let step = (share * tally.loss / tally.length).min(growth * self.schedule.at(steps));
         let step = self.given_prox_step.map_or(step, |lambda| step.min(lambda));
         if step.is_normal() && step > 0.0 && tally.length > 0.0 {
             self.schedule = Schedule { a: step * (onset + k).powf(p), b: onset + self.before, p };
             // z remembers about as many steps as have been taken.
-            self.prox_step =
-                self.given_prox_step.unwrap_or(step * (knob("MEM", 0.8) * (onset + k)).max(2.0));
+            self.prox_step = self.given_prox_step.unwrap_or(step * (0.8 * (onset + k)).max(2.0));
         }
     }
 }

@@ -2,8 +2,6 @@
 
 use crate::linear::problem::{Outline, Problem};
 
-use crate::linear::watch::knob;
-
 /// The side of the largest stored Hessian, which takes 200 MB.
 const MAX_GRAM: usize = 5000;
 
@@ -101,16 +99,14 @@ impl Costs {
             columns.iter().map(|&j| problem.columns[j as usize].frequency()).fold(1.0, f64::min);
         let stride =
             |of_rarest: f64| rows / (200.0 * (columns.len() + 1) as f64).max(of_rarest / rarest);
-        let strides = [stride(20.0), stride(1000.0).min(by_rows / all / knob("GP", 1.5))]
+        let strides = [stride(20.0), stride(1000.0).min(by_rows / all / 1.5)]
             .map(|stride| (stride as usize).max(1));
         // Forming it takes up to three more squares of its size.
         let fits = len <= MAX_GRAM && shape.memory.is_none_or(|bytes| 32 * len * len <= bytes);
         let squares =
             8.0 * entries * (1.0 + shape.partitions as f64 / 4.0) + 2e9 * shape.round_seconds;
-        let (gram, usual_products) = (
-            by_rows / strides[1] as f64 + squares,
-            if shape.is_dense() { 400.0 } else { knob("PRODUCTS", 100.0) },
-        );
+        let (gram, usual_products) =
+            (by_rows / strides[1] as f64 + squares, if shape.is_dense() { 400.0 } else { 100.0 });
         Self {
             pass: all,
             chosen_pass: pass(problem, rows * per_row, true),

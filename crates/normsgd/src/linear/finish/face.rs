@@ -128,21 +128,27 @@ impl Face {
         sub: &mut Subproblem,
         goal: f64,
     ) -> Result<(Vec<f64>, Option<Vec<f64>>)> {
-        let diagonal =
-            self.places.iter().zip(&self.bend).map(|(&i, bend)| sub.hessian.diagonal()[i] + bend);
-        let diagonal: Vec<f64> = diagonal.collect();
+        let inverse = self
+            .places
+            .iter()
+            .zip(&self.bend)
+            .map(|(&i, bend)| 1.0 / (sub.hessian.diagonal()[i] + bend));
+        let inverse: Vec<f64> = inverse.collect();
         // The inverse of the diagonal and the groups' rank-one terms (Sherman and Morrison).
+        let corrections = self.groups.iter().map(|LiveGroup { members, strength, u, .. }| {
+            let scaled: Vec<f64> =
+                u.iter().zip(&inverse[members.clone()]).map(|(u, inverse)| u * inverse).collect();
+            (members, strength / (1.0 - strength * dot(&scaled, u)).max(1e-12), scaled)
+        });
+        let corrections: Vec<_> = corrections.collect();
         let precondition = |r: &[f64]| {
-            let mut z: Vec<f64> = r.iter().zip(&diagonal).map(|(r, h)| r / h).collect();
-            for LiveGroup { members, strength, u, .. } in &self.groups {
-                let (z, scaled) = (
+            let mut z: Vec<f64> = r.iter().zip(&inverse).map(|(r, inverse)| r * inverse).collect();
+            for &(members, factor, ref scaled) in &corrections {
+                add_scaled(
                     &mut z[members.clone()],
-                    u.iter().zip(&diagonal[members.clone()]).map(|(u, h)| u / h),
+                    factor * dot(scaled, &r[members.clone()]),
+                    scaled,
                 );
-                let rest = 1.0
-                    - strength * scaled.clone().zip(u).map(|(scaled, u)| scaled * u).sum::<f64>();
-                let factor = strength * dot(u, z) / rest.max(1e-12);
-                z.iter_mut().zip(scaled).for_each(|(z, scaled)| *z += factor * scaled);
             }
             z
         };
@@ -151,7 +157,8 @@ impl Face {
         let mut search = precondition(&residual);
         let mut size = dot(&residual, &search);
         for iteration in 0..500 {
-            let astray = iteration >= 6 && self.first_corner(&sub.x, &step) < 1.0;
+            let astray =
+                iteration >= 6 && iteration % 2 == 0 && self.first_corner(&sub.x, &step) < 1.0;
             if size <= 0.5 * goal * goal || astray || sub.monitor.interrupted() {
                 break;
             }

@@ -10,7 +10,7 @@ mod subproblem;
 use super::certificate::Certificate;
 use super::problem::{Point, Problem};
 use super::source::Sums;
-use super::watch::{Watch, knob, note};
+use super::watch::{Watch, note};
 use crate::{Result, Status};
 use choice::{Costs, choose};
 use newton::{Goal, Newton};
@@ -75,12 +75,8 @@ impl<'a> Finish<'a> {
         tol: f64,
         watch: &mut Watch,
     ) -> Result<Reached> {
-        let set = self.gather(
-            problem,
-            choose(problem, alpha, &w, reach, knob("NEAR0", 0.7), knob("GROW0", 1.5)).columns,
-            reach,
-            tol,
-        )?;
+        let set =
+            self.gather(problem, choose(problem, alpha, &w, reach, 0.8, 1.5).columns, reach, tol)?;
         let mut point = set.problem.evaluate(problem.narrow(&w, &set.columns))?;
         if point.sums.totals.loss.is_nan() || point.sums.totals.loss > 2.0 * problem.units.loss {
             point = set.problem.evaluate(vec![0.0; point.w.len()])?;
@@ -88,11 +84,8 @@ impl<'a> Finish<'a> {
         // Columns are probably still missing. Unless a check is dear, look for them early.
         let costs = Costs::of(problem, &set.columns);
         let early = set.columns.len() < reach.len() && !costs.favour_gram(0.0);
-        let goal = Goal {
-            error: goal(problem, tol),
-            distance: if early { knob("ROUGH", 5e-3) } else { 0.0 },
-            tol,
-        };
+        let goal =
+            Goal { error: goal(problem, tol), distance: if early { 1.5e-2 } else { 0.0 }, tol };
         let reached = set.solve(problem, alpha, point, goal, watch)?;
         self.iterate(problem, alpha, reached, !early, tol, watch)
     }
@@ -155,8 +148,7 @@ impl<'a> Finish<'a> {
                 }
             }
 
-            let choice =
-                choose(problem, alpha, &point.w, &certificate.reach, knob("NEAR", 0.9), 1.0);
+            let choice = choose(problem, alpha, &point.w, &certificate.reach, 0.85, 1.0);
             // Without a stored Hessian, each spare column costs time in every product.
             let is_wasteful = |set: &WorkingSet| {
                 3 * choice.columns.len() < 2 * set.columns.len()
@@ -192,7 +184,7 @@ impl<'a> Finish<'a> {
         let (costs, all) = (Costs::of(problem, &columns), problem.columns.len());
         // With a stored Hessian, passes are few and spare columns cost little.
         let few_passes = costs.favour_gram(0.0);
-        if costs.chosen_pass > costs.pass * if few_passes { knob("WHOLE", 0.5) } else { 0.9 }
+        if costs.chosen_pass > costs.pass * if few_passes { 0.5 } else { 0.9 }
             || problem.len() <= 32
         {
             columns = (0..all as u32).collect();
@@ -202,7 +194,7 @@ impl<'a> Finish<'a> {
                     problem.columns[j as usize].spread > 0.0 && columns.binary_search(&j).is_err()
                 })
                 .collect();
-            let spare = (knob("SPARE", 0.5) * columns.len() as f64) as usize + 8;
+            let spare = (0.5 * columns.len() as f64) as usize + 8;
             if spare < others.len() {
                 others.select_nth_unstable_by(spare, |&a, &b| {
                     reach[b as usize].total_cmp(&reach[a as usize])

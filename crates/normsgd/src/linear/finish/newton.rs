@@ -9,7 +9,7 @@ use crate::linear::Loss;
 use crate::linear::certificate::Certificate;
 use crate::linear::problem::{Outline, Point, Problem};
 use crate::linear::source::Fidelity;
-use crate::linear::watch::{Watch, knob, note};
+use crate::linear::watch::{Watch, note};
 use crate::{Monitor, Result, Status};
 
 const MAX_STEPS: usize = 500;
@@ -159,7 +159,7 @@ impl Newton {
                     .iter()
                     .map(|j| columns.partition_point(|other| other < j) as u32)
                     .collect();
-                if (columns.len() - places.len()) as f64 > knob("EXT", 0.02) * places.len() as f64
+                if (columns.len() - places.len()) as f64 > 0.02 * places.len() as f64
                     || stored.serves_below < 0.3
                 {
                     self.stored = None;
@@ -173,15 +173,7 @@ impl Newton {
         if self.stored.is_some() {
             return Ok(());
         }
-        let columns = choose(
-            problem,
-            alpha,
-            &point.w,
-            &certificate.reach,
-            knob("NEARG", 0.7),
-            knob("ROOM", 0.3),
-        )
-        .columns;
+        let columns = choose(problem, alpha, &point.w, &certificate.reach, 0.7, 0.3).columns;
         let mut costs = Costs::of(problem, &columns);
         costs.chosen_pass = costs.pass;
         if costs.favour_gram(self.products) {
@@ -194,7 +186,7 @@ impl Newton {
                 || outline.columns.iter().any(|column| {
                     extreme(column.spread) || column.magnitude() > 50.0 * column.spread
                 });
-            let close = certificate.distance < knob("CLOSE", 0.02);
+            let close = certificate.distance < 0.02;
             let stride = if self.precise || costs.gram < 1e5 {
                 1
             } else {
@@ -212,8 +204,7 @@ impl Newton {
             let serves_below = if stride > 1 && !close {
                 0.0
             } else {
-                (knob("KEEP", 0.03) * dearness * dearness)
-                    .clamp(if stride > 1 { 0.1 } else { 0.0 }, 0.5)
+                (0.03 * dearness * dearness).clamp(if stride > 1 { 0.1 } else { 0.0 }, 0.5)
             };
             self.stored = Some(Stored {
                 gram: Gram::new(&outline, entries, precise),
@@ -253,8 +244,7 @@ impl Newton {
         };
         let Some(Stored { columns, outline, gram, costs, .. }) = &mut self.stored else {
             let hessian = Products::new(problem, &point.w, self.caution)?;
-            let forcing =
-                (knob("FORCE", 1.0) * certificate.distance.sqrt()).max(knob("FMIN", 0.01));
+            let forcing = (2.0 * certificate.distance.sqrt()).max(0.01);
             let mut sub = Subproblem::new(
                 problem,
                 alpha,
