@@ -139,9 +139,12 @@ impl Outline {
 
     /// The most that moving the unpenalised weights within their radius could gain.
     fn free_gap(&self, w: &[f64], g: &[f64], loss: f64) -> f64 {
-        let explains_all = (2.0 * loss / self.units.curvature)
-            .sqrt()
-            .max(if self.criterion.loss.classifies() { 2.0 } else { 0.0 });
+        // A loss that grows more slowly than a square lets a bad point lie further out.
+        let badness = 1.0 + loss / self.units.loss.max(f64::MIN_POSITIVE);
+        let in_logs =
+            self.criterion.loss.classifies() || self.criterion.loss == super::Loss::Poisson;
+        let explains_all = (2.0 * loss / self.units.curvature).sqrt() * badness.min(1e6)
+            + if in_logs { 2.0 } else { 0.0 };
         let free = self
             .penalty
             .all_entries(w.len())

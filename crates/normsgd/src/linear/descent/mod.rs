@@ -82,7 +82,19 @@ impl Task<'_> {
             _ => self.begin(0)?,
         };
         loop {
-            let status = descent.advance(self, usual_loss, keeper.as_ref(), watch)?;
+            let mut status = descent.advance(self, usual_loss, keeper.as_ref(), watch)?;
+            // The stages of a small problem are too short to show a mild divergence.
+            let is_small =
+                self.rows.x.stored() < 1 << 16 && self.epoch_rows == Some(self.rows.picks().len());
+            if is_small
+                && status == Status::EpochLimit
+                && !settings.plain
+                && !settings.finishes()
+                && problem.source.loss(problem.criterion, &descent.run.w(problem))?
+                    > 1.1 * usual_loss + 1e-30
+            {
+                status = Status::Diverged;
+            }
             if status != Status::Diverged || settings.plain || descent.restarts == MAX_RESTARTS {
                 watch.descended(descent.driver.epochs(), descent.driver.trace());
                 return Ok(((status != Status::Diverged).then_some(descent.run), status));

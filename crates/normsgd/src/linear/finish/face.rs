@@ -85,18 +85,20 @@ impl Face {
         (0..self.places.len()).filter(crosses).map(move |m| (-x[self.places[m]] / direction[m], m))
     }
 
-    /// The length, up to 1, at which `direction` first takes an entry or a group to 0.
-    pub fn first_corner(&self, x: &[f64], direction: &[f64]) -> f64 {
-        let groups = self
-            .groups
-            .iter()
-            .map(|group| group.length / -dot(&group.u, &direction[group.members.clone()]));
-        let entries = self.crossings(x, direction).map(|(length, _)| length);
-        groups.filter(|&length| length > 0.0).chain(entries).fold(1.0, f64::min)
+    /// The entries and groups that `direction` takes to 0 within one step, each with the length that does.
+    fn corners(&self, x: &[f64], direction: &[f64]) -> impl Iterator<Item = (f64, Range<usize>)> {
+        let groups = self.groups.iter().map(move |LiveGroup { members, u, .. }| {
+            let length: f64 =
+                self.places[members.clone()].iter().zip(u).map(|(&i, u)| u * x[i]).sum();
+            (length / -dot(u, &direction[members.clone()]), members.clone())
+        });
+        let entries = self.crossings(x, direction).map(|(length, m)| (length, m..m + 1));
+        groups.filter(|(length, _)| (0.0..1.0).contains(length)).chain(entries)
     }
 
-    fn first_zero(&self, x: &[f64], direction: &[f64]) -> Option<(f64, usize)> {
-        self.crossings(x, direction).min_by(|a, b| a.0.total_cmp(&b.0))
+    /// The length, up to 1, at which `direction` first takes an entry or a group to 0.
+    pub fn first_corner(&self, x: &[f64], direction: &[f64]) -> f64 {
+        self.corners(x, direction).fold(1.0, |first, (length, _)| first.min(length))
     }
 
     /// x + length × direction, with 0 for each entry or group that passed through 0, and whether any did.
@@ -189,8 +191,9 @@ impl Face {
     }
 
     /// The step by a Cholesky factorisation. Each entry that reaches 0 on the way is pinned there,
-    /// and the others go on.
-    pub fn factorised(&self, sub: &Subproblem, gram: &Gram) -> Vec<f64> {
+    /// and the others go on. With `pin_groups` so is each group, which
+    /// may fail to descend.
+    pub fn factorised(&self, sub: &Subproblem, gram: &Gram, pin_groups: bool) -> Vec<f64> {
         let size = self.places.len();
         let Some(factor) =
             [0.0, 1e-10, 1e-7, 1e-4].into_iter().find_map(|ridge| self.cholesky(gram, ridge))
@@ -205,32 +208,40 @@ impl Face {
         let (mut x, mut ahead) = (sub.x.clone(), solved(self.downhill.clone()));
         // Columns of the inverse, each with the earlier pins eliminated.
         let mut pins: Vec<(usize, Vec<f64>)> = Vec::new();
-        loop {
-            let zero = self.first_zero(&x, &ahead);
-            let length = zero.map_or(1.0, |(length, _)| length);
-            self.places.iter().zip(&ahead).for_each(|(&i, ahead)| x[i] += length * ahead);
-            let Some((_, m)) = zero else { break };
-            x[self.places[m]] = 0.0;
-            let mut column = solved((0..size).map(|k| f64::from(k == m)).collect());
-            for (pin, earlier) in &pins {
-                add_scaled(&mut column, -earlier[m] / earlier[*pin], earlier);
+        let mut pinned = vec![false; size];
+        'path: while !sub.monitor.interrupted() {
+            let corners =
+                self.corners(&x, &ahead).filter(|(_, members)| pin_groups || members.len() == 1);
+            let corner = corners
+                .filter(|(_, members)| pinned[members.clone()].contains(&false))
+                .min_by(|a, b| a.0.total_cmp(&b.0));
+            let length = corner.as_ref().map_or(1.0, |&(length, _)| length);
+            for (&i, ahead) in self.places.iter().zip(&mut ahead) {
+                x[i] += length * *ahead;
+                *ahead *= 1.0 - length;
             }
-            if column[m].is_nan() || column[m] <= 0.0 || sub.monitor.interrupted() {
-                break;
+            let Some((_, members)) = corner else { break };
+            for m in members {
+                if std::mem::replace(&mut pinned[m], true) {
+                    continue;
+                }
+                let mut column = solved((0..size).map(|k| f64::from(k == m)).collect());
+                for (pin, earlier) in &pins {
+                    add_scaled(&mut column, -earlier[m] / earlier[*pin], earlier);
+                }
+                if column[m].is_nan() || column[m] <= 0.0 {
+                    break 'path;
+                }
+                let overshoot = x[self.places[m]] + ahead[m];
+                add_scaled(&mut ahead, -overshoot / column[m], &column);
+                pins.push((m, column));
             }
-            let share = ahead[m] / column[m];
-            ahead
-                .iter_mut()
-                .zip(&column)
-                .for_each(|(ahead, c)| *ahead = (1.0 - length) * (*ahead - share * c));
-            pins.push((m, column));
-            pins.iter().for_each(|(pin, _)| ahead[*pin] = 0.0);
         }
         // A hair too far, so that the projection makes the pinned entries exactly 0.
-        self.places
-            .iter()
-            .map(|&i| if x[i] == 0.0 { -sub.x[i] * (1.0 + 1e-15) } else { x[i] - sub.x[i] })
-            .collect()
+        let step = |(&i, pinned): (&usize, bool)| {
+            if pinned { -sub.x[i] * (1.0 + 1e-15) } else { x[i] - sub.x[i] }
+        };
+        self.places.iter().zip(pinned).map(step).collect()
     }
 
     fn cholesky(&self, gram: &Gram, ridge: f64) -> Option<Mat<f64>> {

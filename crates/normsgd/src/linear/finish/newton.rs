@@ -77,10 +77,8 @@ impl Newton {
                 )
             });
             watch.progress("finishing", error.ln() / goal.tol.max(1e-16).ln());
-            if error <= goal.error
-                || distance < goal.distance
-                || (distance < 1e-13 && error <= goal.tol)
-            {
+            let polished = distance < 1e-13 && error <= goal.tol;
+            if (error <= goal.error && goal.error > 0.0) || distance < goal.distance || polished {
                 status = Status::Converged;
                 break;
             }
