@@ -8,7 +8,7 @@ use super::solve::Solutions;
 use super::source::{Memory, Source};
 use super::targets::{self, Targets};
 use super::validation::{Split, cross_validate, splits};
-use super::watch::{Watch, note};
+use super::watch::Watch;
 use super::{Alpha, Data, Fit, Matrix, Model, PathPoint, Settings, Summary};
 use crate::error::{Result, ensure};
 use crate::{Monitor, Progress, Silent, Status, parallel};
@@ -98,7 +98,6 @@ impl<'a> Rows<'a> {
 impl Job<'_> {
     /// Fits data in memory.
     pub fn fit(&self, data: &Data, settings: &Settings) -> Result<Fit> {
-        note(|| "start".into());
         settings.check()?;
         settings.check_columns(data.x.columns())?;
         let repeats = if settings.alpha.cross_validates() { 64 } else { 1 };
@@ -210,7 +209,6 @@ impl Job<'_> {
             path.iter().position(|point| point.summary.alpha == alpha).unwrap_or(path.len() - 1);
         let PathPoint { model, summary } =
             if settings.path { path[chosen].clone() } else { path.remove(chosen) };
-        note(|| "end".into());
         Ok(Fit { model, summary, trace: watch.trace.unwrap_or_default(), path, validation })
     }
 }

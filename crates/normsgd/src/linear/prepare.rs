@@ -6,7 +6,7 @@ use super::matrix::Moments;
 use super::problem::{Outline, Problem, Units};
 
 use super::source::Source;
-use super::watch::{Watch, note};
+use super::watch::Watch;
 use super::{Loss, Model, Settings};
 use crate::error::{Result, ensure};
 use crate::{Monitor, parallel};
@@ -50,7 +50,6 @@ impl<'a> Prepared<'a> {
         let intercept = settings.intercept;
         let constant = if intercept { criterion.best_constant(means) } else { Vec::new() };
         let (totals, mut moments) = source.survey(criterion, &constant)?;
-        note(|| "surveyed".into());
         ensure!(
             totals.loss.is_finite() && totals.slope_squares.is_finite(),
             "the targets are too large to square"
@@ -74,7 +73,6 @@ impl<'a> Prepared<'a> {
         };
 
         let (null, reach) = null_model(&problem, constant, monitor)?;
-        note(|| "prepared".into());
         Ok(Self { problem, null, reach, largest_slope: totals.largest_slope, shifts })
     }
 

@@ -5,7 +5,7 @@ use super::certificate::Certificate;
 use super::finish::{Finish, Reached};
 use super::prepare::{Prepared, Weights};
 use super::problem::{Point, Problem};
-use super::watch::{Watch, note};
+use super::watch::Watch;
 use super::{Loss, Settings};
 use crate::{Result, Status};
 
@@ -201,7 +201,6 @@ impl<'a> Solutions<'a> {
             columns = (0..reach.len() as u32).collect();
         }
         let problem = all.restrict(&columns, !self.settings.finishes())?;
-        note(|| format!("screened {:?}", problem.source.shape()));
         Ok(Screened {
             columns,
             level: if pays { level * (1.0 - 1e-12) } else { 0.0 },

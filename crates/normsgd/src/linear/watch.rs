@@ -61,21 +61,3 @@ impl<'a> Watch<'a> {
         self.last = (Instant::now(), structure);
     }
 }
-
-// TUNING-BEGIN
-pub(super) fn note(text: impl FnOnce() -> String) {
-    static START: std::sync::Mutex<Option<Instant>> = std::sync::Mutex::new(None);
-    static ON: std::sync::LazyLock<bool> =
-        std::sync::LazyLock::new(|| std::env::var("NOTE").is_ok());
-    if *ON {
-        let (text, mut start) = (text(), START.lock().unwrap());
-        if text == "start" {
-            *start = None;
-        }
-        eprintln!(
-            "{:8.2} {text}",
-            start.get_or_insert_with(Instant::now).elapsed().as_secs_f64() * 1e3
-        );
-    }
-}
-// TUNING-END

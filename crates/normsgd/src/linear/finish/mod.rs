@@ -10,7 +10,7 @@ mod subproblem;
 use super::certificate::Certificate;
 use super::problem::{Point, Problem};
 use super::source::Sums;
-use super::watch::{Watch, note};
+use super::watch::Watch;
 use crate::{Result, Status};
 use choice::{Costs, choose};
 use newton::{Goal, Newton};
@@ -128,12 +128,6 @@ impl<'a> Finish<'a> {
             let missing =
                 self.set.is_none() || certificate.violators.iter().any(|(j, _)| outside(j));
             let (error, exhausted) = (certificate.error(), solved && !missing);
-            note(|| {
-                format!(
-                    "checked: error {error:.2e}, missing {}",
-                    certificate.violators.iter().filter(|(j, _)| outside(j)).count()
-                )
-            });
             if *status == Status::Interrupted || (error <= tol && (goal.error > 0.0 || exhausted)) {
                 break;
             }
@@ -217,7 +211,6 @@ impl<'a> Finish<'a> {
             && columns.iter().all(fits);
         self.set = None;
         let problem = problem.restrict(&columns, rounded)?;
-        note(|| format!("gathered {:?}", problem.source.shape()));
         Ok(self.set.insert(WorkingSet { newton: Newton::new(&problem), columns, problem, rounded }))
     }
 }

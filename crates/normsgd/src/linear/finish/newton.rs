@@ -9,7 +9,7 @@ use crate::linear::Loss;
 use crate::linear::certificate::Certificate;
 use crate::linear::problem::{Outline, Point, Problem};
 use crate::linear::source::Fidelity;
-use crate::linear::watch::{Watch, note};
+use crate::linear::watch::Watch;
 use crate::{Monitor, Result, Status};
 
 const MAX_STEPS: usize = 500;
@@ -67,15 +67,6 @@ impl Newton {
         self.products *= 0.5;
         for _ in 0..MAX_STEPS {
             let (error, distance) = (certificate.error(), certificate.distance);
-            note(|| {
-                format!(
-                    "  newton: objective {:.9} error {error:.1e} distance {:.1e} nonzeros {} caution {:.0e}",
-                    certificate.objective,
-                    certificate.distance,
-                    point.w.iter().filter(|w| **w != 0.0).count(),
-                    self.caution
-                )
-            });
             watch.progress("finishing", error.ln() / goal.tol.max(1e-16).ln());
             let polished = distance < 1e-13 && error <= goal.tol;
             if (error <= goal.error && goal.error > 0.0) || distance < goal.distance || polished {
@@ -212,15 +203,6 @@ impl Newton {
                 fresh: true,
                 serves_below,
             });
-            note(|| {
-                format!(
-                    "    gram {} precise {} predicted {:.2} ms, pass {:.2}",
-                    self.stored.as_ref().unwrap().columns.len(),
-                    precise,
-                    costs.gram / 1e6,
-                    costs.pass / 1e6
-                )
-            });
         }
         Ok(())
     }
@@ -252,7 +234,6 @@ impl Newton {
                 monitor,
             );
             let mut direction = sub.solve(forcing.max(enough).min(0.3))?;
-            note(|| format!("    solved with {} products", sub.products));
             self.products += sub.products as f64;
             hessian.centring().uncentre(&mut direction);
             return search(&direction);
@@ -263,7 +244,6 @@ impl Newton {
         let forcing: f64 = if costs.solve < costs.pass + 1e4 { 1e-5 } else { 0.01 };
         let centred = Subproblem::new(outline, alpha, gram, &w, gradient.clone(), monitor)
             .solve(forcing.max(enough).min(0.3))?;
-        note(|| "    solved".into());
         let mut direction = centred.clone();
         gram.centring().uncentre(&mut direction);
         let step = search(&problem.widen(&direction, columns))?;
