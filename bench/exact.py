@@ -34,7 +34,7 @@ def _fastest(
     runs = []
     for peer, trial in finalists:
         job = peer_job(peer, case)
-        for threads in [CORES, 1] if trial.accurate and not case.folds else [CORES]:
+        for threads in [CORES, 1] if trial.accurate else [CORES]:
             timing = timed(*job(trial.tolerance, threads), cap, threads=threads)
             cap = min(cap, SLACK * timing.seconds + 0.05)
             runs.append((f"{peer.name}, tol {trial.tolerance:.0e}", timing))
