@@ -9,7 +9,6 @@ masks, decomposition, pyrpca and command; the default is all of them.
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -26,8 +25,8 @@ SUBTRACTORS = {
     "OpenCV MOG2": (cv2.createBackgroundSubtractorMOG2, [8, 16, 32, 64, 128]),
     "OpenCV KNN": (cv2.createBackgroundSubtractorKNN, [100, 200, 400, 800, 1600]),
 }
-# Rank and tolerance. The first is rpca's own tolerance, and the second is ours.
-RPCA_SETTINGS = [(2, 1e-5), (2, 1e-3)]
+# Rank and tolerance. rpca's default tolerance is 1e-5.
+RPCA_SETTINGS = [(1, 1e-5), (1, 1e-3), (2, 1e-3), (10, 1e-3)]
 
 
 def read_images(folder: Path, flag: int) -> np.ndarray:
@@ -142,10 +141,11 @@ def command(video: Path, loops: Iterable[int]) -> None:
             repeat = ["-v", "error", "-stream_loop", str(count - 1), "-i", str(video), "-c", "copy"]
             subprocess.check_call(["ffmpeg", *repeat, looped])
             line = [f"{RELEASE}/normsgd", "separate", looped, "-o", f"{folder}/out", "--json"]
-            with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
-                usage = os.wait4(process.pid, 0)[2]
-                result = json.loads(process.communicate()[0])
-        frames, seconds, megabytes = result["frames"], result["seconds"], usage.ru_maxrss / 1024
+            # GNU time, since a child of this process would inherit its peak memory.
+            timer = ["/usr/bin/time", "-f", "%M", "-o", f"{folder}/peak"]
+            result = json.loads(subprocess.check_output([*timer, *line]))
+            megabytes = int(Path(folder, "peak").read_text()) / 1024
+        frames, seconds = result["frames"], result["seconds"]
         print(f"{video.name} × {count}: {frames} frames, {seconds:.1f} s, {megabytes:.0f} MB")
 
 

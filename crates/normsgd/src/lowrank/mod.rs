@@ -22,6 +22,7 @@
 mod background;
 mod certificate;
 mod coarse;
+mod columns;
 mod decomposition;
 mod factors;
 mod full_batch;

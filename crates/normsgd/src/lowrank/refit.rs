@@ -2,6 +2,7 @@
 //!
 //! The convex model shrinks L, and each outlier still pulls on it. This removes both biases.
 
+use super::columns::improve_columns;
 use super::factors::Svd;
 use super::tiles::Data;
 use super::tuning::Tuner;
@@ -27,20 +28,23 @@ pub fn refit(
     monitor: &dyn Monitor,
 ) -> Result<Refit> {
     let len = (data.matrix.rows() * data.matrix.columns()) as f64;
-    let (mut l, mut threshold) = (l.grown(tuner.penalties.nuclear), 2.0 * tuner.penalties.l1);
+    // In a column that is often foreground, shrinkage may have slid L from the inliers onto the outliers.
+    let (unshrunk, l1) = (l.grown(tuner.penalties.nuclear).factors, tuner.penalties.l1);
+    let mut factors = improve_columns(data, unshrunk, &vec![1e-3; l.values.len()], &[l1 as f32; 4]);
+    let mut threshold = 2.0 * l1;
     let (mut last_square, mut steps) = (f64::INFINITY, 1..MAX_STEPS);
     loop {
         // Missing entries and outliers take their value from L, and L becomes the truncated SVD.
         let limit = threshold as f32;
         let z = data.project(&subspace, |tile| {
-            tile.map(data, &l.factors, move |l, residual| {
+            tile.map(data, &factors, move |l, residual| {
                 let (kept, outlier) =
                     if residual.abs() > limit { (0.0, 1.0) } else { (residual, 0.0) };
                 (l + kept, [kept * kept, outlier])
             })
         })?;
-        let rank = l.values.len().min(z.ritz.rank(0.0));
-        l = z.shrunk(rank, 0.0);
+        let rank = factors.rank().min(z.ritz.rank(0.0));
+        let l = z.shrunk(rank, 0.0);
         subspace.advance(&z.ritz, rank);
 
         let [square, outliers] = z.sums;
@@ -51,6 +55,7 @@ pub fn refit(
         {
             return Ok(Refit { l, threshold, sparse_share: outliers / len });
         }
+        factors = l.factors;
         (threshold, last_square) =
             if steady { (tighter, f64::INFINITY) } else { (threshold, square) };
     }

@@ -96,6 +96,40 @@ fn a_lamp_that_is_switched_on_is_no_foreground() {
 }
 
 #[test]
+fn a_spotlight_and_overexposure_are_no_foreground() {
+    let clip = Clip::new(160, 120, 150);
+    let spot =
+        |t: f32, x: f32| 1.0 - 0.2 * (1.0 + (t / 9.0).sin()) * (-(8.0 * (x - 0.2)).powi(2)).exp();
+    let glare = |t: f32, _| 1.4 + 0.6 * (t / 9.0).sin();
+    for gain in [spot, glare] {
+        let (mut frames, truth) = render(clip, 0..150);
+        for (t, frame) in frames.iter_mut().enumerate() {
+            for (at, level) in frame.iter_mut().enumerate() {
+                *level = (f32::from(*level) * gain(t as f32, (at / 3 % 160) as f32 / 160.0)) as u8;
+            }
+        }
+        assert_found(&run(&mut separator(clip.shape, None), &frames).0, &truth, 0..150, [0.9, 0.9]);
+    }
+}
+
+#[test]
+fn an_object_that_creeps_leaves_no_smear() {
+    let (shape, start) = (Shape { width: 120, height: 80, channels: 1 }, |t: usize| 30 + t / 4);
+    let covers = |t, pixel: usize| {
+        (start(t)..start(t) + 26).contains(&(pixel % 120)) && (21..60).contains(&(pixel / 120))
+    };
+    let draw = |level: &dyn Fn(bool, usize) -> u8| -> Images {
+        (0..160)
+            .map(|t| (0..shape.pixels()).map(|pixel| level(covers(t, pixel), pixel)).collect())
+            .collect()
+    };
+    let frames =
+        draw(&|on, pixel| if on { 40 } else { 120 + (pixel / 120 + pixel % 120 / 3) as u8 });
+    let (masks, _) = run(&mut separator(shape, None), &frames);
+    assert_found(&masks, &draw(&|on, _| 255 * u8::from(on)), 0..160, [0.95, 0.95]);
+}
+
+#[test]
 fn a_region_of_interest_limits_the_masks() {
     let clip = Clip::new(160, 120, 90);
     let (frames, mut truth) = render(clip, 0..90);

@@ -19,6 +19,8 @@ pub struct Cell<'a> {
     pub len: usize,
     pub weights: &'a [&'a [f32]],
     pub lighting: &'a Lighting,
+    /// The samples that a bright light has driven to white. They say nothing of the background.
+    pub glare: Vec<bool>,
 }
 
 /// One account of a cell's background.
@@ -73,6 +75,31 @@ impl Cell<'_> {
         &self.patches[sample * self.len..][..self.len]
     }
 
+    #[inline(always)]
+    pub fn find_glare(&mut self) {
+        /// Levels from here up may have been clipped.
+        const WHITE: f32 = 250.0;
+        let mut white = vec![0.0; self.samples()];
+        for (white, patch) in white.iter_mut().zip(self.patches.chunks_exact(self.len)) {
+            *white = patch.iter().map(|&level| u32::from(level >= WHITE)).sum::<u32>() as f32;
+        }
+        // The dimmest quarter shows what is white in any light.
+        let dim = quantile(self.weights.iter().map(|weights| weights[0]), 0.25);
+        let dimmest = white.iter().zip(self.weights).filter(|(_, weights)| weights[0] <= dim);
+        let usual =
+            dimmest.fold(0.0f32, |most, (&white, _)| most.max(white)) + self.len as f32 / 8.0;
+        self.glare = white
+            .iter()
+            .zip(self.weights)
+            .map(|(&white, weights)| white > usual && weights[0] > 1.05 * dim)
+            .collect();
+    }
+
+    /// Whether a fit is about as close as the sensor's noise allows.
+    pub fn is_sharp(&self, fit: &Fit) -> bool {
+        fit.noise <= 1.4 * self.lighting.noise + 1.0
+    }
+
     /// The fewest samples that can show a background.
     pub fn quorum(&self) -> usize {
         (self.samples() / 10).max(3)
@@ -84,16 +111,18 @@ impl Cell<'_> {
         vectorized(
             #[inline(always)]
             || {
-                for (sample, weights) in self.weights.iter().enumerate() {
+                for (sample, weights) in
+                    self.weights.iter().enumerate().filter(|&(k, _)| !self.glare[k])
+                {
                     add_scaled(&mut mean, weights[0], self.patch(sample));
                     square += weights[0].powi(2);
                 }
             },
         );
         let errors = self.errors_from(&mean, square);
-        let half = quantile(errors.iter().copied(), 0.5);
+        let half = quantile(errors.iter().copied().filter(|error| error.is_finite()), 0.5);
         let majority = self.grow(within(&errors, half), half.min(self.lighting.noise));
-        if majority.noise <= 1.4 * self.lighting.noise + 1.0 || self.samples() < 2 * self.quorum() {
+        if self.is_sharp(&majority) || self.samples() < 2 * self.quorum() {
             return majority;
         }
         let mode = self.mode();
@@ -102,11 +131,12 @@ impl Cell<'_> {
         if 4.0 * excess(&mode) < excess(&majority) { mode } else { majority }
     }
 
-    /// The background that `sample` shows, if `noise` is the noise and enough samples agree.
-    pub fn shown_by(&self, sample: usize, noise: f32) -> Option<Fit> {
-        let clear = within(&self.errors_of(sample), limit(1.4 * noise));
+    /// The background that `sample` shows, if `quorum` samples agree with it.
+    pub fn shown_by(&self, sample: usize, quorum: usize) -> Option<Fit> {
+        let noise = self.lighting.noise;
+        let clear = within(&self.errors_of(sample), limit(noise) + noise);
         let fit = self.grow(clear, noise);
-        (count(&fit.clear) >= self.quorum() && fit.noise <= limit(noise)).then_some(fit)
+        (count(&fit.clear) >= quorum && fit.noise <= limit(1.5 * noise)).then_some(fit)
     }
 
     fn mode(&self) -> Fit {
@@ -133,7 +163,16 @@ impl Cell<'_> {
                 }
             },
         );
+        self.rule_out_glare(&mut errors);
         errors
+    }
+
+    fn rule_out_glare(&self, errors: &mut [f32]) {
+        errors
+            .iter_mut()
+            .zip(&self.glare)
+            .filter(|(_, glare)| **glare)
+            .for_each(|(error, _)| *error = f32::INFINITY);
     }
 
     /// Fits the `clear` samples, takes in the others that the fit explains, and repeats.
@@ -158,7 +197,12 @@ impl Cell<'_> {
                     }
                 },
             );
-            let errors = fit.errors.iter().zip(&fit.clear).filter(|(_, clear)| **clear);
+            self.rule_out_glare(&mut fit.errors);
+            let errors = fit
+                .errors
+                .iter()
+                .zip(&fit.clear)
+                .filter(|(error, clear)| **clear && error.is_finite());
             let [low, middle] =
                 [0.2, 0.5].map(|share| quantile(errors.clone().map(|(&error, _)| error), share));
             // Sensor noise gives each sample nearly the same error, and leaves in the wind do not.
@@ -240,6 +284,8 @@ impl Cell<'_> {
         const SWAY: f32 = 3.0;
         /// Codecs leave errors of this many levels around moving objects, in brightness and colour.
         const FLOOR: [f32; 2] = [6.0, 4.0];
+        /// Beyond this many, and the sensor's noise, what looks like sway is traffic that never clears.
+        const CEILING: [f32; 2] = [40.0, 20.0];
 
         let (mut background, mut used) = (vec![0.0; self.len], 0.0f32);
         let (mut squares, mut sway) = ([[0.0f32; SIDE * SIDE]; 2], [0.0f32; 4]);
@@ -276,7 +322,10 @@ impl Cell<'_> {
             // Colour is taken to sway in the same proportion as brightness.
             let swaying = sway[block] / (area * area) / grain[0].max(1e-6);
             let factor = (GRAIN.powi(2) + SWAY.powi(2) * swaying) / freedom;
-            [0, 1].map(|kind| factor * grain[kind] + FLOOR[kind].powi(2))
+            [0, 1].map(|kind| {
+                let ceiling = CEILING[kind].hypot(2.0 * self.lighting.noise);
+                (factor * grain[kind] + FLOOR[kind].powi(2)).min(ceiling * ceiling)
+            })
         })
     }
 }
@@ -293,7 +342,7 @@ fn mismatch(a: &[f32], b: &[f32]) -> f32 {
     let b: Vec<f32> =
         b.iter().zip(tints.iter().cycle()).map(|(value, tint)| value * tint).collect();
     let [a, b] = [a, &b].map(centred);
-    distance(&a, (dot(&a, &b) / dot(&b, &b).max(1e-3)).clamp(0.4, 2.5), &b)
+    distance(&a, (dot(&a, &b) / dot(&b, &b).max(1e-3)).clamp(0.5, 2.0), &b)
 }
 
 fn centred(patch: &[f32]) -> Vec<f32> {

@@ -1,20 +1,39 @@
-//! The components of a decomposition that spread over the frame.
+//! The components of a decomposition that describe the light.
 //!
 //! An object that stands still earns a component of its own, which the SVD mixes with the light's.
 //! Most pixels know nothing of it, so statistics that ignore a minority of the pixels unmix them.
 
+use super::region::Region;
 use crate::Result;
 use crate::lowrank::Decomposition;
-use crate::lowrank::tuning::median;
+
 use crate::subspace::{product, singular_from_gram};
 use faer::Mat;
 
 /// The most components that a scene has.
 const MAX_RANK: usize = 8;
-/// A component is light if it shows in this share of the frame.
-const COVERAGE: f64 = 0.4;
+/// A component is light if it shows in this share of the frame,
+const COVERAGE: f64 = 0.5;
+/// or in this share, as a gain with no edges:
+const LOCAL_COVERAGE: f64 = 0.1;
+/// one whose squared jumps between grid points are at most this share of its squares.
+const ROUGHNESS: f64 = 0.025;
 /// Darker entries, such as a black border, say little about the light.
 const DARK: f64 = 0.25;
+
+/// The step from `a` to `b` if it is a jump, and 0 on a slope.
+fn edge(a: f64, b: f64) -> f64 {
+    if (a - b).abs() > 0.5 * a.abs().max(b.abs()) { a - b } else { 0.0 }
+}
+
+/// The middle of the shortest interval that holds half of the values. Unlike the median, it stays
+/// put when a large object pulls nearly half of them one way.
+fn mode(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    let width = |half: &&[f64]| half[half.len() - 1] - half[0];
+    let halves = values.windows(values.len() / 2 + 1);
+    halves.min_by(|a, b| width(a).total_cmp(&width(b))).map_or(0.0, |half| half[half.len() / 2])
+}
 
 /// How the background varies in time.
 pub struct Lighting {
@@ -27,7 +46,7 @@ pub struct Lighting {
 }
 
 impl Lighting {
-    pub fn new(found: &Decomposition, frames: usize) -> Result<Self> {
+    pub fn new(found: &Decomposition, frames: usize, region: &Region) -> Result<Self> {
         let (rank, noise) = (found.rank(), found.noise as f32);
         if rank == 0 {
             return Ok(Self { weights: vec![vec![1.0]; frames], sizes: vec![255.0], noise });
@@ -42,24 +61,42 @@ impl Lighting {
         let lit: Vec<_> = (0..columns).filter(|&j| history(j, 0).abs() >= DARK * mean).collect();
         let mut rest = Mat::from_fn(lit.len(), rank, |i, r| history(lit[i], r));
 
-        let ratio = |r| median(rest.row_iter().map(|entry| entry[r] / entry[0]).collect());
+        let ratio = |r| mode(rest.row_iter().map(|entry| entry[r] / entry[0]).collect());
         let mut direction = Mat::from_fn(rank, 1, |r, _| ratio(r));
         direction /= direction.norm_l2();
         let mut lighting = Self { weights: vec![Vec::new(); frames], sizes: Vec::new(), noise };
+        let row = |j: usize| lit.binary_search(&j).ok();
+        let pairs: Vec<_> =
+            region.grid_neighbours().into_iter().filter_map(|(a, b)| row(a).zip(row(b))).collect();
+        let base = product(rest.as_ref(), direction.as_ref());
         for _ in 0..rank.min(MAX_RANK) {
             let image = product(rest.as_ref(), direction.as_ref());
             let mut sizes: Vec<f64> = image.col(0).iter().map(|value| value.abs()).collect();
-            let place = ((1.0 - COVERAGE) * sizes.len() as f64) as usize;
-            let size = *sizes.select_nth_unstable_by(place, f64::total_cmp).1;
-            if !lighting.sizes.is_empty() && size < found.noise * (2.0 / root).max(0.25) {
-                break;
-            }
-            lighting.sizes.push(size as f32);
-            for (weights, scores) in
-                lighting.weights.iter_mut().zip(found.scores.chunks_exact(rank))
-            {
-                let terms = scores.iter().zip(direction.col(0).iter());
-                weights.push((root * terms.map(|(&u, d)| f64::from(u) * d).sum::<f64>()) as f32);
+            let [wide, local] = [COVERAGE, LOCAL_COVERAGE].map(|share| {
+                let place = ((1.0 - share) * sizes.len() as f64) as usize;
+                *sizes.select_nth_unstable_by(place, f64::total_cmp).1
+            });
+            let gain = |i: usize| image[(i, 0)] / base[(i, 0)];
+            let (steps, squares) = pairs.iter().fold((0.0, 0.0), |(steps, squares), &(a, b)| {
+                // The gain of a dark entry is mostly noise.
+                let trust = base[(a, 0)].abs().min(base[(b, 0)].abs());
+                (
+                    steps + (trust * edge(gain(a), gain(b))).powi(2),
+                    squares + (trust * gain(a)).powi(2),
+                )
+            });
+            // A large object's component is faint everywhere else, but not zero.
+            let spread = if wide > 0.1 * local { wide } else { 0.0 };
+            let size = if steps < ROUGHNESS * squares { wide.max(local / 2.0) } else { spread };
+            if lighting.sizes.is_empty() || size >= found.noise * (2.0 / root).max(0.25) {
+                lighting.sizes.push(size as f32);
+                for (weights, scores) in
+                    lighting.weights.iter_mut().zip(found.scores.chunks_exact(rank))
+                {
+                    let terms = scores.iter().zip(direction.col(0).iter());
+                    weights
+                        .push((root * terms.map(|(&u, d)| f64::from(u) * d).sum::<f64>()) as f32);
+                }
             }
             // The next direction is the one that most entries point along, however far.
             rest -= product(image.as_ref(), direction.transpose());

@@ -58,6 +58,8 @@ pub struct Region {
     pub inside: Vec<u8>,
     /// A regular sample of the region's bytes, as positions in a frame.
     pub grid: Vec<usize>,
+    /// Pixels from one point of the grid to the next.
+    spacing: usize,
 }
 
 impl Region {
@@ -79,12 +81,25 @@ impl Region {
         let count = inside.iter().filter(|&&inside| inside > 0).count();
         let spacing = ((count * channels) as f64 / GRID as f64).sqrt().ceil() as usize;
         let points = ys.clone().step_by(spacing).flat_map(|y| {
-            let xs = xs.clone().filter(move |&x| holds(x, y)).step_by(spacing);
+            // A row whose region slips between the grid's columns gives its first pixel.
+            let first = xs.clone().find(|&x| holds(x, y));
+            let xs =
+                xs.clone().filter(move |&x| holds(x, y) && (x % spacing == 0 || Some(x) == first));
             xs.map(move |x| (y * width + x) * channels)
         });
         let grid = points.flat_map(|at| at..at + channels).collect();
         let shape = Shape { width: xs.len(), height: ys.len(), channels };
-        Ok(Self { frame, shape, left: xs.start, top: ys.start, inside, grid })
+        Ok(Self { frame, shape, left: xs.start, top: ys.start, inside, grid, spacing })
+    }
+
+    /// The pairs of places in the grid that are next to each other.
+    pub fn grid_neighbours(&self) -> Vec<(usize, usize)> {
+        let step = self.spacing * self.frame.channels;
+        let pairs = self.grid.iter().enumerate().flat_map(|(i, at)| {
+            [step, step * self.frame.width]
+                .map(|by| Some((i, self.grid.binary_search(&(at + by)).ok()?)))
+        });
+        pairs.flatten().collect()
     }
 
     /// Where row `y` of the box lies in an image of the frame's size with `channels` per pixel.
@@ -92,6 +107,12 @@ impl Region {
     pub fn row(&self, y: usize, channels: usize) -> Range<usize> {
         let start = ((self.top + y) * self.frame.width + self.left) * channels;
         start..start + self.shape.width * channels
+    }
+
+    /// A pixel of the box, moved as far as the box allows.
+    pub fn toward(&self, (x, y): (usize, usize), (dx, dy): (isize, isize)) -> (usize, usize) {
+        let Shape { width, height, .. } = self.shape;
+        (x.saturating_add_signed(dx).min(width - 1), y.saturating_add_signed(dy).min(height - 1))
     }
 
     /// The position in a frame of the first byte of the box's pixel (`x`, `y`).

@@ -286,7 +286,7 @@ impl Separator {
         let found = fit_from(matrix, start, &self.settings.model, monitor)?;
         ensure!(found.status != Status::Diverged, "the method {}", found.status);
 
-        let lighting = Lighting::new(&found, frames.len())?;
+        let lighting = Lighting::new(&found, frames.len(), region)?;
         // After a cut or a new lamp, the last scene is no guide.
         let calm = |looks: &[Look]| looks.iter().filter(|look| look.unrest < UNFAMILIAR).count();
         let last = last.filter(|(looks, _)| 8 * calm(looks) > looks.len());

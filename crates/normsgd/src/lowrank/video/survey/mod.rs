@@ -1,21 +1,21 @@
 //! A scene from a window of frames, cell by cell.
 
-use super::blobs::Blobs;
+mod ghosts;
+mod seams;
+
 use super::cell::{BLOCK, Cell, Fit, SIDE, count, distance, limit, relit, within};
 use super::lighting::Lighting;
-use super::mask::{Backdrop, Masker};
 use super::region::Region;
 use super::scene::{Look, Scene};
 use crate::parallel;
-use crate::simd::vectorized;
-use std::collections::BTreeSet;
+use crate::simd::{add_scaled, vectorized};
 
 /// Frames of a window from which the scene is fitted.
 const SAMPLES: usize = 64;
-/// Frames of a window that are searched for ghosts.
-const GHOST_SAMPLES: usize = 12;
 /// Whole windows for which an object must stand still to become background.
 const PATIENCE: u8 = 3;
+
+const DIRECTIONS: [(isize, isize); 4] = [(1, 0), (-1, 0), (0, 1), (0, -1)];
 
 /// A scene, and what the next window needs to know of each of its cells.
 pub struct Model {
@@ -28,6 +28,8 @@ struct History {
     noise: f32,
     /// Windows for which the background has been hidden.
     hidden: u8,
+    /// The share of the samples that show the background with no more than the sensor's noise.
+    support: f32,
 }
 
 /// A cell's part of a model.
@@ -91,6 +93,7 @@ impl<'a> Survey<'a> {
         if 2 * model.cells.iter().filter(|cell| cell.hidden > 0).count() > model.cells.len() {
             return self.model(None);
         }
+        self.mend_seams(&mut model);
         self.remove_ghosts(&mut model);
         (model, earlier.is_some())
     }
@@ -99,7 +102,7 @@ impl<'a> Survey<'a> {
     fn choose(&self, index: usize, cell: &Cell, earlier: Option<Earlier>) -> Piece {
         let likeliest = cell.likeliest();
         let Some(Earlier { model, looks }) = earlier else { return piece(cell, likeliest) };
-        let History { noise, hidden } = model.cells[index];
+        let History { noise, hidden, support } = model.cells[index];
         let mut images = vec![0.0; model.scene.rank() * cell.len];
         for (image, patch) in model.scene.images().zip(images.chunks_exact_mut(cell.len)) {
             self.gather(index, image, patch);
@@ -112,7 +115,7 @@ impl<'a> Survey<'a> {
                     for (image, &weight) in
                         images.chunks_exact(cell.len).zip(&looks[self.samples[k]].weights)
                     {
-                        crate::simd::add_scaled(expected, weight, image);
+                        add_scaled(expected, weight, image);
                     }
                     errors[k] = distance(cell.patch(k), 1.0, expected);
                 }
@@ -130,76 +133,9 @@ impl<'a> Survey<'a> {
             piece(cell, cell.grow(clear, noise))
         } else if hidden < PATIENCE || count(&clear) > 0 {
             let hidden = if count(&clear) > 0 { 1 } else { hidden + 1 };
-            Piece { components, tolerances: None, history: History { noise, hidden } }
+            Piece { components, tolerances: None, history: History { noise, hidden, support } }
         } else {
             piece(cell, likeliest)
-        }
-    }
-
-    /// Where an object stood for most of the time, the scene has taken it in, and its absence shows
-    /// as a ghost: a blob whose outline is in the scene and not in the frame.
-    fn remove_ghosts(&self, model: &mut Model) {
-        let (mut masker, mut blobs, mut cell) =
-            (Masker::new(self.region), Blobs::default(), self.cell());
-        let (width, last) = (self.region.shape.width, self.samples.len() - 1);
-        for sample in spread(self.samples.len(), GHOST_SAMPLES).chain([0, last]) {
-            let frame = self.frames[self.samples[sample]];
-            let backdrop = Backdrop {
-                scene: &model.scene,
-                weights: self.weights[sample],
-                fading: None,
-                unrest: 1.0,
-            };
-            let mask = masker.mask(frame, &backdrop, None);
-            blobs.find(mask, width);
-            let mut edges = vec![[0.0; 2]; blobs.runs.len()];
-            for run in blobs.runs.iter().filter(|run| run.on) {
-                for x in run.start..run.end {
-                    self.add_outline(mask, (x, run.y), frame, &backdrop, &mut edges[run.blob]);
-                }
-            }
-            let ghosts = blobs
-                .runs
-                .iter()
-                .filter(|run| run.on && edges[run.blob][0] < 0.7 * edges[run.blob][1]);
-            let cells = ghosts.flat_map(|run| {
-                (run.start / SIDE..run.end.div_ceil(SIDE)).map(|x| run.y / SIDE * self.across() + x)
-            });
-            for index in cells.collect::<BTreeSet<_>>() {
-                self.load(index, &mut cell);
-                if let Some(fit) = cell.shown_by(sample, 1.5 * self.lighting.noise) {
-                    self.store(index, &piece(&cell, fit), None, model);
-                }
-            }
-        }
-    }
-
-    /// If the pixel is on the mask's outline, adds the step across it: in the frame, and in the scene.
-    fn add_outline(
-        &self,
-        mask: &[u8],
-        (x, y): (usize, usize),
-        frame: &[u8],
-        backdrop: &Backdrop,
-        edges: &mut [f32; 2],
-    ) {
-        let shape = self.region.shape;
-        for (dx, dy) in [(1, 0), (-1, 0), (0, 1), (0, -1)] {
-            let moved = |by: isize| {
-                let x = x.saturating_add_signed(by * dx).min(shape.width - 1);
-                (x, y.saturating_add_signed(by * dy).min(shape.height - 1))
-            };
-            if mask[moved(1).1 * shape.width + moved(1).0] == 0 {
-                // The mask's outline is only near the object's.
-                let [inner, outer] = [moved(-3), moved(1)].map(|(x, y)| self.region.at(x, y));
-                let [mut a, mut b] = [[0.0; 3]; 2];
-                backdrop.write(&mut a[..shape.channels], inner);
-                backdrop.write(&mut b[..shape.channels], outer);
-                for c in 0..shape.channels {
-                    edges[0] += f32::from(frame[inner + c].abs_diff(frame[outer + c]));
-                    edges[1] += (a[c] - b[c]).abs();
-                }
-            }
         }
     }
 
@@ -210,7 +146,7 @@ impl<'a> Survey<'a> {
     fn cell(&self) -> Cell<'_> {
         let len = SIDE * SIDE * self.region.shape.channels;
         let patches = vec![0.0; len * self.samples.len()];
-        Cell { patches, len, weights: &self.weights, lighting: self.lighting }
+        Cell { patches, len, glare: Vec::new(), weights: &self.weights, lighting: self.lighting }
     }
 
     /// A cell's corner in the region's box, and its width and height there.
@@ -228,6 +164,7 @@ impl<'a> Survey<'a> {
                 {
                     self.gather(index, self.frames[t], patch);
                 }
+                cell.find_glare();
             },
         );
     }
@@ -277,7 +214,9 @@ impl<'a> Survey<'a> {
 }
 
 fn piece(cell: &Cell, fit: Fit) -> Piece {
+    let support =
+        if cell.is_sharp(&fit) { count(&fit.clear) as f32 / cell.samples() as f32 } else { 0.0 };
     let (tolerances, history) =
-        (Some(cell.tolerances(&fit)), History { noise: fit.noise, hidden: 0 });
+        (Some(cell.tolerances(&fit)), History { noise: fit.noise, hidden: 0, support });
     Piece { components: fit.components, tolerances, history }
 }
