@@ -4,7 +4,7 @@ use super::checkpoint::{Checkpoints, Keeper, hash};
 use super::loss::Criterion;
 use super::partitions::{self, Partitions};
 use super::prepare::Prepared;
-use super::solve::Solutions;
+use super::solve::{Aim, Solutions};
 use super::source::{Memory, Source};
 use super::targets::{self, Targets};
 use super::validation::{Split, cross_validate, splits};
@@ -183,8 +183,10 @@ impl Job<'_> {
                 monitor
                     .progress(Progress { stage: "path", done: done as f64 / alphas.len() as f64 });
             }
-            let solution =
-                solutions.at(alpha, alphas[alphas.len() - 1], settings.tol, &mut watch)?;
+            let solution = solutions.at(
+                Aim { alpha, lowest: alphas[alphas.len() - 1], tol: settings.tol },
+                &mut watch,
+            )?;
             let (model, certificate) =
                 (solutions.prepared.model(&solution.weights, &classes), solution.certificate);
             let summary = Summary {

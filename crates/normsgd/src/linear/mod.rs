@@ -28,6 +28,7 @@ pub mod partitions;
 mod prepare;
 mod problem;
 mod regularizer;
+mod screening;
 mod settings;
 mod solve;
 mod source;

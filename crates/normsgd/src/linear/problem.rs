@@ -32,6 +32,11 @@ impl Column {
         self.centre.abs() + self.spread
     }
 
+    /// Whether single precision keeps its variations, and holds their squares.
+    pub fn suits_single(self) -> bool {
+        self.magnitude() < 40.0 * self.spread && (1e-10..1e10).contains(&self.spread)
+    }
+
     /// The share of rows in which the column is large: exactly that, if it holds only 0 and 1.
     pub fn frequency(self) -> f64 {
         self.size * self.size

@@ -1,6 +1,7 @@
 //! Cross-validation of alpha.
 
 use super::fit::Rows;
+use super::solve::Aim;
 use super::source::Source;
 use super::targets::Targets;
 use super::watch::Watch;
@@ -102,7 +103,8 @@ pub(super) fn cross_validate<'a>(
         });
         let losses = each(in_memory, &mut folds, |(solutions, held, share)| {
             let (tol, watch) = (settings.tol.max(FOLD_TOL), &mut Watch::new(monitor, false, false));
-            let weights = solutions.at(alpha, alphas[alphas.len() - 1], tol, watch)?.weights;
+            let weights =
+                solutions.at(Aim { alpha, lowest: alphas[alphas.len() - 1], tol }, watch)?.weights;
             let model = solutions.prepared.model(&weights, &[]);
             let problem = &solutions.prepared.problem;
             let w = [

@@ -5,6 +5,14 @@ use crate::linear::problem::{Outline, Problem};
 /// The side of the largest stored Hessian, which takes 200 MB.
 const MAX_GRAM: usize = 5000;
 
+#[derive(Clone, Copy)]
+pub(super) struct Margin {
+    /// The share of the threshold that a column's reach must come to.
+    pub near: f64,
+    /// The most columns to add per column in use, since far from the solution most pull hard.
+    pub growth: f64,
+}
+
 pub(super) struct Choice {
     /// In rising order.
     pub columns: Vec<u32>,
@@ -12,16 +20,13 @@ pub(super) struct Choice {
     pub complete: bool,
 }
 
-/// The columns in use, those that should be, and those whose reach is `near` × the threshold.
-///
-/// Far from the solution most columns pull hard, so only `growth` × those in use are added.
+/// The columns in use, those that should be, and those within a margin of that.
 pub(super) fn choose(
     outline: &Outline,
     alpha: f64,
     w: &[f64],
     reach: &[f64],
-    near: f64,
-    growth: f64,
+    Margin { near, growth }: Margin,
 ) -> Choice {
     let threshold = alpha * outline.penalty.l1_ratio;
     let candidates = (0..reach.len()).filter(|&j| {

@@ -1,0 +1,58 @@
+//! Leaving out the columns that are too small to enter the model.
+//!
+//! A column's gradient is at most its mean |a| times the largest |slope|, so no pass is needed to
+//! certify that it stays out.
+
+use super::Settings;
+use super::prepare::Weights;
+use super::problem::{Point, Problem};
+use crate::Result;
+
+pub(super) struct Screened<'a> {
+    /// The columns that are kept, in rising order.
+    pub columns: Vec<u32>,
+    pub problem: Problem<'a>,
+    /// A bound on the reach of the other columns, per unit of slope.
+    pub level: f64,
+}
+
+impl<'a> Screened<'a> {
+    /// Drops the columns whose reach per unit of slope is below `level`, if that pays for a copy.
+    pub fn new(all: &Problem<'a>, level: f64, settings: &Settings) -> Result<Self> {
+        // A hair lower, so that rounding cannot make it fail the alpha that it was made for.
+        let mut level = level * (1.0 - 1e-12);
+        let reach = all.penalty.reach(|_, j| -all.columns[j].size);
+        let kept = (0..reach.len()).filter(|&j| reach[j] > level && all.columns[j].spread > 0.0);
+        let mut columns: Vec<u32> = kept.map(|j| j as u32).collect();
+        let worth_copying = reach.len() / if all.source.shape().is_dense() { 4 } else { 2 };
+        if columns.len() > worth_copying || settings.plain {
+            (columns, level) = ((0..reach.len() as u32).collect(), 0.0);
+        }
+        // A stochastic method alone works in single precision anyway.
+        Ok(Self { problem: all.restrict(&columns, !settings.finishes())?, columns, level })
+    }
+
+    /// A bound on |slope| at this point, once the intercepts' gradient is taken out.
+    pub fn largest_slope(&self, point: &Point) -> f64 {
+        let intercepts = &point.sums.gradient[self.problem.weights()..];
+        point.sums.totals.largest_slope
+            + intercepts.iter().fold(0.0, |largest, g| g.abs().max(largest))
+    }
+
+    /// Those of the weights that are kept, as a `w` of the screened problem.
+    pub fn place(&self, weights: &Weights) -> Vec<f64> {
+        let (mut w, outputs) = (vec![0.0; self.problem.len()], self.problem.outputs());
+        let used = weights
+            .columns
+            .iter()
+            .zip(weights.w.chunks_exact(outputs))
+            .filter(|(_, w)| w.iter().any(|&w| w != 0.0));
+        for (j, values) in used {
+            if let Ok(place) = self.columns.binary_search(j) {
+                w[place * outputs..][..outputs].copy_from_slice(values);
+            }
+        }
+        w[self.problem.weights()..].copy_from_slice(&weights.w[weights.columns.len() * outputs..]);
+        w
+    }
+}
