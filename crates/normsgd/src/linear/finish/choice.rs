@@ -5,6 +5,9 @@ use crate::linear::problem::{Outline, Problem};
 /// The side of the largest stored Hessian, which takes 200 MB.
 const MAX_GRAM: usize = 5000;
 
+/// The fewest rows per column in a sample for a Gram matrix.
+const ROWS_PER_COLUMN: f64 = 100.0;
+
 #[derive(Clone, Copy)]
 pub(super) struct Margin {
     /// The share of the threshold that a column's reach must come to.
@@ -98,14 +101,13 @@ impl Costs {
         let (all, entries) = (pass(problem, stored, shape.single), (len * len) as f64);
         let by_rows = all / 2.0 + block * outputs * (outputs + 1.0) / 2.0;
 
-        // A sample needs many rows per column, and some of the rarest. Close to the solution it
-        // needs more, and is worth as much time as a pass or two.
+        // Close to the solution a sample needs many rows of the rarest column too, and is worth as
+        // much time as a pass or two.
         let rarest =
             columns.iter().map(|&j| problem.columns[j as usize].frequency()).fold(1.0, f64::min);
-        let stride =
-            |of_rarest: f64| rows / (200.0 * (columns.len() + 1) as f64).max(of_rarest / rarest);
-        let strides = [stride(20.0), stride(1000.0).min(by_rows / all / 1.5)]
-            .map(|stride| (stride as usize).max(1));
+        let far = rows / (ROWS_PER_COLUMN * (columns.len() + 1) as f64);
+        let close = far.min(rows * rarest / 1000.0).min(by_rows / all / 1.5);
+        let strides = [far, close].map(|stride| (stride as usize).max(1));
         // Forming it takes up to three more squares of its size.
         let fits = len <= MAX_GRAM && shape.memory.is_none_or(|bytes| 32 * len * len <= bytes);
         let squares =

@@ -5,7 +5,7 @@
 
 use crate::Result;
 use crate::linear::problem::{Outline, Problem};
-use crate::linear::source::{Curvature, pairs};
+use crate::linear::source::{Curvature, Fidelity, pairs};
 use crate::simd::{add_scaled, dot, vectorized};
 
 pub(super) trait Hessian {
@@ -169,7 +169,8 @@ fn joined(mut blocks: Vec<f64>, side: usize, outputs: usize, len: usize) -> Vec<
 
 impl Gram {
     /// From the source's `blocks` for the columns of `problem`.
-    pub fn new(problem: &Outline, blocks: Vec<f64>, precise: bool) -> Self {
+    pub fn new(problem: &Outline, blocks: Vec<f64>, fidelity: Fidelity, rows: usize) -> Self {
+        let unsampled = (fidelity.stride - 1) as f64 / rows as f64;
         let (len, weights, outputs) = (problem.len(), problem.weights(), problem.outputs());
         let mut entries = joined(blocks, problem.columns.len() + 1, outputs, len);
         let mut diagonal: Vec<f64> = (0..len).map(|i| entries[i * len + i]).collect();
@@ -183,12 +184,17 @@ impl Gram {
         }
         for (i, entry) in diagonal.iter_mut().enumerate() {
             let centred = &mut entries[i * len + i];
+            // A sample may miss a rare column, so each gets the curvature of one more typical row.
+            let column = problem.column(i / outputs);
+            *centred += unsampled * problem.units.curvature * column.spread.powi(2)
+                / column.frequency().max(unsampled).max(f64::MIN_POSITIVE);
+
             *centred += damping(
                 problem,
                 i,
                 *entry,
                 *centred,
-                if precise { DOUBLE_NOISE } else { SINGLE_NOISE },
+                if fidelity.precise { DOUBLE_NOISE } else { SINGLE_NOISE },
             );
             *entry = *centred;
         }

@@ -73,7 +73,7 @@ impl Stored {
             (true, true) => by_cost.max(0.1),
             (false, _) => by_cost,
         };
-        let gram = Gram::new(&outline, blocks, fidelity.precise);
+        let gram = Gram::new(&outline, blocks, fidelity, problem.source.shape().rows);
         Ok(Some(Self { gram, columns, outline, costs, fresh: true, serves_below }))
     }
 

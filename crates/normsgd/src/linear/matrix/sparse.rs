@@ -2,7 +2,7 @@
 
 use super::row::{Float, Picks, Rows, Terms};
 use crate::Real;
-use crate::simd::prefetch;
+use crate::simd::{prefetch, vectorized};
 
 #[derive(Clone, Copy)]
 pub(super) struct Sparse<'a, V> {
@@ -69,26 +69,32 @@ impl<V: Real> Rows for Sparse<'_, V> {
         sums: &mut [T],
     ) {
         let sums = sums.as_chunks_mut::<M>().0;
-        // Sums that outgrow the cache are fetched ahead of their values.
-        let lead = if size_of_val(sums) > 1 << 20 { 48 } else { 0 };
-        for i in 0..picks.len() {
-            let (row, factors) = (picks.at(i), [factors[0][i], factors[1][i]]);
-            if lead > 0 {
-                let mut coming =
-                    self.indices[(self.starts[row] + lead).min(self.indices.len())..].iter();
-                for (j, a) in self.entries(row) {
-                    prefetch(sums, coming.next().map_or(0, |&j| j as usize));
-                    add::<T, F, M>(&mut sums[j], a.to(), factors);
-                }
-            } else {
-                self.entries(row).for_each(|(j, a)| add::<T, F, M>(&mut sums[j], a.to(), factors));
-            }
+        if M == 1 {
+            self.scatter::<T, F, M>(picks, factors, sums);
+        } else {
+            vectorized(
+                #[inline(always)]
+                || self.scatter::<T, F, M>(picks, factors, sums),
+            );
         }
     }
 }
 
-#[inline(always)]
-fn add<T: Float, F: Terms<M>, const M: usize>(sums: &mut [T; M], a: T, factors: [T; 2]) {
-    let terms = F::of(a, a.abs(), factors);
-    *sums = std::array::from_fn(|m| sums[m] + terms[m]);
+impl<V: Real> Sparse<'_, V> {
+    #[inline(always)]
+    fn scatter<T: Float, F: Terms<M>, const M: usize>(
+        self,
+        picks: Picks,
+        factors: [&[T]; 2],
+        sums: &mut [[T; M]],
+    ) {
+        for i in 0..picks.len() {
+            let factors = [factors[0][i], factors[1][i]];
+            for (j, a) in self.entries(picks.at(i)) {
+                let (sums, a) = (&mut sums[j], a.to::<T>());
+                let terms = F::of(a, a.abs(), factors);
+                *sums = std::array::from_fn(|m| sums[m] + terms[m]);
+            }
+        }
+    }
 }
