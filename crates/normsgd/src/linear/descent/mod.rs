@@ -34,8 +34,10 @@ pub(super) fn epochs(settings: &Settings) -> f64 {
 }
 
 /// Whether this many rows have shown enough of the structure for the finish to take over.
-pub(super) fn is_settled(rows: f64, epochs: f64, used: usize) -> bool {
-    rows > 40.0 * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1
+pub(super) fn is_settled(problem: &Problem, rows: f64, epochs: f64, used: usize) -> bool {
+    // The finish takes all of a few columns anyway.
+    let per_weight = if problem.len() <= 32 { 4.0 } else { 40.0 };
+    rows > per_weight * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1
 }
 
 /// A stochastic method under way on rows in memory.
@@ -199,7 +201,12 @@ impl Descent {
         tuning.update(*steps, std::mem::take(tally), used);
         if settings.finishes()
             && settings.epochs.is_none()
-            && is_settled((*steps * tuning.batch as u64) as f64, self.driver.epochs(), used)
+            && is_settled(
+                problem,
+                (*steps * tuning.batch as u64) as f64,
+                self.driver.epochs(),
+                used,
+            )
         {
             // A few short steps shed the noise and leave the structure.
             tuning.schedule.a /= 4.0;

@@ -62,7 +62,7 @@ pub(super) fn descend(
     let settled = |at: &Rounds| {
         until_settled
             && at.run.as_ref().is_some_and(|run| {
-                is_settled(at.rows_seen, 1.001 * at.rows_seen / rows, run.used())
+                is_settled(problem, at.rows_seen, 1.001 * at.rows_seen / rows, run.used())
             })
     };
     while at.round < last && !settled(&at) && !watch.monitor.interrupted() {
