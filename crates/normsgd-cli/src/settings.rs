@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use normsgd::Schedule;
-use normsgd::linear::{Alpha, ClassWeight, Folds, Loss, Settings, Solver, Standardize};
+use normsgd::linear::{Alpha, ClassWeight, Folds, Loss, Settings, Solver};
 use normsgd_io::{Dataset, Schema};
+use std::path::PathBuf;
 use std::str::FromStr;
 use strum::VariantNames;
 
@@ -20,9 +21,18 @@ pub struct ModelFlags {
     /// The share of the penalty that makes zeros: 1 is the lasso, 0 is ridge
     #[arg(long, value_name = "R", default_value_t = Settings::default().l1_ratio)]
     l1_ratio: f64,
+    /// A feature,group CSV: the features of a group enter or leave the model together
+    #[arg(long, value_name = "FILE")]
+    pub groups: Option<PathBuf>,
+    /// Make the categories of each text column one group
+    #[arg(long)]
+    group_categories: bool,
     /// With groups, the share of the L1 penalty to keep: above 0, the sparse group lasso
     #[arg(long, value_name = "R", default_value_t = Settings::default().group_l1)]
     group_l1: f64,
+    /// A feature,weight CSV of factors on the penalty: 0 exempts a feature, and the rest have 1
+    #[arg(long, value_name = "FILE")]
+    pub penalty_weights: Option<PathBuf>,
     /// Allow no negative weights
     #[arg(long)]
     positive: bool,
@@ -55,7 +65,23 @@ impl ModelFlags {
     /// Sets the rest.
     pub fn adapt(&self, settings: &mut Settings, dataset: &mut Dataset) -> Result<()> {
         settings.loss = dataset.choose_loss(self.loss)?;
-        settings.standardize = Standardize::All(self.standardize);
+        let features = &dataset.schema.features;
+        settings.standardize = features
+            .standardize((self.standardize || self.no_standardize).then_some(self.standardize));
+        if self.group_categories {
+            let encoder = features.encoder().context("--group-categories needs a table")?;
+            settings.groups = Some(encoder.category_groups());
+        }
+        if let Some(path) = &self.groups {
+            let groups = settings.groups.get_or_insert_with(|| (0..features.count()).collect());
+            features.read_groups(path, groups)?;
+        }
+        let penalty_weights =
+            self.penalty_weights.as_ref().map(|path| features.read_penalty_weights(path));
+        settings.penalty_weights = penalty_weights.transpose()?;
+        if let Some(folds) = dataset.folds.take() {
+            settings.folds = Folds::Given(folds);
+        }
         let class_weight =
             self.class_weight.as_deref().map(|text| class_weight(text, &dataset.schema));
         settings.class_weight = class_weight.transpose()?;

@@ -21,6 +21,22 @@ pub fn write_model(out: &mut impl Write, saved: &SavedModel) -> Result<()> {
         "Data",
         format_args!("{} × {}", counted(summary.rows, "row"), counted(summary.features, "feature")),
     )?;
+    if let Some(encoder) = saved.schema.features.encoder() {
+        let used = || encoder.columns().filter(|(_, features)| !features.is_empty());
+        let numeric = used().filter(|(_, features)| encoder.is_numeric(features.start)).count();
+        let target = encoder
+            .target()
+            .map_or(String::new(), |name| format!("; the target is {}", printable(name)));
+        line(
+            out,
+            "Columns",
+            format_args!(
+                "{} numeric, {} categorical{target}",
+                grouped(numeric),
+                grouped(used().count() - numeric)
+            ),
+        )?;
+    }
     let label = |&class: &f64| printable(&saved.schema.label(class));
     let labels: Vec<String> = model.classes.iter().take(CLASSES_SHOWN).map(label).collect();
     match &labels[..] {
@@ -76,20 +92,28 @@ pub fn cautions(summary: &Summary) -> impl Iterator<Item = String> {
     status.into_iter().chain(empty)
 }
 
-/// Writes up to `most` weights, the largest first, and then the intercepts.
+/// Writes up to `most` weights, the most influential first, and then the intercepts.
 pub fn write_weights(out: &mut impl Write, saved: &SavedModel, most: usize) -> Result<()> {
     let (mut terms, intercepts): (Vec<Term>, Vec<Term>) =
         export::terms(&saved.model, &saved.schema).partition(|term| term.column.is_some());
-    let size = |term: &Term| term.weight.abs();
+    // A table's columns have units, so a weight counts by how far it moves the score.
+    let spread = |term: &Term| Some(saved.schema.features.encoder()?.spread(term.column?));
+    let size = |term: &Term| term.weight.abs() * spread(term).unwrap_or(1.0);
     terms.sort_by(|a, b| size(b).total_cmp(&size(a)));
-    writeln!(out, "\n{:>12}  feature", "weight")?;
+    let per_spread = |text: &str| {
+        saved.schema.features.encoder().map_or(String::new(), |_| format!("{text:>12}"))
+    };
+    writeln!(out, "\n{:>12}{}  feature", "weight", per_spread("per s.d."))?;
     for term in terms.iter().take(most).chain(intercepts.iter().take(most.max(1))) {
         let class =
             term.class.as_ref().map_or(String::new(), |class| format!("  [{}]", printable(class)));
-        writeln!(out, "{:>12}  {}{class}", rounded(term.weight, 4), printable(&term.name))?;
+        let effect = per_spread(
+            &spread(term).map_or(String::new(), |spread| rounded(term.weight * spread, 3)),
+        );
+        writeln!(out, "{:>12}{effect}  {}{class}", rounded(term.weight, 4), printable(&term.name))?;
     }
     if terms.len() > most {
-        writeln!(out, "{:>12}  and {} more", "…", grouped(terms.len() - most))?;
+        writeln!(out, "{:>12}{}  and {} more", "…", per_spread(""), grouped(terms.len() - most))?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Rows as the solver sees them, and how they relate to the user's file.
 
-use normsgd::linear::{Data, Matrix};
+use crate::table::{Encoder, Kind, Reading, Targets};
+use normsgd::linear::{Data, Matrix, Standardize};
 
 /// A whole file in memory.
 #[derive(Debug)]
@@ -21,8 +22,21 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    pub(crate) fn new(x: Matrix<'static>, y: Option<Vec<f64>>, schema: Schema) -> Self {
-        Self { x, y: y.unwrap_or_default(), weights: None, folds: None, schema, notes: Vec::new() }
+    /// Rows that have no targets yet.
+    pub(crate) fn new(x: Matrix<'static>, features: Features) -> Self {
+        Self {
+            x,
+            y: Vec::new(),
+            weights: None,
+            folds: None,
+            schema: Schema::new(features),
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn set_targets(&mut self, targets: Targets) {
+        (self.y, self.schema.labels) = (targets.y, targets.labels);
+        self.notes.extend(targets.note);
     }
 
     /// The rows, targets and weights, borrowed for [`normsgd::linear::fit`].
@@ -79,9 +93,22 @@ impl Schema {
     /// The class that `label` names.
     pub fn class(&self, label: &str) -> Option<f64> {
         match &self.labels {
-            Some(labels) => labels.iter().position(|known| known == label).map(|k| k as f64),
+            Some(labels) => {
+                let reading = self.label_reading();
+                let exact = labels.iter().position(|known| known == label);
+                let loose =
+                    || labels.iter().position(|known| reading.key(known) == reading.key(label));
+                exact.or_else(loose).map(|k| k as f64)
+            }
             None => label.parse().ok(),
         }
+    }
+
+    /// The user's rules for reading the targets.
+    pub(crate) fn label_reading(&self) -> Reading {
+        let Features::Table(encoder) = &self.features else { return Reading::default() };
+        let target = encoder.columns.iter().position(|column| column.kind == Kind::Target);
+        encoder.reading.of_column(target.unwrap_or(usize::MAX))
     }
 }
 
@@ -93,6 +120,8 @@ pub enum Features {
     Ids(Ids),
     /// This many columns of an array, named by their positions from 0.
     Positions(usize),
+    /// The encoded columns of a table.
+    Table(Encoder),
 }
 
 impl Features {
@@ -101,6 +130,7 @@ impl Features {
         match self {
             Self::Ids(ids) => ids.of_columns.len(),
             Self::Positions(columns) => *columns,
+            Self::Table(encoder) => encoder.features(),
         }
     }
 
@@ -109,6 +139,32 @@ impl Features {
         match self {
             Self::Ids(ids) => ids.of_columns[column].to_string(),
             Self::Positions(_) => column.to_string(),
+            Self::Table(encoder) => encoder.feature_name(column),
+        }
+    }
+
+    /// The encoder, if the columns come from a table.
+    pub fn encoder(&self) -> Option<&Encoder> {
+        if let Self::Table(encoder) = self { Some(encoder) } else { None }
+    }
+
+    /// Which columns to standardise. Unless `asked`, a table's numbers are and a matrix's are not.
+    pub fn standardize(&self, asked: Option<bool>) -> Standardize {
+        match (self, asked) {
+            (Self::Table(encoder), None | Some(true)) => Standardize::Each(
+                (0..encoder.features()).map(|feature| encoder.is_numeric(feature)).collect(),
+            ),
+            _ => Standardize::All(asked.unwrap_or(false)),
+        }
+    }
+
+    /// The names that a table's header should have.
+    pub(crate) fn column_names(&self) -> Vec<&str> {
+        match self {
+            Self::Table(encoder) if encoder.named => {
+                encoder.columns.iter().map(|column| &*column.name).collect()
+            }
+            _ => Vec::new(),
         }
     }
 }

@@ -14,6 +14,7 @@ type Bytes = Box<dyn Read + Send>;
 pub(crate) struct Input {
     pub origin: Origin,
     bytes: Bytes,
+    is_plain_file: bool,
 }
 
 /// Which input is being read, and how far the reading has come.
@@ -50,7 +51,7 @@ impl Input {
         let size = size.filter(|&size| size > 0);
         let origin = Origin { path: path.into(), size, consumed: Arc::default() };
         let bytes = Box::new(Counted(bytes, origin.consumed.clone()));
-        let mut input = Self { origin, bytes };
+        let mut input = Self { origin, bytes, is_plain_file: false };
         let magic = input.peek(6)?;
         input.bytes = match magic[..] {
             [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(input.bytes)),
@@ -64,7 +65,7 @@ impl Input {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 Box::new(zstd::Decoder::new(input.bytes).map_err(Error::io(path))?)
             }
-            _ => input.bytes,
+            _ => return Ok(Self { is_plain_file: size.is_some(), ..input }),
         };
         Ok(input)
     }
@@ -90,6 +91,16 @@ impl Input {
         let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
         self.bytes = Box::new(Cursor::new(head.clone()).chain(rest));
         Ok(head)
+    }
+
+    /// The input as a file, for the formats that jump about in it. A stream is copied to disk.
+    pub fn into_file(mut self) -> Result<File> {
+        let path = self.origin.path.clone();
+        let mut copy = || {
+            let mut copy = tempfile::tempfile()?;
+            io::copy(&mut self.bytes, &mut copy).map(|_| copy)
+        };
+        if self.is_plain_file { File::open(&path) } else { copy() }.map_err(Error::io(&path))
     }
 
     /// Reads until `buffer` is full or the input ends, and returns the number of bytes.

@@ -2,34 +2,45 @@
 //!
 //! ```no_run
 //! use normsgd::{Silent, linear};
-//! use normsgd_io::{ReadOptions, SavedModel};
+//! use normsgd_io::SavedModel;
 //!
-//! let dataset = normsgd_io::read("train.svm.gz".as_ref(), &ReadOptions::default(), &Silent)?;
+//! let dataset = normsgd_io::read("train.svm.gz".as_ref(), &Default::default(), &Default::default(), &Silent)?;
 //! let settings = linear::Settings::default();
 //! let fit = linear::fit(&dataset.data()?, &settings)?;
 //! SavedModel::new(fit.model, fit.summary, dataset.schema, &settings)?.save("model.json".as_ref())?;
 //! # Ok::<(), normsgd_io::Error>(())
 //! ```
 
+mod array;
 mod atomic;
+mod csv;
 mod dataset;
 mod error;
 pub mod export;
+mod format;
+mod ids;
 mod input;
 mod libsvm;
 pub mod limits;
 mod model_file;
+mod parquet;
+mod per_feature;
+mod per_row;
 mod pipeline;
 mod predict;
 mod read;
 mod storage;
+pub mod table;
 mod task;
 mod text;
 pub mod video;
 
+pub use array::read_matrix;
 pub use atomic::write_atomically;
 pub use dataset::{Block, Dataset, Features, Ids, Note, Schema};
 pub use error::{Error, Result};
+pub use format::TextFormat;
 pub use model_file::SavedModel;
+pub use per_row::PerRow;
 pub use predict::Scores;
-pub use read::{ReadOptions, read, read_blocks};
+pub use read::{ReadOptions, TrainingOptions, read, read_blocks};

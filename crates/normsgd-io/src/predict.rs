@@ -1,9 +1,9 @@
 //! A model applied to a file, block by block.
 
 use crate::dataset::{Block, Note};
-use crate::{Error, ReadOptions, Result, SavedModel, export, read_blocks};
+use crate::{Error, ReadOptions, Result, SavedModel, export, per_row, read_blocks};
 use normsgd::Monitor;
-use normsgd::linear::Matrix;
+use normsgd::linear::{Matrix, Model};
 use std::fmt::Write as _;
 use std::io;
 use std::path::Path;
@@ -76,7 +76,9 @@ impl SavedModel {
         monitor: &dyn Monitor,
         mut write: impl FnMut(&[u8]) -> io::Result<()> + Send,
     ) -> Result<Scores> {
-        let (model, classes) = (&self.model, &self.model.classes);
+        // The blocks hold only the features that have a weight.
+        let (wanted, classes) = (&self.model.features[..], &self.model.classes);
+        let model = Model { features: (0..wanted.len() as u32).collect(), ..self.model.clone() };
         if probabilities {
             // A model that has none is refused before any reading.
             model.probabilities(&Matrix::dense(0, 0, Vec::<f64>::new())?)?;
@@ -95,15 +97,26 @@ impl SavedModel {
             }
             Ok((text, predicted, y))
         };
+        let given =
+            options.labels.as_deref().map(|path| per_row::read(path, "label", None)).transpose()?;
+        let given = given.map(|labels| labels.into_known_targets(&self.schema));
         let mut scores = Scores::default();
         let finish = |(text, predicted, y): (String, Vec<f64>, Vec<f64>)| {
-            predicted
-                .into_iter()
-                .zip(y)
-                .for_each(|(predicted, y)| scores.add(predicted, y, classes));
+            for (predicted, y) in predicted.into_iter().zip(y) {
+                let given = given.as_ref().and_then(|given| given.get(scores.rows as usize));
+                scores.add(predicted, *given.unwrap_or(&y), classes);
+            }
             write(text.as_bytes()).map_err(Error::Output)
         };
-        let notes = read_blocks(path, &self.schema, options, monitor, predict, finish)?;
+        let notes = read_blocks(path, (&self.schema, wanted), options, monitor, predict, finish)?;
+        if let Some((path, given)) = options
+            .labels
+            .as_deref()
+            .zip(given)
+            .filter(|(_, given)| given.len() as u64 != scores.rows)
+        {
+            return Err(per_row::miscount(path, given.len(), scores.rows as usize));
+        }
         Ok(Scores { notes, ..scores })
     }
 }

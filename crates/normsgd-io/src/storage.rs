@@ -25,7 +25,7 @@ pub(crate) fn reserve<T: bytemuck::Pod>(items: &mut Vec<T>, more: usize, done: f
 }
 
 /// Whether single precision holds every value exactly.
-pub(crate) fn fits_f32(values: &[f64]) -> bool {
+fn fits_f32(values: &[f64]) -> bool {
     let fits = |values: &[f64]| {
         simd::vectorized(
             #[inline(always)]
@@ -33,6 +33,16 @@ pub(crate) fn fits_f32(values: &[f64]) -> bool {
         )
     };
     values.chunks(1024).all(fits)
+}
+
+/// The values in single precision, if that is exact.
+pub(crate) fn narrowest(values: Vec<f64>) -> Values<'static> {
+    if !fits_f32(&values) {
+        return values.into();
+    }
+    let mut narrow = Floats::default();
+    narrow.extend(&values, 1.0);
+    narrow.into()
 }
 
 /// A growing array of values. It stays in single precision for as long as that is exact.
@@ -69,12 +79,39 @@ impl Floats {
         }
     }
 
-    /// Spreads sparse rows out into dense ones, in place. `column(k)` is where value k belongs,
-    /// and rises along each row.
-    pub fn spread(&mut self, starts: &[usize], columns: usize, column: impl Fn(usize) -> usize) {
+    pub fn len(&self) -> usize {
         match self {
-            Self::Single(values) => spread(values, starts, columns, column),
-            Self::Double(values) => spread(values, starts, columns, column),
+            Self::Single(values) => values.len(),
+            Self::Double(values) => values.len(),
+        }
+    }
+
+    pub fn get(&self, k: usize) -> f64 {
+        match self {
+            Self::Single(values) => values[k].into(),
+            Self::Double(values) => values[k],
+        }
+    }
+
+    /// Turns a matrix of this many rows and columns into its transpose.
+    pub fn transpose(&mut self, rows: usize, columns: usize) {
+        match self {
+            Self::Single(values) => *values = transposed(values, rows, columns),
+            Self::Double(values) => *values = transposed(values, rows, columns),
+        }
+    }
+
+    /// Spreads sparse rows out into dense ones, in place. The values come in `runs`, each with its
+    /// first column and its length.
+    pub fn spread(
+        &mut self,
+        starts: &[usize],
+        columns: usize,
+        runs: impl DoubleEndedIterator<Item = (u32, usize)>,
+    ) {
+        match self {
+            Self::Single(values) => spread(values, starts, columns, runs),
+            Self::Double(values) => spread(values, starts, columns, runs),
         }
     }
 }
@@ -92,25 +129,43 @@ fn spread<T: bytemuck::Pod>(
     values: &mut Vec<T>,
     starts: &[usize],
     columns: usize,
-    column: impl Fn(usize) -> usize,
+    runs: impl DoubleEndedIterator<Item = (u32, usize)>,
 ) {
-    let len = (starts.len() - 1) * columns;
-    reserve(values, len - values.len(), 1.0);
-    values.resize(len, T::zeroed());
+    let (mut row, mut from) = (starts.len() - 1, values.len());
+    let mut end = row * columns;
+    if end == from {
+        return;
+    }
+    reserve(values, end - from, 1.0);
+    values.resize(end, T::zeroed());
     // Values only move up, so going backwards overwrites none that is still needed.
-    for (row, bounds) in starts.windows(2).enumerate().rev() {
-        let (stored, first) = (bounds[0]..bounds[1], row * columns);
-        if stored.len() < columns {
-            let mut end = first + columns;
-            for k in stored.rev() {
-                let at = first + column(k);
-                values[at] = values[k];
-                values[at + 1..end].fill(T::zeroed());
-                end = at;
+    for (column, len) in runs.rev() {
+        from -= len;
+        while starts[row] > from {
+            row -= 1;
+        }
+        let to = row * columns + column as usize;
+        match len {
+            1 => values[to] = values[from],
+            _ => values.copy_within(from..from + len, to),
+        }
+        if to + len < end {
+            values[to + len..end].fill(T::zeroed());
+        }
+        end = to;
+    }
+    values[..end].fill(T::zeroed());
+}
+
+fn transposed<T: bytemuck::Pod>(values: &[T], rows: usize, columns: usize) -> Vec<T> {
+    const TILE: usize = 32;
+    let mut out = buffer::zeros(values.len());
+    for first in (0..columns).step_by(TILE) {
+        for (i, row) in values.chunks(columns).enumerate() {
+            for (j, &value) in row.iter().enumerate().skip(first).take(TILE) {
+                out[j * rows + i] = value;
             }
-            values[first..end].fill(T::zeroed());
-        } else if stored.start < first {
-            values.copy_within(stored, first);
         }
     }
+    out
 }

@@ -1,7 +1,7 @@
 //! `normsgd fit`
 
 use crate::console::Console;
-use crate::reading::FileFlags;
+use crate::reading::{ColumnFlags, FileFlags};
 use crate::settings::{ModelFlags, PathFlags, SolverFlags};
 use crate::{outputs, summary};
 use anyhow::{Context, Result, bail};
@@ -16,7 +16,7 @@ const WEIGHTS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The training data, compressed or not, or - for standard input
+    /// The training data (LIBSVM, CSV, Parquet, .npy or .npz; compressed or not), or - for standard input
     data: PathBuf,
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
@@ -32,6 +32,8 @@ pub struct Arguments {
     path: Option<PathBuf>,
     #[command(flatten)]
     model: ModelFlags,
+    #[command(flatten)]
+    columns: ColumnFlags,
     #[command(flatten)]
     paths: PathFlags,
     #[command(flatten)]
@@ -49,13 +51,28 @@ struct Times {
 pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let mut settings = arguments.settings()?;
     let outputs = [&arguments.output, &arguments.trace, &arguments.path];
-    outputs::check(outputs.into_iter().flatten(), [&arguments.data])?;
+    let Arguments { model, columns, file, .. } = &arguments;
+    let inputs = [
+        &model.groups,
+        &model.penalty_weights,
+        &columns.weight_file,
+        &columns.fold_file,
+        &file.labels,
+    ];
+    outputs::check(
+        outputs.into_iter().flatten(),
+        inputs.into_iter().flatten().chain([&arguments.data]),
+    )?;
     let data_name = || arguments.data.display().to_string();
 
     let start = Instant::now();
-    let mut dataset =
-        normsgd_io::read(&arguments.data, &arguments.file.options(settings.threads), console)?;
-    arguments.model.adapt(&mut settings, &mut dataset).with_context(data_name)?;
+    let mut dataset = normsgd_io::read(
+        &arguments.data,
+        &file.options(settings.threads),
+        &columns.options(),
+        console,
+    )?;
+    model.adapt(&mut settings, &mut dataset)?;
     console.warn_of(&dataset.notes);
     let read = start.elapsed().as_secs_f64();
 

@@ -6,7 +6,7 @@ use crate::reading::FileFlags;
 use crate::summary::{counted, printable, rounded};
 use anyhow::Result;
 use normsgd::{Monitor, Silent};
-use normsgd_io::{Error, SavedModel, Scores, write_atomically};
+use normsgd_io::{Error, ReadOptions, SavedModel, Scores, write_atomically};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Write the predictions here in place of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// The LIBSVM id of an array's first column, if only one of the model and the data is an array
+    #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u64).range(..=1))]
+    first_id: Option<u64>,
     /// Threads to use [default: one per core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -30,9 +33,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
-    outputs::check(&arguments.output, [&arguments.model, &arguments.data])?;
+    outputs::check(
+        &arguments.output,
+        [&arguments.model, &arguments.data].into_iter().chain(&arguments.file.labels),
+    )?;
     let saved = SavedModel::load(&arguments.model)?;
-    let options = arguments.file.options(arguments.threads);
+    let options =
+        ReadOptions { first_id: arguments.first_id, ..arguments.file.options(arguments.threads) };
     let predict = |out: &mut (dyn Write + Send), monitor: &dyn Monitor| {
         saved.predict_file(&arguments.data, &options, arguments.proba, monitor, |text| {
             out.write_all(text)

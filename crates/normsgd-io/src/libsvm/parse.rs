@@ -37,7 +37,7 @@ impl Rows {
 
     #[inline(always)]
     fn parse_inline(&mut self, text: &[u8], demands: Demands) -> Result<(), Fault> {
-        let mut marks = self.marks.find(text, |b| (b <= b' ') | (b == b':') | (b == b'#'));
+        let mut marks: &[u32] = self.marks.find(text, |b| (b <= b' ') | (b == b':') | (b == b'#'));
         self.labels.clear();
         self.ends.clear();
         self.ids.resize(marks.len() / 2 + 1, 0);

@@ -2,6 +2,7 @@
 
 use super::SavedModel;
 use crate::dataset::{Features, Ids, Schema};
+use crate::table::{Column, Encoder, Kind, Reading};
 use normsgd::Status;
 use normsgd::linear::{Loss, Matrix, Model, Summary};
 use serde::{Deserialize, Serialize};
@@ -50,14 +51,100 @@ struct Fit {
 #[derive(Serialize, Deserialize)]
 struct Weight {
     feature: u64,
+    /// For people: a table's `feature` number already fixes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
     weight: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    spread: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Input {
-    Libsvm { first_id: u64, last_id: u64 },
-    Array { columns: usize },
+    Libsvm {
+        first_id: u64,
+        last_id: u64,
+    },
+    Array {
+        columns: usize,
+    },
+    Table {
+        named: bool,
+        keep_case: bool,
+        /// Words that mean a missing value in every column.
+        missing: Vec<String>,
+        columns: Vec<TableColumn>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct TableColumn {
+    name: String,
+    kind: ColumnKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mean: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    categories: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    missing_feature: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    missing: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum ColumnKind {
+    Number,
+    Category,
+    Target,
+    Unused,
+}
+
+impl From<&Encoder> for Input {
+    fn from(encoder: &Encoder) -> Self {
+        let rules = &encoder.reading.missing;
+        let missing = |column| {
+            rules.iter().filter(|rule| rule.0 == column).map(|rule| rule.1.clone()).collect()
+        };
+        let column = |(j, column): (usize, &Column)| {
+            let (kind, mean, categories) = match &column.kind {
+                &Kind::Number { mean } => (ColumnKind::Number, Some(mean), Vec::new()),
+                Kind::Category(categories) => (ColumnKind::Category, None, categories.clone()),
+                Kind::Target => (ColumnKind::Target, None, Vec::new()),
+                Kind::Unused => (ColumnKind::Unused, None, Vec::new()),
+            };
+            let (name, missing_feature) = (column.name.clone(), column.flags_missing);
+            TableColumn { name, kind, mean, categories, missing_feature, missing: missing(Some(j)) }
+        };
+        Self::Table {
+            named: encoder.named,
+            keep_case: encoder.reading.keep_case,
+            missing: missing(None),
+            columns: encoder.columns.iter().enumerate().map(column).collect(),
+        }
+    }
+}
+
+fn encoder(
+    named: bool,
+    keep_case: bool,
+    missing: Vec<String>,
+    columns: Vec<TableColumn>,
+) -> Encoder {
+    let mut missing: Vec<_> = missing.into_iter().map(|word| (None, word)).collect();
+    let column = |(j, column): (usize, TableColumn)| {
+        missing.extend(column.missing.into_iter().map(|word| (Some(j), word)));
+        let kind = match column.kind {
+            ColumnKind::Number => Kind::Number { mean: column.mean.unwrap_or(f64::NAN) },
+            ColumnKind::Category => Kind::Category(column.categories),
+            ColumnKind::Target => Kind::Target,
+            ColumnKind::Unused => Kind::Unused,
+        };
+        Column { name: column.name, kind, flags_missing: column.missing_feature }
+    };
+    let columns = columns.into_iter().enumerate().map(column).collect();
+    Encoder::new(columns, named, Reading { missing, keep_case })
 }
 
 impl From<&SavedModel> for File {
@@ -67,7 +154,11 @@ impl From<&SavedModel> for File {
                 Features::Ids(ids) => ids.of_columns[column as usize],
                 _ => column.into(),
             };
-            Weight { feature, weight: weight.into() }
+            let table = schema.features.encoder().map(|encoder| {
+                (encoder.feature_name(column as usize), encoder.spread(column as usize))
+            });
+            let (name, spread) = table.unzip();
+            Weight { feature, name, weight: weight.into(), spread }
         };
         let names = || model.classes.iter().map(|&class| schema.label(class)).collect();
         Self {
@@ -102,6 +193,7 @@ impl From<&SavedModel> for File {
             input: match &schema.features {
                 Features::Ids(ids) => Input::Libsvm { first_id: ids.first, last_id: ids.last },
                 &Features::Positions(columns) => Input::Array { columns },
+                Features::Table(encoder) => encoder.into(),
             },
         }
     }
@@ -113,6 +205,9 @@ impl TryFrom<File> for SavedModel {
     fn try_from(file: File) -> Result<Self, String> {
         let File { fit, weights, .. } = file;
         let listed: Vec<u64> = weights.iter().map(|weight| weight.feature).collect();
+        let positions = || listed.iter().map(|&j| j as u32).collect();
+        let holds =
+            |count: usize| count == fit.features && listed.iter().all(|&j| j < count as u64);
         let (features, columns, fits) = match file.input {
             Input::Libsvm { first_id: first, last_id: last } => {
                 let fits = first <= 1
@@ -121,9 +216,14 @@ impl TryFrom<File> for SavedModel {
                 let columns = (0..listed.len() as u32).collect();
                 (Features::Ids(Ids { of_columns: listed.clone(), first, last }), columns, fits)
             }
-            Input::Array { columns } => {
-                let fits = columns == fit.features && listed.iter().all(|&j| j < columns as u64);
-                (Features::Positions(columns), listed.iter().map(|&j| j as u32).collect(), fits)
+            Input::Array { columns } => (Features::Positions(columns), positions(), holds(columns)),
+            Input::Table { named, keep_case, missing, columns } => {
+                let mut encoder = encoder(named, keep_case, missing, columns);
+                let fits = holds(encoder.features());
+                for weight in weights.iter().filter(|_| fits) {
+                    encoder.spreads[weight.feature as usize] = weight.spread.unwrap_or(0.0);
+                }
+                (Features::Table(encoder), positions(), fits)
             }
         };
         if !fits || fit.features > Matrix::MAX_SIDE || !listed.is_sorted_by(|a, b| a < b) {

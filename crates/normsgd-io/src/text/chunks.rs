@@ -64,10 +64,7 @@ impl Chunks {
                 break end;
             }
             if size >= limits::LINE_BYTES {
-                let message = format!(
-                    "the line is longer than the limit of {} MiB, or a quote in it is never closed",
-                    limits::LINE_BYTES >> 20
-                );
+                let message = limits::line_too_long();
                 return Err(Error::at_line(&self.input.origin.path, self.line, message));
             }
             size = limits::LINE_BYTES.min(2 * size);
@@ -88,7 +85,7 @@ pub(crate) fn after_last_line(text: &[u8]) -> Option<usize> {
 }
 
 /// The number of LF, CRLF and CR line ends before the last byte.
-fn line_ends(text: &[u8]) -> u64 {
+pub(crate) fn line_ends(text: &[u8]) -> u64 {
     let (bytes, next) = (text, text.get(1..).unwrap_or_default());
     simd::vectorized(
         #[inline(always)]

@@ -9,7 +9,7 @@ pub(crate) struct Marks(Vec<u32>);
 impl Marks {
     /// The offsets of the `wanted` bytes. Call it inside [`normsgd::simd::vectorized`].
     #[inline(always)]
-    pub fn find(&mut self, text: &[u8], wanted: impl Fn(u8) -> bool) -> &[u32] {
+    pub fn find(&mut self, text: &[u8], wanted: impl Fn(u8) -> bool) -> &mut [u32] {
         if self.0.len() < text.len() + 64 {
             self.0 = vec![0; text.len() * 9 / 8 + 64];
         }
@@ -34,7 +34,7 @@ impl Marks {
             self.0[count] = at as u32;
             count += 1;
         }
-        &self.0[..count]
+        &mut self.0[..count]
     }
 }
 

@@ -4,7 +4,7 @@ mod chunks;
 mod marks;
 pub(crate) mod number;
 
-pub(crate) use chunks::{Chunk, Chunks, after_last_line};
+pub(crate) use chunks::{Chunk, Chunks, after_last_line, line_ends};
 pub(crate) use marks::Marks;
 
 /// The user's text, made short and safe for a message.

@@ -19,6 +19,16 @@ pub(crate) fn any_float(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|value: &f64| value.is_finite())
 }
 
+/// The finite number that `text` spells with a decimal comma.
+pub(crate) fn comma_float(text: &[u8]) -> Option<f64> {
+    let mut room = [0; 40];
+    let copy = room.get_mut(..text.len()).filter(|_| !text.contains(&b'.'))?;
+    copy.iter_mut()
+        .zip(text)
+        .for_each(|(copy, &byte)| *copy = if byte == b',' { b'.' } else { byte });
+    any_float(copy)
+}
+
 /// The whole number in `text[field]`.
 #[inline(always)]
 pub(crate) fn whole(text: &[u8], field: Range<usize>) -> Option<u64> {

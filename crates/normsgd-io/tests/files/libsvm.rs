@@ -63,7 +63,14 @@ fn large_files_of_every_shape_are_read_exactly() {
         (generate(5_000, &narrow, 0.9, quarters), true, true),
         (generate(30_000, &narrow, 0.5, rarely_double), false, false),
         (generate(3_000, &hashed, 0.2, any), false, false),
-        (generate(3, &wide, 1.0, quarters), true, true),
+        (generate(3, &wide, 0.999, quarters), true, true),
+        (
+            generate(3_000, &narrow, 1.0, quarters) + &generate(900, &hashed, 0.2, quarters),
+            false,
+            true,
+        ),
+        (generate(3_000, &narrow, 1.0, quarters) + "1 1000:1\n1\n", true, true),
+        (generate(3_000, &narrow, 1.0, quarters) + &generate(1, &wide, 1.0, quarters), false, true),
     ] {
         for threads in [1, 5] {
             let options = ReadOptions { threads: Some(threads), ..ReadOptions::default() };
@@ -72,7 +79,7 @@ fn large_files_of_every_shape_are_read_exactly() {
             assert_eq!(dataset.x.pattern().is_none(), dense);
             assert_eq!(matches!(dataset.x.values(), Values::F32(_)), single);
 
-            let mut streamed = Vec::new();
+            let (mut streamed, all) = (Vec::new(), Vec::from_iter(0..dataset.x.columns() as u32));
             let (work, finish) = (
                 |block: normsgd_io::Block| Ok(nonzeros(&block.x)),
                 |rows| {
@@ -82,7 +89,7 @@ fn large_files_of_every_shape_are_read_exactly() {
             );
             normsgd_io::read_blocks(
                 file(&text).path(),
-                &dataset.schema,
+                (&dataset.schema, &all),
                 &options,
                 &Silent,
                 work,
@@ -173,6 +180,7 @@ fn reading_stops_when_the_monitor_asks() {
             true
         }
     }
-    let result = normsgd_io::read(file("1 1:1\n").path(), &ReadOptions::default(), &Stop);
+    let result =
+        normsgd_io::read(file("1 1:1\n").path(), &Default::default(), &Default::default(), &Stop);
     assert!(matches!(result, Err(Error::Interrupted)));
 }

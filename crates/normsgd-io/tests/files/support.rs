@@ -13,7 +13,7 @@ pub fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
 }
 
 pub fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Dataset> {
-    normsgd_io::read(file(bytes).path(), options, &Silent)
+    normsgd_io::read(file(bytes).path(), options, &Default::default(), &Silent)
 }
 
 pub fn read(bytes: impl AsRef<[u8]>) -> Result<Dataset> {

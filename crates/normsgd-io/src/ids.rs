@@ -1,6 +1,7 @@
 //! From the ids of a file, which may be any `u64`, to compact column numbers in the same order.
 
 use foldhash::HashMap;
+use normsgd::linear::Matrix;
 
 /// Smaller ids are kept as bits, and larger ones in a hash map.
 const SMALL: u64 = 1 << 27;
@@ -20,6 +21,10 @@ impl IdSet {
     #[inline(always)]
     pub fn insert(&mut self, id: u64) -> u32 {
         self.small_code(id).unwrap_or_else(|| self.insert_slowly(id))
+    }
+
+    pub fn len(&self) -> usize {
+        self.large.len() + self.small.iter().map(|bits| bits.count_ones() as usize).sum::<usize>()
     }
 
     pub fn is_full(&self) -> bool {
@@ -62,7 +67,8 @@ impl IdSet {
         for (column, id) in ids.iter().enumerate().skip(small) {
             large[self.large[id] as usize - SMALL as usize] = column as u32;
         }
-        (ids, Numbering { set: self, before, large })
+        let columns = ids.len();
+        (ids, Numbering { set: self, before, large, columns })
     }
 }
 
@@ -72,6 +78,7 @@ pub(crate) struct Numbering {
     /// The number of ids below each word of bits.
     before: Vec<u32>,
     large: Vec<u32>,
+    columns: usize,
 }
 
 impl Numbering {
@@ -88,6 +95,24 @@ impl Numbering {
             Some(bits) => self.before[word] + (bits & !(u64::MAX << (code % 64))).count_ones(),
             None => self.large[code as usize - SMALL as usize],
         }
+    }
+
+    /// The matrix of these rows of ids and values. Ids that have no column are left out.
+    pub fn select(
+        &self,
+        rows: impl Iterator<Item = impl Iterator<Item = (u64, f64)>>,
+    ) -> normsgd::Result<Matrix<'static>> {
+        let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in rows {
+            for (column, value) in
+                row.filter_map(|(id, value)| Some((self.column_of_id(id)?, value)))
+            {
+                indices.push(column);
+                values.push(value);
+            }
+            starts.push(indices.len());
+        }
+        Matrix::sparse(self.columns, starts, indices, values)
     }
 
     #[inline(always)]

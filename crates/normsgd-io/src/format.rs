@@ -1,0 +1,76 @@
+//! Which format a data file has.
+
+use crate::input::Input;
+use crate::{Error, ReadOptions, Result};
+use std::path::Path;
+
+/// The formats of text. Binary formats are always known by their first bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum TextFormat {
+    /// `label id:value ...`
+    Libsvm,
+    /// A table, with any separator.
+    Csv,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Text(TextFormat),
+    Parquet,
+    Npy,
+    Npz,
+}
+
+impl Format {
+    /// Opens an input, as UTF-8 if it is text.
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<(Self, Input)> {
+        let mut input = Input::open(path)?;
+        if let Some(format) = Self::binary(&mut input)? {
+            return Ok((format, input));
+        }
+        let mut input = input.into_text(options.encoding.as_deref())?;
+        let head = input.peek(8 << 10)?;
+        if 8 * head.iter().filter(|&&byte| byte == 0).count() > head.len() {
+            let message = "this is not LIBSVM, CSV, Parquet, .npy or .npz data; if it is UTF-16 text, give --encoding utf-16le";
+            return Err(Error::invalid(&input.origin.path, message));
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let by_name = name.split('.').skip(1).find_map(|extension| match extension {
+            "csv" | "tsv" => Some(TextFormat::Csv),
+            "svm" | "libsvm" | "svmlight" => Some(TextFormat::Libsvm),
+            _ => None,
+        });
+        let by_flag = options.format.or(options.separator.and(Some(TextFormat::Csv)));
+        Ok((Self::Text(by_flag.or(by_name).unwrap_or_else(|| by_content(&head))), input))
+    }
+
+    pub fn binary(input: &mut Input) -> Result<Option<Self>> {
+        Ok(match &input.peek(6)?[..] {
+            b"\x93NUMPY" => Some(Self::Npy),
+            [b'P', b'K', 3, 4, ..] => Some(Self::Npz),
+            [b'P', b'A', b'R', b'1', ..=0x1f, ..] => Some(Self::Parquet),
+            _ => None,
+        })
+    }
+}
+
+/// LIBSVM, unless more lines have several cells than have an `id:value` among their first two words.
+fn by_content(head: &[u8]) -> TextFormat {
+    let is_pair = |word: &str| {
+        let is_id = |id: &str| id == "qid" || id.parse::<u64>().is_ok();
+        word.split_once(':')
+            .is_some_and(|(id, value)| is_id(id) && !value.contains([':', ',', ';', '|']))
+    };
+    let (mut pairs, mut cells) = (0, 0);
+    for line in String::from_utf8_lossy(head).split(['\n', '\r']) {
+        let line = line.split('#').next().unwrap_or_default().trim();
+        let words = || line.split_ascii_whitespace();
+        if words().take(2).any(is_pair) && words().skip(2).take(1).all(|word| word.contains(':')) {
+            pairs += 1;
+        } else if line.contains([',', ';', '|', '\t', ' ']) {
+            cells += 1;
+        }
+    }
+    if cells > pairs { TextFormat::Csv } else { TextFormat::Libsvm }
+}

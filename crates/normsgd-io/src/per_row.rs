@@ -1,0 +1,66 @@
+//! Values that belong to the rows but are no features: targets, weights and folds.
+
+use crate::array::Npy;
+use crate::format::Format;
+use crate::input::Input;
+use crate::table::{Header, Table, spelling};
+use crate::{Error, Result, csv};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Where to find a value for each row.
+#[derive(Clone, Debug)]
+pub enum PerRow {
+    /// A column of the table, or an array of the `.npz` file.
+    Column(String),
+    /// A `.npy` vector, or text with a value on each line.
+    File(PathBuf),
+}
+
+/// Reads a file of values into a table whose one column is called `name`.
+///
+/// In text, a first line that is no number and never recurs is a header, unless `rows` needs it.
+pub(crate) fn read(path: &Path, name: &str, rows: Option<usize>) -> Result<Table> {
+    let mut input = Input::open(path)?;
+    if Format::binary(&mut input)? == Some(Format::Npy) {
+        let table = Npy::open(input).map_err(Error::io(path))?.column(path, name)?;
+        return rows.into_iter().try_fold(table, with_rows);
+    }
+    let records = csv::read_records(input)?;
+    let value = |cells: &'_ [String]| cells[cells.len() - 1].clone();
+    let has_header = records.split_first().is_some_and(|((_, first), rest)| {
+        let is_name = || {
+            spelling::to_number(&value(first), None).is_none()
+                && rest.iter().all(|(_, cells)| cells.last() != first.last())
+        };
+        rows != Some(records.len()) && (first[0].is_empty() || is_name())
+    });
+    let mut table = Table::new(Arc::new(Header::new(path, vec![name.into()], true)?));
+    for (line, cells) in &records[usize::from(has_header)..] {
+        // pandas writes its index first, and then always a header.
+        if cells.len() != if has_header { records[0].1.len().min(2) } else { 1 } {
+            return Err(Error::at_line(
+                path,
+                *line,
+                format!("there should be one {name} on each line"),
+            ));
+        }
+        let cell = table.cell(0, value(cells).as_bytes()).expect("a String is UTF-8");
+        table.cells.push(cell);
+        table.places.push(*line);
+    }
+    rows.into_iter().try_fold(table, with_rows)
+}
+
+/// The table, if it has that many rows.
+pub(crate) fn with_rows(table: Table, rows: usize) -> Result<Table> {
+    if table.rows() == rows {
+        Ok(table)
+    } else {
+        Err(miscount(&table.header.path, table.rows(), rows))
+    }
+}
+
+pub(crate) fn miscount(path: &Path, values: usize, rows: usize) -> Error {
+    Error::invalid(path, format!("it has {values} values, but the data has {rows} rows"))
+}

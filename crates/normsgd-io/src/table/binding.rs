@@ -1,0 +1,303 @@
+//! An encoder matched to the columns of one table.
+
+use super::header::listing;
+use super::{Encoder, Header, Kind, Table, kinds, spelling, words};
+use crate::dataset::Note;
+use crate::text::quoted;
+use crate::{Result, storage};
+use foldhash::HashMap;
+use normsgd::linear::Matrix;
+use normsgd::{buffer, parallel};
+use std::collections::BTreeMap;
+
+/// For each of the encoder's columns: how many cells held no known category, and one of them.
+pub(super) type Unseen = BTreeMap<usize, (usize, String)>;
+
+/// Makes the wanted features, and only those, from a table's cells.
+pub(super) struct Binding<'a> {
+    encoder: &'a Encoder,
+    steps: Vec<Step>,
+    /// The step for each column of the table.
+    step_of: Vec<Option<usize>>,
+    /// By step and key, the output of each known category, if it is wanted.
+    categories: HashMap<(usize, String), Option<u32>>,
+    outputs: usize,
+    /// Where the table has the target.
+    pub target: Option<usize>,
+    /// The encoder's columns that the table lacks, and that no wanted feature needs.
+    absent: Vec<usize>,
+}
+
+/// What one column gives.
+struct Step {
+    column: usize,
+    source: usize,
+    /// For a column of numbers, what stands in for a missing one.
+    mean: Option<f64>,
+    /// The outputs of the number itself and of the flag for a missing value.
+    value: Option<u32>,
+    flag: Option<u32>,
+}
+
+impl<'a> Binding<'a> {
+    /// Matches columns by name, or by position if either side has no names. `wanted` rises.
+    pub fn new(encoder: &'a Encoder, header: &Header, wanted: &[u32]) -> Result<Self> {
+        let sources = if encoder.named && header.named {
+            by_name(encoder, header)
+        } else {
+            by_position(encoder, header)?
+        };
+        let binding = Self::with_sources(encoder, &sources, header.names.len(), wanted);
+        let lacking: Vec<usize> =
+            binding.absent.iter().copied().filter(|&j| is_wanted(encoder, j, wanted)).collect();
+        if !lacking.is_empty() {
+            let (lacking, present) = (binding.names(&lacking), header.listing());
+            return Err(header.invalid(format!("the model needs columns that are missing: {lacking}; the columns here are {present}")));
+        }
+        Ok(binding)
+    }
+
+    /// For the table that the encoder was learnt from.
+    pub fn in_order(encoder: &'a Encoder, wanted: &[u32]) -> Self {
+        let width = encoder.columns.len();
+        Self::with_sources(encoder, &(0..width).map(Some).collect::<Vec<_>>(), width, wanted)
+    }
+
+    fn with_sources(
+        encoder: &'a Encoder,
+        sources: &[Option<usize>],
+        width: usize,
+        wanted: &[u32],
+    ) -> Self {
+        let (mut steps, mut step_of, mut categories) =
+            (Vec::new(), vec![None; width], HashMap::default());
+        let (mut target, mut absent) = (None, Vec::new());
+        let output =
+            |feature: usize| wanted.binary_search(&(feature as u32)).ok().map(|k| k as u32);
+        for (j, (column, &source)) in encoder.columns.iter().zip(sources).enumerate() {
+            let features = encoder.features_of(j);
+            match (&column.kind, source) {
+                (Kind::Target, _) => target = source,
+                (_, None) if !features.is_empty() => absent.push(j),
+                (kind, Some(source)) if is_wanted(encoder, j, wanted) => {
+                    if let Kind::Category(names) = kind {
+                        let entry = |(name, feature): (&String, usize)| {
+                            ((steps.len(), encoder.reading.key(name)), output(feature))
+                        };
+                        categories.extend(names.iter().zip(features.clone()).map(entry));
+                    }
+                    let mean = if let Kind::Number { mean } = *kind { Some(mean) } else { None };
+                    let (value, flag) = (
+                        mean.and(output(features.start)),
+                        output(features.end - 1).filter(|_| column.flags_missing),
+                    );
+                    step_of[source] = Some(steps.len());
+                    steps.push(Step { column: j, source, mean, value, flag });
+                }
+                _ => {}
+            }
+        }
+        Self { encoder, steps, step_of, categories, outputs: wanted.len(), target, absent }
+    }
+
+    /// Whether a column of the table has to be parsed.
+    pub fn uses(&self, source: usize) -> bool {
+        self.step_of[source].is_some() || self.target == Some(source)
+    }
+
+    /// The wanted features of each row. It may take the table's cells.
+    pub fn encode(&self, table: &mut Table) -> Result<(Matrix<'static>, Unseen)> {
+        let (flags, unseen) = self.interpret(table)?;
+        let (rows, width, outputs) = (table.rows(), table.width(), self.outputs);
+        let is_plain = |(k, step): (usize, &Step)| step.value == Some(k as u32) && step.source >= k;
+        let x = if self.steps.len() == outputs
+            && self.steps.iter().enumerate().all(is_plain)
+            && self.steps.is_sorted_by_key(|step| step.source)
+        {
+            Matrix::dense(rows, outputs, storage::narrowest(self.compact(table)))
+        } else if storage::suits_dense(1, outputs, self.steps.len()) {
+            let (mut values, tile) =
+                (buffer::zeros(rows * outputs), (1usize << 16).div_ceil(width));
+            parallel::map(
+                values.chunks_mut(tile * outputs).zip(table.cells.chunks(tile * width)),
+                |(values, cells)| {
+                    for (values, row) in values.chunks_mut(outputs).zip(cells.chunks(width)) {
+                        self.for_each_entry(row, &flags, |output, value| {
+                            values[output as usize] = value
+                        });
+                    }
+                },
+            );
+            table.cells = Vec::new();
+            Matrix::dense(rows, outputs, storage::narrowest(values))
+        } else {
+            let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+            storage::reserve(&mut indices, rows * self.steps.len(), 1.0);
+            storage::reserve(&mut values, rows * self.steps.len(), 1.0);
+            for row in table.cells.chunks(width) {
+                self.for_each_entry(row, &flags, |output, value| {
+                    if value != 0.0 {
+                        indices.push(output);
+                        values.push(value);
+                    }
+                });
+                starts.push(indices.len());
+            }
+            table.cells = Vec::new();
+            Matrix::sparse(outputs, starts, indices, storage::narrowest(values))
+        };
+        Ok((x?, unseen))
+    }
+
+    /// For each word, the output that it sets to 1. Afterwards a word among numbers is a missing value.
+    fn interpret(&self, table: &mut Table) -> Result<(Vec<Option<u32>>, Unseen)> {
+        let reading = &self.encoder.reading;
+        reading.spell_out_missing(table, |source| Some(self.steps[self.step_of[source]?].column));
+        let categorical: Vec<usize> =
+            self.steps.iter().filter(|step| step.mean.is_none()).map(|step| step.source).collect();
+        table.spell_out(&categorical, |_, _| true);
+        let (mut flags, mut numbers) =
+            (vec![None; table.words.len()], vec![None; table.words.len()]);
+        let mut unseen = Unseen::new();
+        for (code, ((source, word), count)) in
+            table.words.iter().zip(table.word_counts()).enumerate()
+        {
+            let Some(index) = self.step_of[source].filter(|_| count > 0) else { continue };
+            let step = &self.steps[index];
+            let is_missing = if step.mean.is_some() {
+                spelling::is_missing_number
+            } else {
+                spelling::is_missing_category
+            };
+            let row = || table.find_word(source, |found| found == code).map_or(0, |(row, _)| row);
+            if is_missing(word) || reading.says_missing(step.column, word) {
+                if step.mean.is_some_and(f64::is_nan) {
+                    return Err(table.fault(
+                        row(),
+                        source,
+                        "has no value, which a model fitted on an array needs",
+                    ));
+                }
+                flags[code] = step.flag;
+            } else if step.mean.is_some() {
+                let number = spelling::to_number(word, table.decimal);
+                numbers[code] = Some(
+                    number.ok_or_else(|| kinds::not_a_number(table, row(), source, word, false))?,
+                );
+            } else if let Some(&output) = self.categories.get(&(index, reading.key(word))) {
+                flags[code] = output;
+            } else {
+                unseen.entry(step.column).or_insert_with(|| (0, word.into())).0 += count;
+            }
+        }
+        table.read_out(&numbers);
+        Ok((flags, unseen))
+    }
+
+    #[inline(always)]
+    fn for_each_entry(&self, row: &[f64], flags: &[Option<u32>], mut put: impl FnMut(u32, f64)) {
+        for step in &self.steps {
+            let cell = row[step.source];
+            if let (Some(output), Some(mean)) = (step.value, step.mean) {
+                put(output, if cell.is_nan() { mean } else { cell });
+            }
+            if let Some(output) = words::code(cell).and_then(|code| flags[code]) {
+                put(output, 1.0);
+            }
+        }
+    }
+
+    /// When each output is a column of numbers, in order, the cells close up into the matrix.
+    fn compact(&self, table: &mut Table) -> Vec<f64> {
+        let (mut cells, mut len) = (std::mem::take(&mut table.cells), 0);
+        let runs: Vec<&[Step]> = self.steps.chunk_by(|a, b| a.source + 1 == b.source).collect();
+        let has_gaps = table.words.iter().any(|(source, _)| self.step_of[source].is_some());
+        for start in (0..cells.len()).step_by(table.width()) {
+            for run in &runs {
+                cells.copy_within(start + run[0].source..start + run[0].source + run.len(), len);
+                if has_gaps {
+                    for (cell, step) in
+                        cells[len..].iter_mut().zip(*run).filter(|(cell, _)| cell.is_nan())
+                    {
+                        *cell = step.mean.unwrap_or(*cell);
+                    }
+                }
+                len += run.len();
+            }
+        }
+        cells.truncate(len);
+        cells
+    }
+
+    /// Warnings about absent columns and unseen categories.
+    pub fn notes(&self, unseen: &Unseen) -> Vec<Note> {
+        let mut notes = Vec::new();
+        if !self.absent.is_empty() {
+            notes.push(format!(
+                "columns are missing, but the model has no weight on them: {}",
+                self.names(&self.absent)
+            ));
+        }
+        if !unseen.is_empty() {
+            let item = |(&j, (count, word)): (&usize, &(usize, String))| {
+                format!(
+                    "{count} in {}, such as {}",
+                    quoted(&self.encoder.columns[j].name),
+                    quoted(word)
+                )
+            };
+            notes.push(format!(
+                "unseen categories count as none of the known ones: {}",
+                listing(unseen.iter().map(item))
+            ));
+        }
+        notes.into_iter().map(Note::Warning).collect()
+    }
+
+    fn names(&self, columns: &[usize]) -> String {
+        listing(columns.iter().map(|&j| quoted(&self.encoder.columns[j].name)))
+    }
+}
+
+fn is_wanted(encoder: &Encoder, column: usize, wanted: &[u32]) -> bool {
+    let features = encoder.features_of(column);
+    let next = wanted.get(wanted.partition_point(|&feature| (feature as usize) < features.start));
+    next.is_some_and(|&feature| (feature as usize) < features.end)
+}
+
+/// A column of the table serves one column of the encoder: the one with its very name, if any.
+fn by_name(encoder: &Encoder, header: &Header) -> Vec<Option<usize>> {
+    let find = header.finder();
+    let found: Vec<_> = encoder.columns.iter().map(|column| find(&column.name)).collect();
+    let (mut sources, mut taken) = (vec![None; found.len()], vec![false; header.names.len()]);
+    for exact in [true, false] {
+        for (j, source) in found.iter().enumerate().filter_map(|(j, source)| Some((j, (*source)?)))
+        {
+            if (header.names[source] == encoder.columns[j].name) == exact
+                && !std::mem::replace(&mut taken[source], true)
+            {
+                sources[j] = Some(source);
+            }
+        }
+    }
+    sources
+}
+
+/// The table has all the training columns, or all but the target.
+fn by_position(encoder: &Encoder, header: &Header) -> Result<Vec<Option<usize>>> {
+    let (width, all, inputs) =
+        (header.names.len(), encoder.columns.len(), encoder.columns().count());
+    if width != all && width != inputs {
+        let with_target =
+            if all > inputs { format!(", or {all} with the target") } else { String::new() };
+        return Err(header.invalid(format!(
+            "it has {width} columns, but without names to match them by, the model needs {inputs}{with_target}"
+        )));
+    }
+    let mut sources = 0..;
+    Ok(encoder
+        .columns
+        .iter()
+        .map(|column| (width == all || column.kind != Kind::Target).then(|| sources.next())?)
+        .collect())
+}

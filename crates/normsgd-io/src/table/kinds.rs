@@ -1,0 +1,183 @@
+//! Whether a column holds numbers, categories or nothing of use.
+
+use super::encoder::Reading;
+use super::roles::Role;
+use super::{Decimal, Header, Table, spelling};
+use crate::text::quoted;
+use crate::{Error, Result};
+use foldhash::{HashMap, HashSet};
+
+/// Up to this many distinct numbers may be codes for categories.
+const FEW: usize = 12;
+
+/// A word of a column.
+#[derive(Clone, Copy)]
+pub(super) struct Word<'a> {
+    pub code: usize,
+    pub text: &'a str,
+    pub count: usize,
+}
+
+/// The words that occur in each column.
+pub(super) fn words_by_column(table: &Table) -> Vec<Vec<Word<'_>>> {
+    let mut columns = vec![Vec::new(); table.width()];
+    for (code, ((column, text), count)) in table.words.iter().zip(table.word_counts()).enumerate() {
+        columns[column].extend((count > 0).then_some(Word { code, text, count }));
+    }
+    columns
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Verdict {
+    Numbers,
+    Categories,
+    /// Categories, although some cells are numbers or have units.
+    Mixed,
+    Ids,
+    Dates,
+    Empty,
+}
+
+/// Judges a column by its cells. One that could be either numbers or categories is an error.
+pub(super) fn judge(
+    table: &Table,
+    column: usize,
+    words: &[Word],
+    role: Role,
+    reading: &Reading,
+) -> Result<Verdict> {
+    if role == Role::Categorical {
+        return Ok(Verdict::Categories);
+    }
+    let is_missing = |word: &Word| match role {
+        Role::Target => spelling::is_missing_label(word.text),
+        _ => spelling::is_missing_number(word.text),
+    };
+    let (missing, mut text): (Vec<Word>, Vec<Word>) =
+        words.iter().partition(|word| is_missing(word) || reading.says_missing(column, word.text));
+    let spelled = text.len();
+    text.retain(|word| spelling::to_number(word.text, table.decimal).is_none());
+    let cells = |words: &[Word]| words.iter().map(|word| word.count).sum::<usize>();
+    let (text_cells, filled) = (cells(&text), table.rows() - cells(&missing));
+    if filled == 0 {
+        return Ok(Verdict::Empty);
+    }
+    if text.is_empty() {
+        let is_id = role == Role::Feature && holds_ids(table, column);
+        return Ok(if is_id { Verdict::Ids } else { Verdict::Numbers });
+    }
+    let mostly = |test: &dyn Fn(&str) -> bool| {
+        2 * text.iter().filter(|word| test(word.text)).count() > text.len()
+    };
+    let stray = || {
+        let codes: HashSet<usize> = text.iter().map(|word| word.code).collect();
+        let (row, word) =
+            table.find_word(column, |code| codes.contains(&code)).expect("the words occur");
+        Err(not_a_number(table, row, column, word, role != Role::Numeric))
+    };
+    if role == Role::Numeric || mostly(&|word| other_mark(word).is_some()) {
+        return stray();
+    }
+    if role == Role::Feature && 2 * text_cells > filled && mostly(&spelling::is_date) {
+        return Ok(Verdict::Dates);
+    }
+    let has_units = mostly(&spelling::has_unit);
+    if has_units && text.len() > FEW {
+        return stray();
+    }
+    if text_cells == filled {
+        return Ok(if has_units && text.len() > 2 { Verdict::Mixed } else { Verdict::Categories });
+    }
+    let mut numbers = HashSet::default();
+    let _ = table
+        .column(column)
+        .filter(|cell| !cell.is_nan())
+        .find(|cell| numbers.insert(cell.to_bits()) && numbers.len() > FEW);
+    let few_numbers = numbers.len() + spelled - text.len() <= FEW;
+    // As in 0, 1, 2, 3+; or as in ticket numbers, of which some have letters.
+    let are_levels =
+        few_numbers && (2 * text_cells > filled || (text_cells >= 5 && 20 * text_cells >= filled));
+    let are_codes = text.len() > FEW && 10 * text_cells >= filled;
+    if are_levels || are_codes { Ok(Verdict::Mixed) } else { stray() }
+}
+
+/// Distinct whole numbers are ids only under such a name: otherwise they may be years or amounts.
+fn holds_ids(table: &Table, column: usize) -> bool {
+    let name = &table.header.names[column];
+    let mut seen = HashSet::default();
+    table.header.named
+        && (spelling::names_an_id(name) || *name == Header::made_up(column))
+        && table
+            .column(column)
+            .all(|cell| (cell.is_nan() || cell.fract() == 0.0) && seen.insert(cell.to_bits()))
+}
+
+/// The decimal mark under which a word that was not read as a number is one.
+fn other_mark(word: &str) -> Option<&'static str> {
+    match [Decimal::Point, Decimal::Comma]
+        .map(|mark| spelling::to_number(word, Some(mark)).is_some())
+    {
+        [true, true] => Some("point or --decimal comma"),
+        [true, false] => Some("point"),
+        [false, true] => Some("comma"),
+        [false, false] => None,
+    }
+}
+
+/// The error for a word among numbers. While `fitting`, the column could be made categorical.
+pub(super) fn not_a_number(
+    table: &Table,
+    row: usize,
+    column: usize,
+    word: &str,
+    fitting: bool,
+) -> Error {
+    let mut advice = match other_mark(word) {
+        Some(mark) => format!("say how numbers are written with --decimal {mark}"),
+        None if spelling::has_unit(word) => "remove the unit".into(),
+        None => "correct it".into(),
+    };
+    if table.header.counts_lines {
+        advice += &format!(", or give --skip-lines {} if this line is not data", table.places[row]);
+    }
+    if fitting {
+        advice += ", or --missing WORD if it stands for no value, or --categorical COLUMN if the column holds categories";
+    }
+    table.fault(row, column, format!("holds numbers, but {} is not one; {advice}", quoted(word)))
+}
+
+/// A category: all the spellings that share a key.
+pub(super) struct Category<'a> {
+    /// The most common spelling.
+    pub name: &'a str,
+    pub key: String,
+    pub count: usize,
+    /// Another spelling, if there is one.
+    pub variant: Option<&'a str>,
+}
+
+/// The categories among these words, in an order that does not depend on the rows' order.
+pub(super) fn categories<'a>(
+    words: impl IntoIterator<Item = Word<'a>>,
+    reading: &Reading,
+) -> Vec<Category<'a>> {
+    let mut words: Vec<Word> = words.into_iter().collect();
+    words.sort_unstable_by(|a, b| b.count.cmp(&a.count).then(a.text.cmp(b.text)));
+    let mut by_key: HashMap<String, Category> = HashMap::default();
+    for Word { text, count, .. } in words {
+        let new = Category { name: text, key: String::new(), count, variant: None };
+        let merge = |known: &mut Category<'a>| {
+            (known.count, known.variant) = (known.count + count, Some(text))
+        };
+        by_key.entry(reading.key(text)).and_modify(merge).or_insert(new);
+    }
+    let with_rank = |(key, category): (String, Category<'a>)| {
+        let number = key.parse().ok().filter(|number: &f64| number.is_finite());
+        ((number.unwrap_or(f64::INFINITY), key.to_lowercase()), Category { key, ..category })
+    };
+    let mut ranked: Vec<_> = by_key.into_iter().map(with_rank).collect();
+    ranked.sort_unstable_by(|(a, x), (b, y)| {
+        a.0.total_cmp(&b.0).then_with(|| (&a.1, &x.key).cmp(&(&b.1, &y.key)))
+    });
+    ranked.into_iter().map(|(_, category)| category).collect()
+}

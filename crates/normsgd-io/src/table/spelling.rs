@@ -1,0 +1,214 @@
+//! What a word in a table may mean: a missing value, a number, a date, or a known category.
+
+use crate::text::number;
+use std::borrow::Cow;
+use unicode_normalization::UnicodeNormalization;
+
+/// The mark before the decimals of a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+/// Missing in any column, in any case.
+const MISSING: &[&str] = &[
+    "", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "\\n", "#n/a", "#na",
+    "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!",
+];
+
+/// Missing among numbers, but elsewhere a category or a label like any other.
+const NO_NUMBER: &[&str] = &["-", "--", "–", "—", ".", "none", "nil", "missing", "unknown"];
+
+fn is_among(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|known| known.eq_ignore_ascii_case(word.trim()))
+}
+
+pub(super) fn is_missing_label(word: &str) -> bool {
+    is_among(word, MISSING)
+}
+
+/// `None` is how Python writes a missing value, whereas `none` is often an answer.
+pub(super) fn is_missing_category(word: &str) -> bool {
+    is_missing_label(word) || word == "None"
+}
+
+pub(crate) fn is_missing_number(word: &str) -> bool {
+    is_missing_label(word) || is_among(word, NO_NUMBER)
+}
+
+/// One form for text that looks the same: accents composed, and no wide letters or special spaces.
+fn normal(word: &str) -> Cow<'_, str> {
+    if word.is_ascii() { word.into() } else { word.nfkc().collect() }
+}
+
+/// A number as people write it: `1,234.5`, `(12)`, `12-`, `−12`, `$12` or `12%`.
+///
+/// Where the decimal mark is unknown, a word that the other mark would read otherwise is no number.
+pub(crate) fn to_number(word: &str, decimal: Option<Decimal>) -> Option<f64> {
+    let Some(decimal) = decimal else {
+        let value = to_number(word, Some(Decimal::Point))?;
+        let certain = !word.contains(',') || to_number(word, Some(Decimal::Comma)).is_none();
+        return certain.then_some(value);
+    };
+    if word.bytes().any(|byte| byte.is_ascii_alphabetic() && !byte.eq_ignore_ascii_case(&b'e')) {
+        return None;
+    }
+    let word = normal(word).replace(['−', '–'], "-");
+    let bare = |text| str::trim_matches(text, [' ', '$', '€', '£', '¥', '₹']);
+    let word = bare(&word);
+    let bracketed = word.strip_prefix('(').and_then(|word| word.strip_suffix(')'));
+    let (sign, word) = match bracketed.or(word.strip_prefix('-')).or(word.strip_suffix('-')) {
+        Some(word) => ("-", bare(word)),
+        None => ("", bare(word.strip_prefix('+').unwrap_or(word))),
+    };
+    let (word, percent) =
+        word.strip_suffix('%').map_or((word, ""), |word| (word.trim_end(), "e-2"));
+    let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let (whole, fraction) = word.split_once(mark).map_or((word, None), |(w, f)| (w, Some(f)));
+    let groups: Vec<&str> = whole.split([other, ' ', '\'', '’']).collect();
+    let are_thousands = (1..=3).contains(&groups[0].len())
+        && !groups[0].starts_with('0')
+        && groups[1..]
+            .iter()
+            .all(|group| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit()));
+    if (groups.len() > 1 && !are_thousands) || whole.starts_with(['+', '-']) {
+        return None;
+    }
+    let fraction = fraction.map_or(String::new(), |digits| format!(".{digits}"));
+    number::any_float(format!("{sign}{}{fraction}{percent}", groups.concat()).as_bytes())
+}
+
+/// Whether a word is a number and then a unit, as `12.5 kg` is.
+pub(super) fn has_unit(word: &str) -> bool {
+    let number = word.trim_end_matches(|c: char| !c.is_ascii_digit());
+    number.len() < word.len()
+        && [Decimal::Point, Decimal::Comma].iter().any(|&d| to_number(number, Some(d)).is_some())
+}
+
+/// Whether a word starts with a date: `2024-01-31`, `31.01.24`, `1/31/2024` or `31 Jan 2024`.
+pub(super) fn is_date(word: &str) -> bool {
+    const MONTHS: [&str; 12] = [
+        "january",
+        "february",
+        "march",
+        "april",
+        "may",
+        "june",
+        "july",
+        "august",
+        "september",
+        "october",
+        "november",
+        "december",
+    ];
+    let is_month = |part: &str| {
+        part.len() >= 3 && MONTHS.iter().any(|m| m.starts_with(&part.to_ascii_lowercase()))
+    };
+    let mut parts = word.split(['-', '/', '.', ' ', ',', 'T']).filter(|part| !part.is_empty());
+    let (Some(a), Some(b), Some(c)) = (parts.next(), parts.next(), parts.next()) else {
+        return false;
+    };
+    let up_to = |part: &str, most: u32| {
+        part.len() <= 2 && part.parse().is_ok_and(|n| (1..=most).contains(&n))
+    };
+    let (day, month) = (|part| up_to(part, 31), |part| up_to(part, 12) || is_month(part));
+    let year =
+        |part: &str| matches!(part.len(), 2 | 4) && part.bytes().all(|byte| byte.is_ascii_digit());
+    (year(a) && month(b) && day(c)) || (year(c) && ((day(a) && month(b)) || (month(a) && day(b))))
+}
+
+/// What spellings of one category have in common. Saved models rely on it to match categories.
+///
+/// Case counts in words of one or two letters, where `Aa` and `AA` are usually different things.
+pub(crate) fn category_key(word: &str, keep_case: bool) -> String {
+    if let Some(value) = to_number(word, None).filter(|value| value.abs() < 1e15) {
+        return (value + 0.0).to_string();
+    }
+    let word = normal(word);
+    let mut key = word
+        .split(|c: char| c.is_whitespace() || c == '\0')
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
+    if key.len() > 1 && key.ends_with('.') {
+        key.pop();
+    }
+    let is_word =
+        key.chars().filter(|c| c.is_alphabetic()).count() > 2 || key.eq_ignore_ascii_case("no");
+    if is_word && !keep_case { key.to_lowercase() } else { key }
+}
+
+/// What spellings of one column's name have in common.
+pub(crate) fn name_key(name: &str) -> String {
+    normal(name).to_lowercase().replace([' ', '_', '-', '.'], "")
+}
+
+/// Whether a column's name says that it numbers the rows.
+pub(super) fn names_an_id(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let is_id = |part: Option<&str>| part == Some("id");
+    let parts = || lower.split([' ', '_', '-', '.']);
+    matches!(&*lower, "index" | "idx" | "row" | "rowid" | "rownumber")
+        || lower.starts_with("unnamed:")
+        || lower.starts_with("__index_level_")
+        || is_id(parts().next())
+        || is_id(parts().next_back())
+        || ["Id", "ID"]
+            .iter()
+            .any(|id| name.strip_suffix(id).is_some_and(|rest| rest.ends_with(char::is_lowercase)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Decimal::{Comma, Point};
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_as_people_mean_them() {
+        for (word, point, comma) in [
+            ("1,234", Some(1234.0), Some(1.234)),
+            ("1,234.5", Some(1234.5), None),
+            ("1.234,5", None, Some(1234.5)),
+            ("1\u{a0}234,5", None, Some(1234.5)),
+            ("0,125", None, Some(0.125)),
+            ("12,34", None, Some(12.34)),
+            ("(1.5)", Some(-1.5), None),
+            ("1.5-", Some(-1.5), None),
+            ("−１２", Some(-12.0), Some(-12.0)),
+            ("-$1,000,000", Some(-1e6), None),
+            ("12.5 %", Some(0.125), None),
+            ("1-2", None, None),
+            ("--1", None, None),
+            ("(-1)", None, None),
+            ("1 2", None, None),
+            ("$", None, None),
+            ("1e999", None, None),
+        ] {
+            assert_eq!(
+                [Point, Comma].map(|mark| to_number(word, Some(mark))),
+                [point, comma],
+                "{word}"
+            );
+        }
+        assert_eq!(
+            ["1,234", "1.234", "1,5"].map(|word| to_number(word, None)),
+            [None, Some(1.234), None]
+        );
+    }
+
+    #[test]
+    fn dates_and_ids_are_told_from_their_lookalikes() {
+        for date in
+            ["2024-01-31T10:00", "1/31/2024 9:30", "31.01.24", "31 Jan 2024", "March 5, 2024"]
+        {
+            assert!(is_date(date), "{date}");
+        }
+        assert!(!["may", "1.2.3", "10-14", "555-123-4567", "a b c"].into_iter().any(is_date));
+        assert!(["ID", "user_id", "PassengerId", "Unnamed: 0"].into_iter().all(names_an_id));
+        assert!(!["paid", "COVID", "humidity"].into_iter().any(names_an_id));
+    }
+}
