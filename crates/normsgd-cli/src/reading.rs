@@ -45,8 +45,8 @@ impl FileFlags {
             header: (self.header || self.no_header).then_some(self.header),
             skip_lines: self.skip_lines.clone(),
             labels: self.labels.clone(),
-            first_id: None,
             threads,
+            ..ReadOptions::default()
         }
     }
 }

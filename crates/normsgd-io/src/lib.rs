@@ -4,7 +4,7 @@
 //! use normsgd::{Silent, linear};
 //! use normsgd_io::SavedModel;
 //!
-//! let dataset = normsgd_io::read("train.svm.gz".as_ref(), &Default::default(), &Default::default(), &Silent)?;
+//! let dataset = normsgd_io::read("train.svm.gz".as_ref(), &Default::default(), &Silent)?;
 //! let settings = linear::Settings::default();
 //! let fit = linear::fit(&dataset.data()?, &settings)?;
 //! SavedModel::new(fit.model, fit.summary, dataset.schema, &settings)?.save("model.json".as_ref())?;

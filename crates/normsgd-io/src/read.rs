@@ -29,6 +29,8 @@ pub struct ReadOptions {
     pub labels: Option<PathBuf>,
     /// The LIBSVM id of an array's first column, when a model of one kind meets data of the other.
     pub first_id: Option<u64>,
+    /// What the parts of the data are for. Only [`read`] uses it.
+    pub training: TrainingOptions,
     /// Threads to use. By default one per core. The result does not depend on it.
     pub threads: Option<usize>,
 }
@@ -87,24 +89,20 @@ fn open(path: &Path, options: &ReadOptions) -> Result<(Format, crate::input::Inp
 }
 
 /// Reads the training data at `path`, or on standard input for `-`, and works out its schema.
-pub fn read(
-    path: &Path,
-    options: &ReadOptions,
-    training: &TrainingOptions,
-    monitor: &dyn Monitor,
-) -> Result<Dataset> {
+pub fn read(path: &Path, options: &ReadOptions, monitor: &dyn Monitor) -> Result<Dataset> {
     let (format, input) = open(path, options)?;
-    let (path, columns) = (&input.origin.path.clone(), &training.columns);
+    let (path, training) = (&input.origin.path.clone(), &options.training);
+    let columns = &training.columns;
     let for_tables = training.drop_unlabelled
         || [&columns.drop, &columns.categorical, &columns.numeric, &columns.missing]
             .iter()
             .any(|list| !list.is_empty());
     let mut dataset = match format {
         Format::Text(TextFormat::Csv) => {
-            table::read(Csv::open(input, options, &training.names())?, options, training, monitor)?
+            table::read(Csv::open(input, options, &training.names())?, options, monitor)?
         }
         Format::Parquet => {
-            table::read(crate::parquet::Parquet::open(input, options)?, options, training, monitor)?
+            table::read(crate::parquet::Parquet::open(input, options)?, options, monitor)?
         }
         _ if for_tables || (format != Format::Npz && !training.names().is_empty()) => {
             return Err(Error::invalid(
@@ -113,7 +111,7 @@ pub fn read(
             ));
         }
         Format::Text(TextFormat::Libsvm) => libsvm::read(input, options, monitor)?,
-        Format::Npy | Format::Npz => array::read(input, format, options, training)?,
+        Format::Npy | Format::Npz => array::read(input, format, options)?,
     };
     let rows = Some(dataset.x.rows());
     if rows == Some(0) {

@@ -7,7 +7,7 @@ use crate::{outputs, summary};
 use anyhow::{Context, Result, bail};
 use normsgd::Status;
 use normsgd::linear::{self, Fit, Settings};
-use normsgd_io::{Note, SavedModel, export, write_atomically};
+use normsgd_io::{Note, ReadOptions, SavedModel, export, write_atomically};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Instant;
@@ -66,12 +66,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let data_name = || arguments.data.display().to_string();
 
     let start = Instant::now();
-    let mut dataset = normsgd_io::read(
-        &arguments.data,
-        &file.options(settings.threads),
-        &columns.options(),
-        console,
-    )?;
+    let options = ReadOptions { training: columns.options(), ..file.options(settings.threads) };
+    let mut dataset = normsgd_io::read(&arguments.data, &options, console)?;
     model.adapt(&mut settings, &mut dataset)?;
     console.warn_of(&dataset.notes);
     let read = start.elapsed().as_secs_f64();

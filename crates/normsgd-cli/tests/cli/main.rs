@@ -5,3 +5,4 @@ mod libsvm;
 mod options;
 mod scratch;
 mod separate;
+mod tables;

@@ -10,7 +10,7 @@ use crate::format::Format;
 use crate::ids::{IdSet, Numbering};
 use crate::input::Input;
 use crate::per_row::{self, PerRow};
-use crate::{Error, ReadOptions, Result, TrainingOptions};
+use crate::{Error, ReadOptions, Result};
 use normsgd::linear::{Matrix, Values};
 use normsgd::{Monitor, Real};
 use npz::Npz;
@@ -38,13 +38,8 @@ fn open_matrix(input: Input, format: Format) -> Result<(Matrix<'static>, Option<
 }
 
 /// Reads a matrix. The arrays beside it in an archive count as named columns.
-pub(crate) fn read(
-    input: Input,
-    format: Format,
-    options: &ReadOptions,
-    training: &TrainingOptions,
-) -> Result<Dataset> {
-    let path = &input.origin.path.clone();
+pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Result<Dataset> {
+    let (path, training) = (&input.origin.path.clone(), &options.training);
     let (x, mut npz) = open_matrix(input, format)?;
     refuse_gaps(&x, 0, path)?;
     let rows = x.rows();

@@ -5,7 +5,7 @@ use super::roles::{Role, resolver};
 use super::{Column, Encoder, Header, Kind, Table, learn, spelling, words};
 use crate::dataset::{Block, Dataset, Features, Note, Schema};
 use crate::text::quoted;
-use crate::{PerRow, ReadOptions, Result, TrainingOptions};
+use crate::{PerRow, ReadOptions, Result};
 use normsgd::Monitor;
 use normsgd::parallel::with_threads;
 use std::sync::Arc;
@@ -29,10 +29,10 @@ pub(crate) trait Source {
 pub(crate) fn read(
     source: impl Source,
     options: &ReadOptions,
-    training: &TrainingOptions,
+
     monitor: &dyn Monitor,
 ) -> Result<Dataset> {
-    let header = source.header();
+    let (header, training) = (source.header(), &options.training);
     let (mut roles, reading) =
         (training.columns.roles(&header)?, training.columns.reading(&header));
     let resolve = resolver(&header);

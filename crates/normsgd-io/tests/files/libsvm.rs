@@ -1,10 +1,10 @@
 //! The LIBSVM reader, against rows that are known and against a plain parser.
 
-use crate::support::{assert_refused, damaged, file, nonzeros, read, read_with, rounds};
+use crate::support::{assert_refused, damaged, file, nonzeros, read, read_with, rounds, streamed};
 use normsgd::linear::Values;
 use normsgd::rand::{RngExt, SeedableRng};
-use normsgd::{Monitor, Rng, Silent};
-use normsgd_io::{Dataset, Error, ReadOptions};
+use normsgd::{Monitor, Rng};
+use normsgd_io::{Dataset, Error, ReadOptions, TextFormat};
 use std::io::{Read, Write};
 
 type Row = (f64, Vec<(u64, f64)>);
@@ -79,24 +79,10 @@ fn large_files_of_every_shape_are_read_exactly() {
             assert_eq!(dataset.x.pattern().is_none(), dense);
             assert_eq!(matches!(dataset.x.values(), Values::F32(_)), single);
 
-            let (mut streamed, all) = (Vec::new(), Vec::from_iter(0..dataset.x.columns() as u32));
-            let (work, finish) = (
-                |block: normsgd_io::Block| Ok(nonzeros(&block.x)),
-                |rows| {
-                    streamed.extend::<Vec<_>>(rows);
-                    Ok(())
-                },
+            let all = Vec::from_iter(0..dataset.x.columns() as u32);
+            assert!(
+                streamed(&text, &dataset.schema, &all, &options).unwrap() == nonzeros(&dataset.x)
             );
-            normsgd_io::read_blocks(
-                file(&text).path(),
-                (&dataset.schema, &all),
-                &options,
-                &Silent,
-                work,
-                finish,
-            )
-            .unwrap();
-            assert!(streamed == nonzeros(&dataset.x));
         }
     }
 }
@@ -104,10 +90,11 @@ fn large_files_of_every_shape_are_read_exactly() {
 #[test]
 fn damaged_text_is_refused_or_read_as_the_plain_parser_reads_it() {
     let text = b"+1 1:2.5 7:-1e3 12345678901:.25 # a:b\n\n-1\r\n2 0:1\t3:0.123456789012 \n0.5 2:7";
+    let options = ReadOptions { format: Some(TextFormat::Libsvm), ..ReadOptions::default() };
     let (rng, mut accepted) = (&mut Rng::seed_from_u64(0), 0);
     for _ in 0..rounds(2_000) {
         let text = damaged(text, rng);
-        let rows = read(&text).ok().map(|dataset| rows_of(&dataset));
+        let rows = read_with(&text, &options).ok().map(|dataset| rows_of(&dataset));
         assert_eq!(rows, parse_plainly(&text), "{:?}", String::from_utf8_lossy(&text));
         accepted += usize::from(rows.is_some());
     }
@@ -180,7 +167,6 @@ fn reading_stops_when_the_monitor_asks() {
             true
         }
     }
-    let result =
-        normsgd_io::read(file("1 1:1\n").path(), &Default::default(), &Default::default(), &Stop);
+    let result = normsgd_io::read(file("1 1:1\n").path(), &ReadOptions::default(), &Stop);
     assert!(matches!(result, Err(Error::Interrupted)));
 }

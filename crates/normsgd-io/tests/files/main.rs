@@ -1,5 +1,7 @@
 //! Readers and model files.
 
+mod arrays;
 mod libsvm;
 mod model_file;
 mod support;
+mod tables;

@@ -3,7 +3,7 @@
 use normsgd::linear::{Matrix, Values};
 use normsgd::rand::RngExt;
 use normsgd::{Rng, Silent};
-use normsgd_io::{Dataset, ReadOptions, Result};
+use normsgd_io::{Dataset, ReadOptions, Result, Schema};
 use tempfile::NamedTempFile;
 
 pub fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
@@ -13,11 +13,34 @@ pub fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
 }
 
 pub fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Dataset> {
-    normsgd_io::read(file(bytes).path(), options, &Default::default(), &Silent)
+    normsgd_io::read(file(bytes).path(), options, &Silent)
 }
 
 pub fn read(bytes: impl AsRef<[u8]>) -> Result<Dataset> {
     read_with(bytes, &ReadOptions::default())
+}
+
+/// The nonzeros of each row, read block by block.
+pub fn streamed(
+    bytes: impl AsRef<[u8]>,
+    schema: &Schema,
+    wanted: &[u32],
+    options: &ReadOptions,
+) -> Result<Vec<Vec<(usize, f64)>>> {
+    let mut all = Vec::new();
+    let finish = |rows: Vec<_>| {
+        all.extend(rows);
+        Ok(())
+    };
+    normsgd_io::read_blocks(
+        file(bytes).path(),
+        (schema, wanted),
+        options,
+        &Silent,
+        |block| Ok(nonzeros(&block.x)),
+        finish,
+    )?;
+    Ok(all)
 }
 
 #[track_caller]
@@ -83,8 +106,8 @@ pub fn damaged(bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
     for _ in 0..rng.random_range(1..4) {
         let start = rng.random_range(0..=bytes.len());
         let span = start..bytes.len().min(start + rng.random_range(0..4usize).pow(2));
-        let piece = match rng.random_range(0..8) {
-            0 => vec![rng.random()],
+        let piece = match rng.random_range(0..10) {
+            0 | 8 | 9 => span.clone().map(|_| rng.random()).collect(),
             1 => bytes[span.clone()].repeat(2),
             2 => Vec::new(),
             _ => PIECES[rng.random_range(0..PIECES.len())].into(),
