@@ -7,6 +7,7 @@ use crate::table::spelling::{is_missing_number, name_key, to_number};
 use crate::text::{Marks, after_last_line, quoted};
 use crate::{Error, Note, ReadOptions, Result, limits};
 use foldhash::{HashMap, HashSet};
+use normsgd::parallel::with_threads;
 use std::path::Path;
 
 /// The sample has this many bytes, or more if that is too few lines.
@@ -33,7 +34,7 @@ impl Dialect {
     /// `expected` are the names that the header should have, if there is one.
     pub fn detect(input: &mut Input, options: &ReadOptions, expected: &[&str]) -> Result<Self> {
         let (sample, path) = (sample(input)?, &input.origin.path);
-        let separator = options.separator.map_or_else(|| sniff_separator(&sample), Ok)?;
+        let separator = options.separator.map_or_else(|| choose_separator(&sample, path), Ok)?;
         let mut lines = lines(&sample, separator, path, options)?;
         let width = settle_width(&mut lines, path)?;
         let expected: HashSet<String> = expected.iter().map(|name| name_key(name)).collect();
@@ -108,21 +109,34 @@ fn sample(input: &mut Input) -> Result<Vec<u8>> {
     }
 }
 
-pub(super) fn sniff_separator(text: &[u8]) -> Result<u8> {
+/// The separator that the sniffer finds in the first lines, if it is a usual one.
+pub(super) fn sniff_separator(text: &[u8]) -> Result<Option<u8>> {
     const BYTES: usize = 8 << 10;
-    let text = &text[..text.len().min(4 * BYTES)];
-    let text = &text[..after_last_line(&text[..text.len().min(BYTES)])
-        .filter(|&end| end > BYTES / 2)
-        .unwrap_or(text.len())];
-
+    let head = &text[..text.len().min(BYTES)];
+    let head = &head[..after_last_line(head).unwrap_or(head.len())];
     // The sniffer uses threads, which must not be those of the global pool.
-    let sniffed =
-        normsgd::parallel::with_threads(Some(1), || csv_nose::Sniffer::new().sniff_bytes(text))?;
-    Ok(sniffed
-        .ok()
-        .map(|found| found.dialect.delimiter)
-        .filter(|found| b",;\t| ".contains(found))
-        .unwrap_or(b','))
+    let sniffed = with_threads(Some(1), || csv_nose::Sniffer::new().sniff_bytes(head))?.ok();
+    Ok(sniffed.map(|found| found.dialect.delimiter).filter(|found| b",;\t|".contains(found) && head.contains(found)))
+}
+
+/// A sniffer is content with any separator that splits the rows evenly, but several may do so.
+fn choose_separator(sample: &[u8], path: &Path) -> Result<u8> {
+    let counts = |separator: u8| -> Vec<usize> {
+        let lines = sample.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty());
+        lines.map(|line| memchr::memchr_iter(separator, line).count()).collect()
+    };
+    let are_even = |counts: &[usize]| counts.iter().all(|&count| count > 0 && count == counts[0]);
+    let tabs = counts(b'\t');
+    match sniff_separator(sample)? {
+        // Cells hardly ever hold tabs.
+        _ if are_even(&tabs[tabs.len() / 2..]) && !tabs.is_empty() => Ok(b'\t'),
+        Some(b',') if are_even(&counts(b';')) && !sample.contains(&b'"') => {
+            let message = "both commas and semicolons split its rows evenly; give --separator";
+            Err(Error::invalid(path, message))
+        }
+        Some(separator) => Ok(separator),
+        None => Ok(*b",;\t".iter().find(|&&separator| counts(separator).last() > Some(&0)).unwrap_or(&b' ')),
+    }
 }
 
 /// The records of `text` that are neither blank nor skipped.

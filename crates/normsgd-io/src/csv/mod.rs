@@ -179,9 +179,7 @@ pub(crate) fn read_records(input: Input) -> Result<Vec<(u64, Vec<String>)>> {
     let path: &Path = &input.origin.path.clone();
     input.read_to_end(&mut text).map_err(Error::io(path))?;
     text.push(b'\n');
-    // A label or a name may well hold spaces.
-    let separator =
-        Some(dialect::sniff_separator(&text)?).filter(|&found| found != b' ').unwrap_or(b',');
+    let separator = dialect::sniff_separator(&text)?.unwrap_or(b',');
     if let Some(line) = records::split(&text, 1, separator, &mut Marks::default()).1 {
         return Err(Error::at_line(path, line, LOST_QUOTE));
     }

@@ -63,8 +63,11 @@ pub(super) fn judge(
         return Ok(Verdict::Empty);
     }
     if text.is_empty() {
-        let is_id = role == Role::Feature && holds_ids(table, column);
-        return Ok(if is_id { Verdict::Ids } else { Verdict::Numbers });
+        return Ok(match role {
+Role::Feature if holds_ids(table, column) => Verdict::Ids,
+Role::Feature if holds_serial_dates(table, column) => Verdict::Dates,
+_ => Verdict::Numbers,
+});
     }
     let mostly = |test: &dyn Fn(&str) -> bool| {
         2 * text.iter().filter(|word| test(word.text)).count() > text.len()
@@ -110,6 +113,13 @@ fn holds_ids(table: &Table, column: usize) -> bool {
         && table
             .column(column)
             .all(|cell| (cell.is_nan() || cell.fract() == 0.0) && seen.insert(cell.to_bits()))
+}
+
+/// A spreadsheet counts days from 1900, and shows that count when a date loses its format.
+fn holds_serial_dates(table: &Table, column: usize) -> bool {
+    let name = table.header.names[column].to_lowercase();
+    name.split([' ', '_', '-', '.']).any(|part| part == "date")
+        && table.column(column).all(|days| days.is_nan() || (10_000.0..80_000.0).contains(&days))
 }
 
 /// The decimal mark under which a word that was not read as a number is one.

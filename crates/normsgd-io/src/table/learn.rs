@@ -234,7 +234,7 @@ impl Remarks {
                     Note::Warning(format!("left out as ids: {items}; --numeric keeps a column"))
                 }
                 Remark::LeftOut(Verdict::Dates) => Note::Warning(format!(
-                    "left out as dates: {items}; --categorical keeps a column"
+                    "left out as dates: {items}; to use them, give --categorical, or convert them to numbers and give --numeric"
                 )),
                 Remark::LeftOut(_) => Note::Warning(format!("left out as empty: {items}")),
                 Remark::Unique => {

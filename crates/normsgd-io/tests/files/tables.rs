@@ -135,7 +135,8 @@ fn a_header_is_told_from_data() {
 #[test]
 fn doubt_gets_a_message_with_the_flag_that_settles_it() {
     let latin: Vec<u8> = CLEAN.chars().map(|c| c as u8).collect();
-    let cases: [(Vec<u8>, &[&str], fn(&mut ReadOptions)); 9] = [
+    let cases: [(Vec<u8>, &[&str], fn(&mut ReadOptions)); 10] = [
+("Lee, A;1;0\nRay, B;2;1\nLee, A;3;1\n".into(), &["--separator"], |o| o.separator = Some(b';')),
         (latin, &["line 2", "--encoding"], |o| o.encoding = Some("windows-1252".into())),
         ("a;y\n1,234;0\n5,678;1\n".into(), &["line 2", "\"1,234\"", "--decimal"], |o| {
             o.decimal = Some(Decimal::Comma)
@@ -181,12 +182,13 @@ fn doubt_gets_a_message_with_the_flag_that_settles_it() {
 
 #[test]
 fn ids_and_dates_are_left_out_but_amounts_are_not() {
-    let cases: [(&str, fn(usize) -> String, usize, &str); 7] = [
+    let cases: [(&str, fn(usize) -> String, usize, &str); 8] = [
         ("customer", |i| format!("C{i}"), 1, "no value occurs twice"),
         ("customer_id", |i| (i * i).to_string(), 1, "left out as ids"),
         ("year", |i| (1900 + i).to_string(), 2, ""),
         ("day", |i| format!("{}/1/2024", 1 + i % 28), 1, "left out as dates"),
-        ("note", |i| if i % 2 == 0 { "none".into() } else { format!("note {i}") }, 2, "occur once"),
+        ("order_date", |i| (45_000 + i % 28).to_string(), 1, "left out as dates"),
+("note", |i| if i % 2 == 0 { "none".into() } else { format!("note {i}") }, 2, "occur once"),
         ("doors", |i| ["2", "3", "4.0", "5more"][i % 4].into(), 5, "mix numbers and text"),
         ("gene", |i| ["AA", "Aa", "aa"][i % 3].into(), 4, "kept apart"),
     ];
