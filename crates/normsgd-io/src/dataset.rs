@@ -157,16 +157,6 @@ impl Features {
             _ => Standardize::All(asked.unwrap_or(false)),
         }
     }
-
-    /// The names that a table's header should have.
-    pub(crate) fn column_names(&self) -> Vec<&str> {
-        match self {
-            Self::Table(encoder) if encoder.named => {
-                encoder.columns.iter().map(|column| &*column.name).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
 }
 
 /// The LIBSVM ids behind a matrix's columns.

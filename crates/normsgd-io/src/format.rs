@@ -55,7 +55,7 @@ impl Format {
     }
 }
 
-/// LIBSVM, unless more lines have several cells than have an `id:value` among their first two words.
+/// LIBSVM, unless most of the lines that are more than a number have no `id:value` near their start.
 fn by_content(head: &[u8]) -> TextFormat {
     let is_pair = |word: &str| {
         let is_id = |id: &str| id == "qid" || id.parse::<u64>().is_ok();
@@ -68,7 +68,7 @@ fn by_content(head: &[u8]) -> TextFormat {
         let words = || line.split_ascii_whitespace();
         if words().take(2).any(is_pair) && words().skip(2).take(1).all(|word| word.contains(':')) {
             pairs += 1;
-        } else if line.contains([',', ';', '|', '\t', ' ']) {
+        } else if !line.is_empty() && line.parse::<f64>().is_err() {
             cells += 1;
         }
     }

@@ -76,6 +76,9 @@ impl<Fill: Send, Work: Sync, Finish: Send> Pipeline<Fill, Work, Finish> {
                 exit.error = result.and_then(|value| (exit.finish)(&mut block, value)).err();
                 exit.finished += 1;
                 self.turn.notify_all();
+                if exit.error.is_some() {
+                    return None;
+                }
             }
         };
         // A panic must not leave the other threads waiting for this one's turn.

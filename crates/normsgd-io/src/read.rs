@@ -1,6 +1,6 @@
 //! Any data file, read whole or block by block.
 
-use crate::csv::Csv;
+use crate::csv::{Csv, Expected};
 use crate::dataset::{Block, Dataset, Features, Note, Schema};
 use crate::format::{Format, TextFormat};
 use crate::per_row::{self, PerRow};
@@ -98,9 +98,11 @@ pub fn read(path: &Path, options: &ReadOptions, monitor: &dyn Monitor) -> Result
             .iter()
             .any(|list| !list.is_empty());
     let mut dataset = match format {
-        Format::Text(TextFormat::Csv) => {
-            table::read(Csv::open(input, options, &training.names())?, options, monitor)?
-        }
+        Format::Text(TextFormat::Csv) => table::read(
+            Csv::open(input, options, &Expected { names: training.names(), width: 0 })?,
+            options,
+            monitor,
+        )?,
         Format::Parquet => {
             table::read(crate::parquet::Parquet::open(input, options)?, options, monitor)?
         }
@@ -164,7 +166,7 @@ pub fn read_blocks<T>(
     };
     match (format, &schema.features) {
         (Format::Text(TextFormat::Csv), _) => {
-            let source = Csv::open(input, options, &schema.features.column_names())?;
+            let source = Csv::open(input, options, &expected(&schema.features))?;
             table::read_blocks(source, (schema, wanted), monitor, work, finish)
         }
         (Format::Parquet, _) => table::read_blocks(
@@ -209,5 +211,17 @@ pub fn read_blocks<T>(
             )?;
             Ok(Vec::new())
         }
+    }
+}
+
+/// What a table for these features should look like.
+fn expected(features: &Features) -> Expected<'_> {
+    match features {
+        Features::Table(encoder) => {
+            let names =
+                encoder.columns.iter().filter(|_| encoder.named).map(|column| &*column.name);
+            Expected { names: names.collect(), width: encoder.columns.len() }
+        }
+        _ => Expected { names: Vec::new(), width: features.count() },
     }
 }

@@ -30,14 +30,22 @@ pub(super) struct Dialect {
     pub note: Option<Note>,
 }
 
+/// What the caller knows of the table.
+#[derive(Default)]
+pub(crate) struct Expected<'a> {
+    /// Names that the header should have, if there is one.
+    pub names: Vec<&'a str>,
+    /// Up to this many columns count even if they are blank.
+    pub width: usize,
+}
+
 impl Dialect {
-    /// `expected` are the names that the header should have, if there is one.
-    pub fn detect(input: &mut Input, options: &ReadOptions, expected: &[&str]) -> Result<Self> {
+    pub fn detect(input: &mut Input, options: &ReadOptions, expected: &Expected) -> Result<Self> {
         let (sample, path) = (sample(input)?, &input.origin.path);
         let separator = options.separator.map_or_else(|| choose_separator(&sample, path), Ok)?;
         let mut lines = lines(&sample, separator, path, options)?;
-        let width = settle_width(&mut lines, path)?;
-        let expected: HashSet<String> = expected.iter().map(|name| name_key(name)).collect();
+        let width = settle_width(&mut lines, expected.width, path)?;
+        let expected: HashSet<String> = expected.names.iter().map(|name| name_key(name)).collect();
         let is_header = |at: usize| {
             options.header.or_else(|| is_header(&lines[at].cells, &lines[at + 1..], &expected))
         };
@@ -116,13 +124,17 @@ pub(super) fn sniff_separator(text: &[u8]) -> Result<Option<u8>> {
     let head = &head[..after_last_line(head).unwrap_or(head.len())];
     // The sniffer uses threads, which must not be those of the global pool.
     let sniffed = with_threads(Some(1), || csv_nose::Sniffer::new().sniff_bytes(head))?.ok();
-    Ok(sniffed.map(|found| found.dialect.delimiter).filter(|found| b",;\t|".contains(found) && head.contains(found)))
+    Ok(sniffed
+        .map(|found| found.dialect.delimiter)
+        .filter(|found| b",;\t|".contains(found) && head.contains(found)))
 }
 
 /// A sniffer is content with any separator that splits the rows evenly, but several may do so.
 fn choose_separator(sample: &[u8], path: &Path) -> Result<u8> {
     let counts = |separator: u8| -> Vec<usize> {
-        let lines = sample.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty());
+        let lines = sample
+            .split(|byte| b"\r\n".contains(byte))
+            .filter(|line| !line.trim_ascii().is_empty());
         lines.map(|line| memchr::memchr_iter(separator, line).count()).collect()
     };
     let are_even = |counts: &[usize]| counts.iter().all(|&count| count > 0 && count == counts[0]);
@@ -135,7 +147,10 @@ fn choose_separator(sample: &[u8], path: &Path) -> Result<u8> {
             Err(Error::invalid(path, message))
         }
         Some(separator) => Ok(separator),
-        None => Ok(*b",;\t".iter().find(|&&separator| counts(separator).last() > Some(&0)).unwrap_or(&b' ')),
+        None => Ok(*b",;\t"
+            .iter()
+            .find(|&&separator| counts(separator).last() > Some(&0))
+            .unwrap_or(&b' ')),
     }
 }
 
@@ -168,7 +183,7 @@ pub(super) fn lines(
 }
 
 /// The usual number of cells, without trailing ones that are blank in every line.
-fn settle_width(lines: &mut [Line], path: &Path) -> Result<usize> {
+fn settle_width(lines: &mut [Line], least: usize, path: &Path) -> Result<usize> {
     let mut counts = HashMap::default();
     lines.iter().for_each(|line| *counts.entry(line.cells.len()).or_insert(0) += 1);
     let usual = counts.into_iter().max_by_key(|&(width, count)| (count, width));
@@ -176,7 +191,7 @@ fn settle_width(lines: &mut [Line], path: &Path) -> Result<usize> {
     let used = |line: &Line| {
         line.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     };
-    let width = lines.iter().map(used).max().unwrap_or(0).min(usual);
+    let width = lines.iter().map(used).fold(least, usize::max).min(usual);
     lines.iter_mut().for_each(|line| line.cells.truncate(width.max(used(line))));
     // R gives the column of row names no cell in the header.
     if let [header, _, ..] = lines
@@ -206,7 +221,10 @@ fn is_header(first: &[String], body: &[Line], expected: &HashSet<String>) -> Opt
     let counts_up = |from: usize| {
         first.len() > 3 && (from..first.len() - 1).all(|j| first[j] == (j - from).to_string())
     };
-    if known > 0 || counts_up(0) || (first[0].is_empty() && counts_up(1)) {
+    if 2 * known > expected.len().min(columns().count())
+        || counts_up(0)
+        || (first[0].is_empty() && counts_up(1))
+    {
         return Some(true);
     }
     let (mut words, mut numbers, mut recurs, mut stands_out, mut any_number) = (0, 0, 0, 0, false);

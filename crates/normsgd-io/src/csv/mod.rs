@@ -3,6 +3,8 @@
 mod dialect;
 mod records;
 
+pub(crate) use dialect::Expected;
+
 use crate::input::Input;
 use crate::table::{Decimal, Header, Source, Table};
 use crate::text::{Chunk, Chunks, Marks, number};
@@ -30,8 +32,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Csv<'a> {
-    /// `expected` are the names that the header should have, if there is one.
-    pub fn open(mut input: Input, options: &'a ReadOptions, expected: &[&str]) -> Result<Self> {
+    pub fn open(mut input: Input, options: &'a ReadOptions, expected: &Expected) -> Result<Self> {
         let mut dialect = Dialect::detect(&mut input, options, expected)?;
         let header =
             Arc::new(Header::new(&input.origin.path, std::mem::take(&mut dialect.names), true)?);

@@ -5,6 +5,7 @@ mod v1;
 
 use crate::dataset::Schema;
 use crate::input::Input;
+use crate::table::Encoder;
 use crate::{Error, Result, write_atomically};
 use normsgd::linear::{Folds, Model, Settings, Standardize, Summary};
 use serde::{Deserialize, Serialize};
@@ -122,4 +123,24 @@ fn record(settings: &Settings) -> Map<String, Value> {
     };
     given.retain(|name, value| defaults[name] != *value);
     given
+}
+
+impl Encoder {
+    /// The encoder alone, in the model file's terms, as for pickling.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&(v1::Input::from(self), &self.spreads)).expect("every key is text")
+    }
+
+    /// The encoder that [`Encoder::to_json`] wrote.
+    pub fn from_json(json: &str) -> Result<Self> {
+        if let Ok((v1::Input::Table(table), spreads)) = serde_json::from_str::<(_, Vec<f64>)>(json)
+        {
+            let mut encoder = Self::from(table);
+            if spreads.len() == encoder.features() {
+                encoder.spreads = spreads;
+                return Ok(encoder);
+            }
+        }
+        Err(normsgd::Error::Invalid("the saved encoder is damaged".into()).into())
+    }
 }

@@ -61,21 +61,19 @@ struct Weight {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Input {
-    Libsvm {
-        first_id: u64,
-        last_id: u64,
-    },
-    Array {
-        columns: usize,
-    },
-    Table {
-        named: bool,
-        keep_case: bool,
-        /// Words that mean a missing value in every column.
-        missing: Vec<String>,
-        columns: Vec<TableColumn>,
-    },
+pub(super) enum Input {
+    Libsvm { first_id: u64, last_id: u64 },
+    Array { columns: usize },
+    Table(Table),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Table {
+    named: bool,
+    keep_case: bool,
+    /// Words that mean a missing value in every column.
+    missing: Vec<String>,
+    columns: Vec<TableColumn>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,34 +115,31 @@ impl From<&Encoder> for Input {
             let (name, missing_feature) = (column.name.clone(), column.flags_missing);
             TableColumn { name, kind, mean, categories, missing_feature, missing: missing(Some(j)) }
         };
-        Self::Table {
+        Self::Table(Table {
             named: encoder.named,
             keep_case: encoder.reading.keep_case,
             missing: missing(None),
             columns: encoder.columns.iter().enumerate().map(column).collect(),
-        }
+        })
     }
 }
 
-fn encoder(
-    named: bool,
-    keep_case: bool,
-    missing: Vec<String>,
-    columns: Vec<TableColumn>,
-) -> Encoder {
-    let mut missing: Vec<_> = missing.into_iter().map(|word| (None, word)).collect();
-    let column = |(j, column): (usize, TableColumn)| {
-        missing.extend(column.missing.into_iter().map(|word| (Some(j), word)));
-        let kind = match column.kind {
-            ColumnKind::Number => Kind::Number { mean: column.mean.unwrap_or(f64::NAN) },
-            ColumnKind::Category => Kind::Category(column.categories),
-            ColumnKind::Target => Kind::Target,
-            ColumnKind::Unused => Kind::Unused,
+impl From<Table> for Encoder {
+    fn from(Table { named, keep_case, missing, columns }: Table) -> Self {
+        let mut missing: Vec<_> = missing.into_iter().map(|word| (None, word)).collect();
+        let column = |(j, column): (usize, TableColumn)| {
+            missing.extend(column.missing.into_iter().map(|word| (Some(j), word)));
+            let kind = match column.kind {
+                ColumnKind::Number => Kind::Number { mean: column.mean.unwrap_or(f64::NAN) },
+                ColumnKind::Category => Kind::Category(column.categories),
+                ColumnKind::Target => Kind::Target,
+                ColumnKind::Unused => Kind::Unused,
+            };
+            Column { name: column.name, kind, flags_missing: column.missing_feature }
         };
-        Column { name: column.name, kind, flags_missing: column.missing_feature }
-    };
-    let columns = columns.into_iter().enumerate().map(column).collect();
-    Encoder::new(columns, named, Reading { missing, keep_case })
+        let columns = columns.into_iter().enumerate().map(column).collect();
+        Self::new(columns, named, Reading { missing, keep_case })
+    }
 }
 
 impl From<&SavedModel> for File {
@@ -217,8 +212,8 @@ impl TryFrom<File> for SavedModel {
                 (Features::Ids(Ids { of_columns: listed.clone(), first, last }), columns, fits)
             }
             Input::Array { columns } => (Features::Positions(columns), positions(), holds(columns)),
-            Input::Table { named, keep_case, missing, columns } => {
-                let mut encoder = encoder(named, keep_case, missing, columns);
+            Input::Table(table) => {
+                let mut encoder = Encoder::from(table);
                 let fits = holds(encoder.features());
                 for weight in weights.iter().filter(|_| fits) {
                     encoder.spreads[weight.feature as usize] = weight.spread.unwrap_or(0.0);

@@ -64,10 +64,10 @@ pub(super) fn judge(
     }
     if text.is_empty() {
         return Ok(match role {
-Role::Feature if holds_ids(table, column) => Verdict::Ids,
-Role::Feature if holds_serial_dates(table, column) => Verdict::Dates,
-_ => Verdict::Numbers,
-});
+            Role::Feature if holds_ids(table, column) => Verdict::Ids,
+            Role::Feature if holds_serial_dates(table, column) => Verdict::Dates,
+            _ => Verdict::Numbers,
+        });
     }
     let mostly = |test: &dyn Fn(&str) -> bool| {
         2 * text.iter().filter(|word| test(word.text)).count() > text.len()
@@ -100,7 +100,9 @@ _ => Verdict::Numbers,
     // As in 0, 1, 2, 3+; or as in ticket numbers, of which some have letters.
     let are_levels =
         few_numbers && (2 * text_cells > filled || (text_cells >= 5 && 20 * text_cells >= filled));
-    let are_codes = text.len() > FEW && 10 * text_cells >= filled;
+    let are_codes = text.len() > FEW
+        && 10 * text_cells >= filled
+        && numbers.iter().all(|&bits| f64::from_bits(bits).fract() == 0.0);
     if are_levels || are_codes { Ok(Verdict::Mixed) } else { stray() }
 }
 

@@ -16,6 +16,9 @@ use std::collections::BTreeMap;
 /// In a column with more categories than this that occur just once, those get no feature.
 const SINGLES: usize = 20;
 
+/// In a table of so few rows, values that never recur are no sign of ids.
+const TINY: usize = 5;
+
 /// Learns the encoding of `table` and applies it.
 pub(super) fn encode(
     mut table: Table,
@@ -171,7 +174,7 @@ impl Learner<'_> {
         };
         let (missing, words): (Vec<Word>, Vec<Word>) = words.iter().copied().partition(is_missing);
         let missing: usize = missing.iter().map(|word| word.count).sum();
-        let mut categories = if words.len() == rows && rows > SINGLES {
+        let mut categories = if words.len() == rows && rows > TINY {
             Vec::new()
         } else {
             kinds::categories(words, self.reading)

@@ -136,7 +136,9 @@ fn a_header_is_told_from_data() {
 fn doubt_gets_a_message_with_the_flag_that_settles_it() {
     let latin: Vec<u8> = CLEAN.chars().map(|c| c as u8).collect();
     let cases: [(Vec<u8>, &[&str], fn(&mut ReadOptions)); 10] = [
-("Lee, A;1;0\nRay, B;2;1\nLee, A;3;1\n".into(), &["--separator"], |o| o.separator = Some(b';')),
+        ("Lee, A;1;0\nRay, B;2;1\nLee, A;3;1\n".into(), &["--separator"], |o| {
+            o.separator = Some(b';')
+        }),
         (latin, &["line 2", "--encoding"], |o| o.encoding = Some("windows-1252".into())),
         ("a;y\n1,234;0\n5,678;1\n".into(), &["line 2", "\"1,234\"", "--decimal"], |o| {
             o.decimal = Some(Decimal::Comma)
@@ -188,7 +190,7 @@ fn ids_and_dates_are_left_out_but_amounts_are_not() {
         ("year", |i| (1900 + i).to_string(), 2, ""),
         ("day", |i| format!("{}/1/2024", 1 + i % 28), 1, "left out as dates"),
         ("order_date", |i| (45_000 + i % 28).to_string(), 1, "left out as dates"),
-("note", |i| if i % 2 == 0 { "none".into() } else { format!("note {i}") }, 2, "occur once"),
+        ("note", |i| if i % 2 == 0 { "none".into() } else { format!("note {i}") }, 2, "occur once"),
         ("doors", |i| ["2", "3", "4.0", "5more"][i % 4].into(), 5, "mix numbers and text"),
         ("gene", |i| ["AA", "Aa", "aa"][i % 3].into(), 4, "kept apart"),
     ];
@@ -254,6 +256,18 @@ fn new_rows_are_matched_by_name_or_else_by_position() {
 }
 
 #[test]
+fn a_blank_last_cell_shifts_no_column() {
+    let schema =
+        read_with("y,a,b\n0,1,2\n1,3,6\n", &options(|o| o.training.target = Some("y".into())))
+            .unwrap()
+            .schema;
+    assert_eq!(
+        streamed("1,5,\n", &schema, &[0, 1], &ReadOptions::default()).unwrap(),
+        [[(0, 5.0), (1, 4.0)]]
+    );
+}
+
+#[test]
 fn a_data_frame_is_encoded_as_its_file_is() {
     let words = ["Zürich", "Paris", "New York"].map(String::from);
     let frame = || {
@@ -265,9 +279,10 @@ fn a_data_frame_is_encoded_as_its_file_is() {
         Table::from_columns("X", ["age", "city", "income"].map(String::from).into(), &columns)
             .unwrap()
     };
-    let (file, (_, x, _)) =
+    let (file, (encoder, x, _)) =
         (read(CLEAN).unwrap(), Encoder::fit(frame(), &ColumnOptions::default(), None).unwrap());
     assert_eq!(x, file.x);
+    assert_eq!(Encoder::from_json(&encoder.to_json()).unwrap(), encoder);
     assert_eq!(file.schema.features.encoder().unwrap().transform(frame()).unwrap().0, file.x);
 }
 
