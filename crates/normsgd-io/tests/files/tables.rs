@@ -136,7 +136,7 @@ fn a_header_is_told_from_data() {
 fn doubt_gets_a_message_with_the_flag_that_settles_it() {
     let latin: Vec<u8> = CLEAN.chars().map(|c| c as u8).collect();
     let cases: [(Vec<u8>, &[&str], fn(&mut ReadOptions)); 10] = [
-        ("Lee, A;1;0\nRay, B;2;1\nLee, A;3;1\n".into(), &["--separator"], |o| {
+        ("Lee, A;Ray, B;0\nRay, B;Lee, A;1\nLee, A;Lee, A;1\n".into(), &["--separator"], |o| {
             o.separator = Some(b';')
         }),
         (latin, &["line 2", "--encoding"], |o| o.encoding = Some("windows-1252".into())),
