@@ -135,7 +135,8 @@ fn a_header_is_told_from_data() {
 #[test]
 fn doubt_gets_a_message_with_the_flag_that_settles_it() {
     let latin: Vec<u8> = CLEAN.chars().map(|c| c as u8).collect();
-    let cases: [(Vec<u8>, &[&str], fn(&mut ReadOptions)); 10] = [
+    type Settle = fn(&mut ReadOptions);
+    let cases: [(Vec<u8>, &[&str], Settle); 10] = [
         ("Lee, A;Ray, B;0\nRay, B;Lee, A;1\nLee, A;Lee, A;1\n".into(), &["--separator"], |o| {
             o.separator = Some(b';')
         }),
@@ -184,7 +185,8 @@ fn doubt_gets_a_message_with_the_flag_that_settles_it() {
 
 #[test]
 fn ids_and_dates_are_left_out_but_amounts_are_not() {
-    let cases: [(&str, fn(usize) -> String, usize, &str); 8] = [
+    type Cell = fn(usize) -> String;
+    let cases: [(&str, Cell, usize, &str); 8] = [
         ("customer", |i| format!("C{i}"), 1, "no value occurs twice"),
         ("customer_id", |i| (i * i).to_string(), 1, "left out as ids"),
         ("year", |i| (1900 + i).to_string(), 2, ""),
