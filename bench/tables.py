@@ -24,7 +24,7 @@ os.environ["OMP_PROC_BIND"] = "FALSE"
 NORMSGD = os.environ.get("NORMSGD", str(Path(__file__).parents[1] / "target/release/normsgd"))
 CORES = len(os.sched_getaffinity(0))
 SPLITS = 3
-REPEATS = 3
+REPEATS = 4
 ACCURACY = 1e-6
 PEERS = [(name, dtype) for name in ("adelie", "newton-cd-gram") for dtype in ("float32", "float64")]
 
@@ -137,10 +137,12 @@ def speed(data: Path, scratch: Path) -> None:
     name, dtype, tolerance = fastest_peer(x, y, fit["alpha"], fit["objective"])
     theirs = [sys.executable, __file__, "peer", csv, name, dtype, fit["alpha"], tolerance]
 
+    # Each tool's runs are consecutive: in a virtual machine, memory that has lain free is slow.
     mine, other = [], []
     for _ in range(REPEATS):
         output, seconds, memory = run(*ours)
         mine.append((seconds, json.loads(output)["seconds"]["read"], memory))
+    for _ in range(REPEATS):
         output, _, memory = run(*theirs)
         other.append((*json.loads(output), memory))
     print("| Tool | File to model | Of which reading | Peak memory |\n| --- | --- | --- | --- |")
