@@ -238,6 +238,20 @@ def test_a_resumed_or_pickled_run_has_the_same_bits(make, name, dtype):
     assert results[0] == results[1] == results[2]
 
 
+def test_a_state_in_the_first_format_still_loads():
+    rule = {"lr": 0.5, "momentum": 0.0, "weight_decay": 0.0, "prox_step": 1}
+    penalty = {"l1": 1, "group": 0.0, "group_dim": 0, "nuclear": 0.0, "bounds": None}
+    group = {**rule, **penalty, "steps": 60, "peak_stride": 0.5, "params": [0]}
+    prox = (1.0, 1.0, 0.0, 0, 0.0, -math.inf, math.inf)
+    state = {"z": torch.tensor(Q), "prox": prox, "changed": torch.tensor([3])}
+    x = parameter([2, 0, -1])
+    optimizer = NormSGD([x])
+    optimizer.load_state_dict({"state": {0: state}, "param_groups": [group]})
+    descend(optimizer, x, Q, 1)
+    assert optimizer.state[x]["z"].tolist() == Q
+    assert optimizer.structure()[x] == Structure("nonzeros", 2, 3, 3)
+
+
 @each_optimizer
 @each_penalty
 def test_tensors_step_together_as_they_do_alone(make, name):
@@ -311,6 +325,18 @@ def test_gradient_scaling_skips_overflows_and_leaves_the_penalty_unscaled(device
         scaler.step(optimizer)
         scaler.update()
     assert x.tolist() == pytest.approx([2, 0, -1])
+
+
+@pytest.mark.parametrize("make", [lambda p, **o: NormSGD(p, momentum=0.9, **o), NormAdam])
+def test_dead_weights_never_decay_into_slow_denormals(make):
+    x = torch.full((3,), 0.01, device="cpu")
+    x.grad = torch.zeros_like(x)
+    optimizer = make([x], lr=0.01, l1=1, prox_step=0.1)
+    for _ in range(2500):
+        optimizer.step()
+        z = optimizer.state[x]["z"][0].item()
+        assert not 0 < abs(z) < torch.finfo().tiny
+    assert z == 0
 
 
 def test_sparse_gradients():

@@ -18,7 +18,7 @@ Bounds = tuple[float | None, float | None]
 SGD_MEMORY = 100
 """The number of gradients over which z averages where x is 0."""
 
-ADAM_THRESHOLD = 30
+ADAM_THRESHOLD = 3
 """The threshold λν, in steps of Adam."""
 
 BOUND_GRADIENT = 1e-2
@@ -73,6 +73,7 @@ class NormSGD(NormOptimizer):
             torch._foreach_add_(velocities, directions)
             directions = velocities
         torch._foreach_add_(points, directions, alpha=-float(group["lr"]))
+        _flush(group, points + (directions if group["momentum"] else []))
 
     def _stride(self, group: Group) -> float:
         return float(group["lr"] / (1 - group["momentum"]))
@@ -97,7 +98,7 @@ class NormAdam(NormOptimizer):
 
     Args:
         lr, betas, eps, weight_decay: As in `torch.optim.Adam`.
-        prox_step: λ. The default makes the threshold λν 30 times the highest lr so far, where ν
+        prox_step: λ. The default makes the threshold λν three times the highest lr so far, where ν
             is the penalty's weight.
     """
 
@@ -142,13 +143,14 @@ class NormAdam(NormOptimizer):
             amsgrad=False,
             maximize=False,
         )
+        _flush(group, points + _buffers("exp_avg", points, states))
 
     def _stride(self, group: Group) -> float:
         return float(group["lr"])
 
     def _default_prox_step(self, group: Group, prox: Prox) -> float:
         # Adam moves each entry by about lr whatever the gradient's size, so zeros hold only if
-        # the threshold is many such steps wide.
+        # the threshold is several such steps wide.
         weight = prox.l1 + prox.group
         if prox.nuclear:
             # Entries of size ε give singular values of about ε √(the longer side).
@@ -170,3 +172,14 @@ def _buffers(name: str, points: list[Tensor], states: list[State]) -> list[Tenso
         if name not in state:
             state[name] = torch.zeros_like(point)
     return [state[name] for state in states]
+
+
+def _flush(group: Group, tensors: list[Tensor]) -> None:
+    """Now and then, zeroes the entries whose squares would underflow.
+
+    Around a dead neuron, z and the momentum decay geometrically. Left alone they become denormal
+    numbers, which slow a CPU down many times.
+    """
+    if group["steps"] % 32 == 0:
+        for tensor in filter(lambda tensor: tensor.is_cpu, tensors):
+            tensor.masked_fill_(tensor.abs() < math.sqrt(torch.finfo(tensor.dtype).tiny), 0)
