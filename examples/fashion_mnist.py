@@ -7,7 +7,7 @@ import argparse
 import gzip
 import math
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from torch import Tensor, nn
 
 DATA = Path("/usr/share/datasets/fashion-mnist")
 EPOCHS, BATCH, VALIDATION = 20, 128, 5000
+# Chosen on the validation set. Larger penalty weights give a smaller network.
+LR, WEIGHTS = 8.9e-3, (1.91e-5, 9.55e-5, 4.01e-5)
 
 Split = tuple[Tensor, Tensor]
 
@@ -48,7 +50,7 @@ def network() -> nn.Sequential:
     )
 
 
-def param_groups(model: nn.Sequential, weights: tuple[float, ...]) -> list[dict[str, Any]]:
+def param_groups(model: nn.Sequential, weights: Sequence[float]) -> list[dict[str, Any]]:
     """A group lasso on each layer's columns: a zero column ignores one pixel or one neuron."""
     return [
         {"params": list(layer.parameters()), "group": weight, "group_dim": 1}
@@ -134,7 +136,7 @@ def main() -> None:
 
     torch.manual_seed(args.seed)
     model = network()
-    optimizer = NormAdam(param_groups(model, (1e-4, 3e-4, 3e-4)), lr=3e-3)
+    optimizer = NormAdam(param_groups(model, WEIGHTS), LR)
     for epoch in train(model, optimizer, training):
         live = "-".join(str(layer.size) for layer in optimizer.structure().values())
         print(f"epoch {epoch:2}: live {live}, validation {accuracy(model, validation):.1f}%")
