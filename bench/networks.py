@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import sys
 import time
+import tomllib
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +14,6 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-import tomllib
 import torch
 from normsgd.torch import NormAdam, NormSGD
 from normsgd.torch._prox import Prox
@@ -38,7 +38,7 @@ def norm_adam(model: nn.Sequential, data: Split, weights: list[float], lr: float
     list(example.train(model, NormAdam(example.param_groups(model, weights), lr), data))
 
 
-def norm_sgd(model: nn.Sequential, data: Split, weights: list[float], **options: float) -> None:
+def norm_sgd(model: nn.Sequential, data: Split, weights: list[float], **options: Any) -> None:
     optimizer = NormSGD(example.param_groups(model, weights), momentum=MOMENTUM, **options)
     list(example.train(model, optimizer, data))
 
@@ -151,7 +151,7 @@ def accuracy(args: argparse.Namespace) -> None:
     results = defaultdict(list)
     for first in range(0, len(runs), len(SEEDS)):
         results[runs[first]["method"]].append(runs[first : first + len(SEEDS)])
-    reference = best(results.pop("Dense"), 1)
+    reference = max(results.pop("Dense"), key=partial(average, field="validation"))
     print(f"Dense: {describe(reference)}\n")
     print("| Method |", *(f"At least {size}× smaller |" for size in SIZES))
     print("| --- " * (1 + len(SIZES)) + "|")
@@ -179,7 +179,10 @@ def plot(results: dict[str, list[list[Run]]], reference: float, path: Path) -> N
     figure.savefig(path, metadata={"Date": None})
 
 
-LAYOUTS = {"10 tensors": [(1000, 1000)] * 10, "200 tensors": [(316, 316), (316,)] * 100}
+LAYOUTS: dict[str, list[Any]] = {
+    "10 tensors": [(1000, 1000)] * 10,
+    "200 tensors": [(316, 316), (316,)] * 100,
+}
 OPTIMIZERS = {
     "AdamW, foreach": partial(torch.optim.AdamW, foreach=True),
     "AdamW, fused": partial(torch.optim.AdamW, fused=True),
@@ -194,7 +197,7 @@ def steps(args: argparse.Namespace) -> None:
     print("| Parameters |", *(f"{name} |" for name in OPTIMIZERS))
     print("| --- " * (1 + len(OPTIMIZERS)) + "|")
     for layout, shapes in LAYOUTS.items():
-        times = {}
+        times: dict[torch.optim.Optimizer, list[float]] = {}
         for make in OPTIMIZERS.values():
             params = [0.03 * torch.randn(shape, device=args.device) for shape in shapes]
             for param in params:

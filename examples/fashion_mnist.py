@@ -8,6 +8,7 @@ import gzip
 import math
 import timeit
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +145,7 @@ def main() -> None:
     small, images = compact(model), test[0]
     with torch.no_grad():
         for net in (model, small):
-            seconds = min(timeit.repeat(lambda net=net: net(images), number=1, repeat=10))
+            seconds = min(timeit.repeat(partial(net, images), number=1, repeat=10))
             print(
                 f"{widths(net)}: {size(net):,} parameters, test accuracy "
                 f"{accuracy(net, test):.2f}%, {1000 * seconds:.1f} ms for {len(images):,} images"
