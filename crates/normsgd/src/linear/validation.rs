@@ -11,8 +11,8 @@ use crate::{Monitor, Progress, Rng, parallel};
 use rand::{SeedableRng, seq::SliceRandom};
 use std::{collections::BTreeSet, sync::Arc};
 
-/// A fold's fit only ranks alphas. At this gap its objective is still right to about eight digits.
-const FOLD_TOL: f64 = 1e-3;
+/// A fold's fit only has to rank the alphas.
+const FOLD_TOL: f64 = 1e-5;
 
 /// The default grid is left once this many alphas in a row have failed to lower the loss.
 const PATIENCE: usize = 5;
