@@ -185,7 +185,16 @@ impl Stretch<'_> {
                 )
                 .judged(tol));
             }
-            self.finish.follow(problem, alpha, &descended.w, &descended.reach, tol, watch)?
+            // With few rows per weight the structure is mostly noise, which is slow to take out again.
+            let used =
+                (0..problem.columns.len()).filter(|&j| problem.uses(&descended.w, j)).count();
+            if 2 * used > problem.source.shape().rows.max(64)
+                && alpha * problem.penalty.l1_ratio > 0.0
+            {
+                self.finish.resume(problem, alpha, problem.evaluate(w())?, tol, watch)?
+            } else {
+                self.finish.follow(problem, alpha, &descended.w, &descended.reach, tol, watch)?
+            }
         };
         self.point = Some(reached.point.clone());
         Ok(reached)

@@ -166,3 +166,15 @@ fn the_routes_for_large_problems_reach_the_optimum() {
         assert_close(usual.summary.objective, reference.of(&exact.model), 1e-8);
     }
 }
+
+/// Here thousands of columns pull at once, and a stochastic method cannot tell them apart.
+#[test]
+fn far_more_columns_than_rows_take_few_steps() {
+    for (loss, epochs) in
+        [(Loss::Squared, None), (Loss::Squared, Some(0.0)), (Loss::Logistic, None)]
+    {
+        let data = Table::random(50, 30_000, 1.0, loss, 2, 6).data(false);
+        let summary = solved(&data, &Settings { loss, epochs, ..Settings::default() }).summary;
+        assert!(summary.nonzeros <= 50 && summary.newton_steps < 80, "{summary:?}");
+    }
+}

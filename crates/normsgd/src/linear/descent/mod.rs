@@ -33,11 +33,13 @@ pub(super) fn epochs(settings: &Settings) -> f64 {
     })
 }
 
-/// Whether this many rows have shown enough of the structure for the finish to take over.
+/// Whether this many rows have shown enough of the structure for the finish to take over, or
+/// that they never will.
 pub(super) fn is_settled(problem: &Problem, rows: f64, epochs: f64, used: usize) -> bool {
     // The finish takes all of a few columns anyway.
     let per_weight = if problem.len() <= 32 { 4.0 } else { 40.0 };
-    rows > per_weight * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1
+    let is_hopeless = epochs >= 0.5 && used > problem.source.shape().rows * problem.outputs();
+    is_hopeless || (rows > per_weight * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1)
 }
 
 /// A stochastic method under way on rows in memory.

@@ -148,7 +148,18 @@ impl<'a> Finish<'a> {
                 Ok,
             )?);
             self.solved = is_complete || set.is_all_of(problem);
-            goal.distance = if self.solved { 0.0 } else { 0.1 * certificate.distance };
+            // While columns are known to be missing, one digit on the others is enough.
+            let outside: f64 = certificate
+                .violators
+                .iter()
+                .filter(|(j, _)| !set.holds(*j))
+                .map(|(_, square)| square)
+                .sum();
+            goal.distance = if self.solved {
+                0.0
+            } else {
+                0.1 * (certificate.distance.powi(2) - outside).max(0.0).sqrt()
+            };
             reached = set.solve(problem, alpha, set.narrow(problem, point), goal, watch)?;
         }
         Ok(reached.judged(goal.tol))
