@@ -18,6 +18,11 @@ pub trait Iterate {
     /// The structure of x.
     fn structure(&self) -> Structure;
 
+    /// Which entries of x are nonzero, a bit each, if the trace is to keep that.
+    fn support(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
     /// Measures the point on all the data. `prox_step` is λ if the method is Norm-SGD.
     fn measure(&mut self, prox_step: Option<f64>) -> Result<Measures>;
 
@@ -72,6 +77,8 @@ pub struct Driver {
     structure: Option<Structure>,
     last_change: u64,
     trace: Vec<Record>,
+    #[serde(skip)]
+    supports: Vec<Vec<u8>>,
 }
 
 impl Driver {
@@ -87,6 +94,7 @@ impl Driver {
             structure: None,
             last_change: 0,
             trace: Vec::new(),
+            supports: Vec::new(),
         })
     }
 
@@ -113,6 +121,11 @@ impl Driver {
     /// The records so far.
     pub fn trace(&self) -> &[Record] {
         &self.trace
+    }
+
+    /// The [`Iterate::support`] at each record.
+    pub(crate) fn supports(&self) -> &[Vec<u8>] {
+        &self.supports
     }
 
     /// The multiple of φ whose prox gave the current x.
@@ -213,6 +226,7 @@ impl Driver {
                 structure: self.structure.map_or(0, |structure| structure.size),
                 last_change: self.last_change,
             });
+            self.supports.push(iterate.support());
         }
         Ok(())
     }

@@ -20,6 +20,7 @@
 //! [`linear`] builds sparse linear models on the same methods.
 
 pub mod buffer;
+pub mod compare;
 pub mod driver;
 mod error;
 pub mod linear;

@@ -76,7 +76,7 @@ impl<'a> Solutions<'a> {
     /// Solves, from the last solution if there is one.
     pub fn at(&mut self, aim: Aim, watch: &mut Watch) -> Result<Solution> {
         let mut solution = self.certified(aim, watch)?;
-        if self.is_constant(&solution) && !self.settings.plain {
+        if self.is_constant(&solution) && !self.settings.plain && !watch.probes() {
             // The convex loss has no such trap, and its solution lies in the right valley.
             let mut convex =
                 Solutions::new(self.prepared.logistic(), self.settings, self.minority, None);

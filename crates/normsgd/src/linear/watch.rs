@@ -1,5 +1,6 @@
 //! What a fit tells the outside while it runs, and what it counts.
 
+use crate::driver::Driver;
 use crate::{Measures, Monitor, Progress, Record, Structure};
 use std::time::Instant;
 
@@ -12,6 +13,8 @@ pub(crate) struct Watch<'a> {
     pub(super) keeper: Option<super::checkpoint::Keeper<'a>>,
     pub epochs: f64,
     pub newton_steps: usize,
+    /// Present when the method itself is under study: it then gets one try, and its driver is kept.
+    pub probe: Option<Vec<Driver>>,
     /// When the last record was made, and its structure.
     last: (Instant, Structure),
 }
@@ -26,8 +29,13 @@ impl<'a> Watch<'a> {
             keeper: None,
             epochs: 0.0,
             newton_steps: 0,
+            probe: None,
             last,
         }
+    }
+
+    pub fn probes(&self) -> bool {
+        self.probe.is_some()
     }
 
     pub fn progress(&self, stage: &'static str, done: f64) {

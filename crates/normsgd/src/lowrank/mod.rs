@@ -38,6 +38,7 @@ pub mod video;
 pub use background::Background;
 pub use decomposition::{Decomposition, Snapshot};
 pub use matrix::{Matrix, Values};
+pub(crate) use sampled::plan as sampled_plan;
 pub use settings::Settings;
 
 use crate::subspace::Subspace;

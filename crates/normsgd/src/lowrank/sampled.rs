@@ -40,7 +40,7 @@ struct Sampled<'a> {
     sparse_shares: Vec<f64>,
 }
 
-fn plan(method: Method, frames: usize, settings: &Settings) -> Plan {
+pub fn plan(method: Method, frames: usize, settings: &Settings) -> Plan {
     let batch = settings.batch.min(frames);
     let steps_per_epoch = frames.div_ceil(batch) as f64;
     // A sampled frame's gradient counts `steps_per_epoch` times, and so does its curvature.

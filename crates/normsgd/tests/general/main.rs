@@ -1,5 +1,6 @@
 //! The penalties, the methods and the driver against their mathematics.
 
+mod comparison;
 mod driver;
 mod identification;
 mod penalties;

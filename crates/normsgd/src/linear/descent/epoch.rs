@@ -105,6 +105,11 @@ impl Iterate for Stepper<'_> {
         Structure::support(&self.state.x)
     }
 
+    fn support(&self) -> Vec<u8> {
+        let byte = |x: &[f32]| x.iter().rfold(0, |byte, &x| byte << 1 | u8::from(x != 0.0));
+        self.state.x.chunks(8).map(byte).collect()
+    }
+
     fn measure(&mut self, prox_step: Option<f64>) -> Result<Measures> {
         self.state.measure(self.problem, self.alpha, prox_step)
     }

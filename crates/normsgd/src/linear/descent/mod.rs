@@ -99,7 +99,9 @@ impl Task<'_> {
             {
                 status = Status::Diverged;
             }
-            if status != Status::Diverged || settings.plain || descent.restarts == MAX_RESTARTS {
+            let may_retry = !settings.plain && !watch.probes() && descent.restarts < MAX_RESTARTS;
+            if status != Status::Diverged || !may_retry {
+                watch.probe.iter_mut().for_each(|drivers| drivers.push(descent.driver.clone()));
                 watch.descended(descent.driver.epochs(), descent.driver.trace());
                 return Ok(((status != Status::Diverged).then_some(descent.run), status));
             }
