@@ -33,3 +33,11 @@ pub fn check<'a>(
     }
     Ok(())
 }
+
+/// What a page calls its input: the file's name alone, since the page may be shared.
+pub fn title(input: &Path) -> String {
+    match input.file_name().unwrap_or(input.as_os_str()).to_string_lossy() {
+        name if name == "-" => "standard input".into(),
+        name => name.into(),
+    }
+}

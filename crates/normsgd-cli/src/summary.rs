@@ -3,7 +3,8 @@
 use normsgd::Status;
 use normsgd::linear::Summary;
 use normsgd_io::SavedModel;
-use normsgd_io::export::{self, Term};
+use normsgd_io::export;
+pub use normsgd_report::text::{counted, grouped, printable, rounded};
 use std::fmt::Display;
 use std::io::{Result, Write};
 
@@ -94,51 +95,21 @@ pub fn cautions(summary: &Summary) -> impl Iterator<Item = String> {
 
 /// Writes up to `most` weights, the most influential first, and then the intercepts.
 pub fn write_weights(out: &mut impl Write, saved: &SavedModel, most: usize) -> Result<()> {
-    let (mut terms, intercepts): (Vec<Term>, Vec<Term>) =
-        export::terms(&saved.model, &saved.schema).partition(|term| term.column.is_some());
-    // A table's columns have units, so a weight counts by how far it moves the score.
-    let spread = |term: &Term| Some(saved.schema.features.encoder()?.spread(term.column?));
-    let size = |term: &Term| term.weight.abs() * spread(term).unwrap_or(1.0);
-    terms.sort_by(|a, b| size(b).total_cmp(&size(a)));
+    let (terms, intercepts): (Vec<_>, Vec<_>) = export::by_influence(&saved.model, &saved.schema)
+        .into_iter()
+        .partition(|(term, _)| term.column.is_some());
     let per_spread = |text: &str| {
         saved.schema.features.encoder().map_or(String::new(), |_| format!("{text:>12}"))
     };
     writeln!(out, "\n{:>12}{}  feature", "weight", per_spread("per s.d."))?;
-    for term in terms.iter().take(most).chain(intercepts.iter().take(most.max(1))) {
+    for (term, effect) in terms.iter().take(most).chain(intercepts.iter().take(most.max(1))) {
         let class =
             term.class.as_ref().map_or(String::new(), |class| format!("  [{}]", printable(class)));
-        let effect = per_spread(
-            &spread(term).map_or(String::new(), |spread| rounded(term.weight * spread, 3)),
-        );
+        let effect = per_spread(&effect.map_or(String::new(), |effect| rounded(effect, 3)));
         writeln!(out, "{:>12}{effect}  {}{class}", rounded(term.weight, 4), printable(&term.name))?;
     }
     if terms.len() > most {
         writeln!(out, "{:>12}{}  and {} more", "…", per_spread(""), grouped(terms.len() - most))?;
     }
     Ok(())
-}
-
-/// The user's text, with no character that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) })
-        .collect()
-}
-
-/// A number to so many significant digits.
-pub fn rounded(value: f64, digits: usize) -> String {
-    let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
-    match value == 0.0 || (1e-4..1e9).contains(&value.abs()) {
-        true => value.to_string(),
-        false => format!("{value:e}"),
-    }
-}
-
-/// A count with its noun: `1 row`, `32,561 rows`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
-}
-
-fn grouped(count: usize) -> impl Display {
-    indicatif::HumanCount(count as u64)
 }

@@ -34,6 +34,16 @@ pub struct Term {
     pub weight: f64,
     /// The class that it counts for, when there are more than two.
     pub class: Option<String>,
+    output: usize,
+}
+
+impl Term {
+    /// The same term's weight in another model of the same data.
+    pub fn weight_in(&self, model: &Model) -> f64 {
+        let Some(column) = self.column else { return model.intercept[self.output] };
+        let place = model.features.binary_search(&(column as u32));
+        place.map_or(0.0, |place| model.weights[place * model.outputs() + self.output])
+    }
 }
 
 /// A model's nonzero weights by name, and then its intercepts.
@@ -48,8 +58,24 @@ pub fn terms<'a>(model: &'a Model, schema: &'a Schema) -> impl Iterator<Item = T
             name: column.map_or("(intercept)".into(), |column| schema.features.name(column)),
             weight: weights[k],
             class: (outputs > 1).then(|| schema.label(model.classes[k])),
+            output: k,
         })
     })
+}
+
+/// The [`terms`], the most influential first and the intercepts last.
+///
+/// A table's columns have units, so there a weight counts by how far one standard deviation of its
+/// feature moves the score. That effect comes with the term.
+pub fn by_influence(model: &Model, schema: &Schema) -> Vec<(Term, Option<f64>)> {
+    let effect = |term: &Term| Some(term.weight * schema.features.encoder()?.spread(term.column?));
+    let mut terms: Vec<_> =
+        terms(model, schema).map(|term| (term.clone(), effect(&term))).collect();
+    let size = |(term, effect): &(Term, Option<f64>)| {
+        term.column.map_or(-1.0, |_| effect.unwrap_or(term.weight).abs())
+    };
+    terms.sort_by(|a, b| size(b).total_cmp(&size(a)));
+    terms
 }
 
 /// Writes `feature,weight`, with `class` too when there are more than two.

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use normsgd::Status;
 use normsgd::linear::{self, Fit, Settings};
 use normsgd_io::{Note, ReadOptions, SavedModel, export, write_atomically};
+use normsgd_report::fit_page;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Instant;
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Write the models from alpha_max down to alpha, with any validation scores
     #[arg(long, value_name = "FILE.csv")]
     path: Option<PathBuf>,
+    /// Write a page with the certificate, the run and the largest weights
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
@@ -50,7 +54,7 @@ struct Times {
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let mut settings = arguments.settings()?;
-    let outputs = [&arguments.output, &arguments.trace, &arguments.path];
+    let outputs = [&arguments.output, &arguments.trace, &arguments.path, &arguments.report];
     let Arguments { model, columns, file, .. } = &arguments;
     let inputs = [
         &model.groups,
@@ -106,7 +110,7 @@ fn succeeded(status: Status) -> bool {
 
 impl Arguments {
     fn settings(&self) -> Result<Settings> {
-        let (trace, path) = (self.trace.is_some(), self.path.is_some());
+        let (trace, path) = (self.trace.is_some() || self.report.is_some(), self.path.is_some());
         let mut settings = Settings { trace, path, ..Settings::default() };
         self.model.apply(&mut settings);
         self.paths.apply(&mut settings);
@@ -127,6 +131,10 @@ impl Arguments {
                 }
                 if let Some(path) = &self.path {
                     write_atomically(path, |out| export::write_path(out, fit, &saved.schema))?;
+                }
+                if let Some(path) = &self.report {
+                    let page = fit_page(&outputs::title(&self.data), fit, &saved.schema);
+                    write_atomically(path, |out| out.write_all(page.as_bytes()))?;
                 }
                 self.output.clone()
             }

@@ -1,5 +1,6 @@
 //! The commands, one to a file. Each has its `Arguments` and a `run`.
 
+mod compare;
 mod completions;
 mod demo;
 mod fit;
@@ -19,6 +20,8 @@ pub enum Command {
     Show(show::Arguments),
     /// Separate a video into background and moving objects
     Separate(Box<separate::Arguments>),
+    /// Run Norm-SGD, Prox-SGD and RDA side by side, and write a page
+    Compare(Box<compare::Arguments>),
     /// Run the methods on generated data
     Demo(demo::Arguments),
     /// Print a script that completes these commands in a shell
@@ -32,6 +35,7 @@ impl Command {
             Self::Predict(arguments) => predict::run(*arguments, console),
             Self::Show(arguments) => show::run(arguments, console),
             Self::Separate(arguments) => separate::run(*arguments, console),
+            Self::Compare(arguments) => compare::run(*arguments, console),
             Self::Demo(arguments) => demo::run(arguments, console),
             Self::Completions(arguments) => completions::run(arguments, console),
         }

@@ -2,9 +2,11 @@
 
 use crate::console::Console;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use normsgd::lowrank::video::{Separator, Settings};
+use normsgd::lowrank::video::{Separated, Separator, Settings};
 use normsgd::{Method, Monitor, Sampling, Schedule, Status, lowrank};
-use normsgd_io::video::{self, Folder, Frames};
+use normsgd_io::video::{self, Folder, Frames, Stills};
+use normsgd_io::write_atomically;
+use normsgd_report::separation_page;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -13,7 +15,7 @@ use std::time::Instant;
 pub struct Arguments {
     /// A video, a folder of images, or - for a live stream on standard input
     input: PathBuf,
-    /// The folder for masks/, background.mp4 and foreground.mp4
+    /// The folder for masks/, background.mp4, foreground.mp4 and report.html
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// Work only where this image is white
@@ -130,7 +132,11 @@ pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
 
     console.catch_interrupts();
     let mut folder = Folder::open(&output, &[&input])?;
-    let warnings = video::separate(frames, &mut separator, &mut folder, console, |_| {})?;
+    let (page, mut stills) = (folder.stage("report.html")?, Stills::new(&frames));
+    let watch = |separated: &Separated| stills.watch(separated);
+    let warnings = video::separate(frames, &mut separator, &mut folder, console, watch)?;
+    let html = separation_page(&crate::outputs::title(&input), &separator, &stills)?;
+    write_atomically(&page, |out| out.write_all(html.as_bytes()))?;
     warnings.iter().for_each(|warning| console.warn(warning));
     folder.publish()?;
     if let Some((path, scene)) = save_background.zip(separator.scene()) {

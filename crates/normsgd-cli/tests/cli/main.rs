@@ -3,6 +3,7 @@
 mod commands;
 mod libsvm;
 mod options;
+mod pages;
 mod scratch;
 mod separate;
 mod tables;

@@ -5,11 +5,13 @@ mod folder;
 mod frames;
 mod images;
 mod results;
+mod sample;
 mod scene;
 
 pub use folder::Folder;
 pub use frames::Frames;
 pub use images::read_roi;
+pub use sample::{Miniature, Still, Stills};
 pub use scene::{load_scene, save_scene};
 
 use crate::{Error, Result};
