@@ -14,6 +14,7 @@ from ._normsgd import VERSION as __version__
 if TYPE_CHECKING:
     from . import penalties
     from ._classifier import SparseClassifier
+    from ._files import load, read_libsvm
     from ._minimize import Result, minimize
     from ._path import Path
     from ._regressor import SparseRegressor
@@ -26,8 +27,10 @@ __all__ = [
     "SparseClassifier",
     "SparseRegressor",
     "__version__",
+    "load",
     "minimize",
     "penalties",
+    "read_libsvm",
 ]
 
 # Names load on first use: the command line and normsgd.torch need not wait for scikit-learn.
@@ -37,7 +40,9 @@ _MODULES = {
     "RobustPCA": "._robust_pca",
     "SparseClassifier": "._classifier",
     "SparseRegressor": "._regressor",
+    "load": "._files",
     "minimize": "._minimize",
+    "read_libsvm": "._files",
 }
 
 if not TYPE_CHECKING:

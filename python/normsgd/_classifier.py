@@ -147,7 +147,26 @@ class SparseClassifier(ClassifierMixin, LinearModel):
             self.classes_ = classes
         elif unknown := set(classes.tolist()) - set(self.classes_.tolist()):
             raise ValueError(f"the label {unknown.pop()!r} is not among the model's classes")
-        return vector(y if _are_exact_floats(self.classes_) else self.classes_.searchsorted(y))
+        if _are_exact_floats(self.classes_):
+            return vector(y)
+        order = self.classes_.argsort()
+        return vector(order[self.classes_.searchsorted(y, sorter=order)])
+
+    def _labels(self) -> list[str] | None:
+        return None if _are_exact_floats(self.classes_) else self.classes_.astype(str).tolist()
+
+    def _restore(self, saved: Mapping[str, Any]) -> None:
+        super()._restore(saved)
+        codes = np.array(saved["classes"])
+        if saved["labels"] is not None:
+            self.classes_ = np.array(saved["labels"], object)
+        else:
+            self.classes_ = (
+                codes if np.any(codes % 1) or abs(codes).max() > 2**53 else codes.astype(int)
+            )
+        if isinstance(self.class_weight, list):
+            labels = dict(zip(codes.tolist(), self.classes_.tolist(), strict=True))
+            self.class_weight = {labels.get(code): weight for code, weight in self.class_weight}
 
     def _class_codes(self) -> Array:
         classes = self.classes_
@@ -167,9 +186,9 @@ class SparseClassifier(ClassifierMixin, LinearModel):
 
 def _are_exact_floats(classes: Array) -> bool:
     """Whether the labels can stand for themselves in Rust, whose messages then name them."""
-    return (
-        classes.dtype.kind in "biuf" and -(2**53) < float(classes[0]) <= float(classes[-1]) < 2**53
-    )
+    if classes.dtype.kind in "iu":
+        return -(2**53) <= int(classes[0]) and int(classes[-1]) <= 2**53
+    return classes.dtype.kind in "bf"
 
 
 def _classes_of(y: Array) -> Array:

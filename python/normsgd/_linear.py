@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
+from os import PathLike
 from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
@@ -142,6 +143,33 @@ class LinearModel(BaseEstimator):
             raise
         return self
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a model file, for ``normsgd predict``, ``normsgd show`` and `normsgd.load`."""
+        check_is_fitted(self)
+        ids = getattr(self, "feature_ids_", None)
+        columns: Any = self.n_features_in_
+        if isinstance(ids, range):
+            columns = (ids.start, ids.stop - 1, None)
+        elif ids is not None:
+            columns = (*self._id_span, ids.tolist())
+        coefficients, labels = self._coefficients(self._record["loss"]), self._labels()
+        _normsgd.save_model(path, coefficients, columns, labels, self.summary_, self._record)
+
+    def _restore(self, saved: Mapping[str, Any]) -> None:
+        """Becomes the model of a file."""
+        settings = saved["settings"] | {"loss": saved["loss"]}
+        known = {name: settings[name] for name in settings.keys() & self.get_params().keys()}
+        if schedule := known.get("schedule"):
+            known["schedule"] = tuple(schedule[name] for name in "abp")
+        self.set_params(**known)
+        self.n_features_in_ = saved["columns"]
+        if "ids" in saved:
+            first, last, listed = saved["ids"]
+            self._id_span = first, last
+            spread = range(first, last + 1)
+            self.feature_ids_ = spread if listed is None else np.array(listed, np.uint64)
+        self._keep(saved, saved["columns"], settings)
+
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         warm = self.warm_start and hasattr(self, "coef_")
         matrix = self._matrix(X, reset=not warm)
@@ -152,7 +180,7 @@ class LinearModel(BaseEstimator):
         start = self._coefficients(self.loss) if warm else None
         with _convert.reporter(self.progress) as reporter:
             fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
-        self._keep(fit, matrix.shape[1])
+        self._keep(fit, matrix.shape[1], settings)
         self._warn(fit, settings["alpha"])
 
     def _targets(self, y: Array, reset: bool) -> Array:
@@ -161,6 +189,10 @@ class LinearModel(BaseEstimator):
     def _class_codes(self) -> Array:
         """The numbers that stand for the classes in Rust."""
         return np.empty(0)
+
+    def _labels(self) -> list[str] | None:
+        """The names of the classes, if their codes are not the labels themselves."""
+        return None
 
     def _column(self, y: ArrayLike | None) -> Array:
         if y is None:
@@ -176,6 +208,7 @@ class LinearModel(BaseEstimator):
         named = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
         if reset:
             self.n_features_in_ = matrix.shape[1]
+            vars(self).pop("feature_ids_", None)
         if named or matrix.shape[1] != self.n_features_in_:
             shaped = X if hasattr(X, "shape") else np.empty((0, matrix.shape[1]))
             validate_data(self, shaped, y="no_validation", reset=reset, skip_check_array=True)
@@ -195,11 +228,11 @@ class LinearModel(BaseEstimator):
             given["standardize"] = hasattr(X, "columns")
         return _convert.keywords(given) | arrays
 
-    def _keep(self, fit: Mapping[str, Any], columns: int) -> None:
+    def _keep(self, fit: Mapping[str, Any], columns: int, settings: Mapping[str, Any]) -> None:
         shape = (len(fit["intercept"]), columns) if self._classifies else (columns,)
         self.coef_ = dense_weights(fit, shape)
         self.intercept_ = fit["intercept"] if self._classifies else float(fit["intercept"][0])
-        self._loss = self.loss
+        self._record = {k: value for k, value in settings.items() if type(value) is not np.ndarray}
         self.summary_ = summary = fit["summary"]
         self.alpha_, self.alpha_max_ = summary["alpha"], summary["alpha_max"]
         self.status_, self.objective_ = summary["status"], summary["objective"]
@@ -232,7 +265,8 @@ class LinearModel(BaseEstimator):
         if not hasattr(self, "coef_"):
             check_is_fitted(self)
         matrix = self._matrix(X, reset=False)
-        result = _normsgd.predict(what, matrix, self._coefficients(self._loss), self.threads)
+        coefficients = self._coefficients(self._record["loss"])
+        result = _normsgd.predict(what, matrix, coefficients, self.threads)
         return result.reshape(matrix.shape[0], -1)
 
 

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from os import PathLike
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -24,6 +25,23 @@ def fit_linear(
     reporter: Reporter | None,
 ) -> _Fields: ...
 def predict(what: str, x: Matrix, coefficients: _Coefficients, threads: int | None) -> Array: ...
+def save_model(
+    path: str | PathLike[str],
+    coefficients: _Coefficients,
+    input: object,
+    labels: list[str] | None,
+    summary: _Fields,
+    keywords: _Fields,
+) -> None: ...
+def load_model(path: str | PathLike[str]) -> _Fields: ...
+def read_libsvm(
+    path: str | PathLike[str],
+    first_id: int,
+    columns: int | None,
+    ids: Array | None,
+    threads: int | None,
+    reporter: Reporter | None,
+) -> tuple[tuple[Array, Array, Array], int, Array]: ...
 def lowrank_defaults() -> _Fields: ...
 def fit_lowrank(frames: Array, keywords: _Fields, reporter: Reporter | None) -> _Fields: ...
 def transform(parts: _Background, frames: Array, threads: int | None) -> Array: ...

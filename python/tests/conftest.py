@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,19 @@ def problem(rng):
     X = rng.normal(size=(300, 20)) * (rng.random((300, 20)) < 0.5)
     amounts = X[:, :3] @ [2.0, -1.5, 1.0] + 0.5 * rng.normal(size=300) + 0.3
     return X, amounts, (amounts > 0).astype(int)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs the command line in a scratch folder and returns its output's lines."""
+
+    def run(*arguments):
+        line = [sys.executable, "-m", "normsgd", *map(str, arguments)]
+        done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.splitlines()
+
+    return run
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+import sklearn
 from normsgd import RobustPCA, SparseClassifier, SparseRegressor, _normsgd, minimize
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectFromModel
@@ -26,6 +27,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
     ]
 )
 def test_estimator_checks(estimator, check):
+    is_binary = getattr(estimator, "loss", None) == "squared-hinge"
+    if is_binary and sklearn.__version__.startswith("1.6") and "weight_equivalence" in repr(check):
+        pytest.skip("1.6 makes two classes from the first row's label, and then shuffles the rows")
     check(estimator)
 
 

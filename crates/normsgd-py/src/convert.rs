@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 use pythonize::depythonize;
 use serde::de::DeserializeOwned;
+use std::io;
 
 /// A Python exception, which `?` also makes from the libraries' errors.
 pub struct Error(PyErr);
@@ -31,6 +32,19 @@ impl From<normsgd::Error> for Error {
             normsgd::Error::Numerical(message) => PyArithmeticError::new_err(message),
             error => PyValueError::new_err(error.to_string()),
         })
+    }
+}
+
+impl From<normsgd_io::Error> for Error {
+    fn from(error: normsgd_io::Error) -> Self {
+        match error {
+            normsgd_io::Error::Library(error) => error.into(),
+            // From the kind, Python picks a subclass such as `FileNotFoundError`.
+            normsgd_io::Error::Io { ref cause, .. } => {
+                Self(io::Error::new(cause.kind(), error.to_string()).into())
+            }
+            error => Self(PyValueError::new_err(error.to_string())),
+        }
     }
 }
 

@@ -3,10 +3,12 @@
 
 mod convert;
 mod job;
+mod libsvm;
 mod linear;
 mod lowrank;
 mod matrix;
 mod minimize;
+mod model_file;
 mod penalty;
 
 #[pyo3::pymodule]
@@ -15,11 +17,15 @@ mod _normsgd {
     use std::ffi::OsString;
 
     #[pymodule_export]
+    use crate::libsvm::read_libsvm;
+    #[pymodule_export]
     use crate::linear::{classifies, fit_linear, linear_defaults, predict};
     #[pymodule_export]
     use crate::lowrank::{fit_lowrank, low_rank, lowrank_defaults, sparse, transform};
     #[pymodule_export]
     use crate::minimize::{minimize, minimize_defaults};
+    #[pymodule_export]
+    use crate::model_file::{load_model, save_model};
     #[pymodule_export]
     use crate::penalty::{penalty_prox, penalty_value};
 
