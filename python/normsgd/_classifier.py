@@ -1,6 +1,6 @@
 """Sparse classification."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from ._convert import Array, Reporter, vector
-from ._linear import DEFAULT, LinearModel, documented
+from ._linear import DEFAULT, LinearModel
+from ._linear_docs import documented
 
 
 def _is_logistic(model: "SparseClassifier") -> bool:
@@ -65,6 +66,11 @@ class SparseClassifier(ClassifierMixin, LinearModel):
         positive: bool = DEFAULT.positive,
         intercept: bool = DEFAULT.intercept,
         standardize: bool | ArrayLike | None = None,
+        drop: Sequence[Any] | None = None,
+        categorical: Sequence[Any] | None = None,
+        numeric: Sequence[Any] | None = None,
+        missing: Sequence[Any] | None = None,
+        keep_case: bool = False,
         method: str = DEFAULT.method,
         plain: bool = DEFAULT.plain,
         schedule: tuple[float, float, float] | None = DEFAULT.schedule,
@@ -93,6 +99,11 @@ class SparseClassifier(ClassifierMixin, LinearModel):
         self.positive = positive
         self.intercept = intercept
         self.standardize = standardize
+        self.drop = drop
+        self.categorical = categorical
+        self.numeric = numeric
+        self.missing = missing
+        self.keep_case = keep_case
         self.method = method
         self.plain = plain
         self.schedule = schedule
@@ -115,6 +126,35 @@ class SparseClassifier(ClassifierMixin, LinearModel):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self.loss == "logistic"
         return tags
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> "SparseClassifier":
+        """Takes one Norm-SGD pass over a batch, continuing from the last batch or the last fit.
+
+        There is no exact finish and no certificate. The first call needs ``classes``: every label
+        that will occur.
+
+        >>> rng, model = np.random.default_rng(0), SparseClassifier(alpha=0.05)
+        >>> for X in rng.normal(size=(20, 500, 30)):
+        ...     model = model.partial_fit(X, X[:, 3] > X[:, 7], classes=[False, True])
+        >>> model.coef_.nonzero()[1].tolist()
+        [3, 7]
+        """
+        with self._all_or_nothing():
+            given = None if classes is None else _classes_of(self._column(classes))
+            if not hasattr(self, "coef_"):
+                if given is None:
+                    raise ValueError("classes must be passed on the first call to partial_fit")
+                self.classes_ = given
+            elif given is not None and set(given.tolist()) != set(self.classes_.tolist()):
+                raise ValueError(f"classes={given} are not the model's classes, {self.classes_}")
+            self._learn_batch(X, y, sample_weight)
+        return self
 
     def decision_function(self, X: Any) -> Array:
         """A score per row and class. With two classes, one score that favours ``classes_[1]``."""
@@ -172,8 +212,8 @@ class SparseClassifier(ClassifierMixin, LinearModel):
         classes = self.classes_
         return vector(classes if _are_exact_floats(classes) else np.arange(len(classes)))
 
-    def _settings(self, X: Any, y: Array) -> dict[str, Any]:
-        settings = super()._settings(X, y)
+    def _settings(self, X: Any) -> dict[str, Any]:
+        settings = super()._settings(X)
         if isinstance(self.class_weight, Mapping):
             given = self.class_weight
             codes = dict(zip(self.classes_.tolist(), self._class_codes().tolist(), strict=True))

@@ -2,118 +2,44 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from . import _arrays, _convert, _normsgd
+from . import _convert, _frames, _normsgd
+from ._columns import ColumnReader
 from ._convert import Array, Reporter, Table, vector
 from ._path import Path, dense_weights
 
 DEFAULT = SimpleNamespace(**_normsgd.linear_defaults())
 
-PARAMETERS = """alpha : float, "auto", "cv" or "cv-1se"
-        The penalty's strength. "auto" is a hundredth of ``alpha_max_``. "cv" takes the lowest
-        cross-validated loss, and "cv-1se" the largest alpha within one standard error of it.
-    l1_ratio : float
-        The share of the penalty that makes zeros: 1 is the lasso and 0 is ridge.
-    groups : array of shape (n_features,), optional
-        A label per column. Columns with the same label enter or leave the model together.
-    group_l1 : float
-        With groups, the share of the plain L1 norm to keep: above 0, the sparse group lasso.
-    penalty_weights : array of shape (n_features,), optional
-        A factor on each column's penalty. A column with 0 is not penalised.
-    positive : bool
-        Allow no negative weights.
-    intercept : bool
-        Fit an unpenalised intercept.
-    standardize : bool or array of bool, optional
-        Penalise columns as if their standard deviation were 1; ``coef_`` keeps their own units.
-        By default it is on for data frames and off for arrays.
-    method : "auto", "norm-sgd", "prox-sgd" or "rda"
-        "auto" is Norm-SGD and then an exact finish. The others have no finish.
-    plain : bool
-        Run the method as the paper has it, with no scaling, centring, screening or finish.
-    schedule : (a, b, p), optional
-        Step sizes a / (b + k)**p.
-    step, prox_step, epochs, batch : optional
-        The first step size, Norm-SGD's lambda, the passes over the data and the rows per step.
-        By default they come from the data.
-    tol : float
-        The relative duality gap, or residual, that counts as converged.
-    seed : int
-        The seed of the sampling and the folds.
-    threads : int, optional
-        By default one per core. The result does not depend on it.
-    trace, path : bool
-        Fill ``trace_`` and ``path_``.
-    path_length : int
-        The number of alphas on a path or in cross-validation.
-    alphas : array, optional
-        The alphas of a path or of cross-validation, in place of the default grid.
-    folds : int, array of shape (n_samples,) or scikit-learn splitter
-        The number of folds, or each row's fold. Rows with a negative fold are never held out.
-    warm_start : bool
-        Start from the weights of the last fit.
-    progress : bool or callable
-        Show a progress bar, or call ``progress(stage, share_done)`` up to 20 times a second."""
-
-ATTRIBUTES = """alpha_, alpha_max_ : float
-        The alpha that was used, and the smallest one with no penalised weight.
-    status_ : str
-        "converged", or why the fit stopped short.
-    objective_ : float
-        The mean loss plus alpha times the penalty.
-    gap_ : float or None
-        The duality gap: ``objective_`` is at most this far above the optimum.
-    residual_ : float
-        The distance from stationarity, free of units.
-    n_iter_ : int
-        Epochs, rounded up, plus Newton steps.
-    summary_ : dict
-        The above and the sizes, as the command line's ``--json`` names them.
-    trace_, validation_ : dict of arrays
-        The run, and the cross-validated loss of each alpha. Empty unless asked for.
-    path_ : Path or None
-        The models from ``alpha_max_`` down to ``alpha_``."""
-
 Self = TypeVar("Self", bound="LinearModel")
 
 
-def documented(cls: type[Self]) -> type[Self]:
-    """Fills in the parts of the docstring that both estimators share."""
-    cls.__doc__ = (cls.__doc__ or "").format(parameters=PARAMETERS, attributes=ATTRIBUTES)
-    return cls
-
-
-class LinearModel(BaseEstimator):
+class LinearModel(ColumnReader):
     """Converts arguments and results. Subclasses convert the targets."""
 
     _classifies: ClassVar[bool]
 
     loss: str
+    alpha: float | str
     l1_ratio: float
-    threads: int | None
     warm_start: bool
     progress: bool | Reporter
 
     coef_: Array
     intercept_: Any
-    n_features_in_: int
+    alpha_: float
     trace_: Table
     validation_: Table
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    _stream: _normsgd.Stream | None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -121,7 +47,7 @@ class LinearModel(BaseEstimator):
     @property
     def penalty(self) -> str:
         """The penalty by scikit-learn's name. For "l1", SelectFromModel keeps every nonzero."""
-        return {1: "l1", 0: "l2"}.get(self.l1_ratio, "elasticnet")  # type: ignore[call-overload]
+        return "l1" if self.l1_ratio == 1 else "l2" if self.l1_ratio == 0 else "elasticnet"
 
     def fit(self: Self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the model.
@@ -134,25 +60,23 @@ class LinearModel(BaseEstimator):
         sample_weight : array of shape (n_samples,), optional
             Only their ratios matter, and a weight of 2 is the row given twice.
         """
-        before = dict(vars(self))
-        try:
-            self._fit(X, y, sample_weight)
-        except BaseException:
-            # A fit that fails or is interrupted must not leave parts of two models.
-            self.__dict__ = before
-            raise
+        warm = self.warm_start and hasattr(self, "coef_")
+        with self._all_or_nothing(), _convert.reporter(self.progress) as reporter:
+            matrix, y = self._matrix(X, reset=not warm), self._column(y)
+            targets, weights = self._targets(y, reset=not warm), _weights(sample_weight, len(y))
+            settings = self._settings(X)
+            settings["folds"] = _folds(settings["folds"], X, y)
+            start = self._coefficients(self.loss) if warm else None
+            fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
+            self._keep(fit, matrix.shape[1], settings)
+        self._warn(fit)
         return self
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, for ``normsgd predict``, ``normsgd show`` and `normsgd.load`."""
         check_is_fitted(self)
-        ids = getattr(self, "feature_ids_", None)
-        columns: Any = self.n_features_in_
-        if isinstance(ids, range):
-            columns = (ids.start, ids.stop - 1, None)
-        elif ids is not None:
-            columns = (*self._id_span, ids.tolist())
-        coefficients, labels = self._coefficients(self._record["loss"]), self._labels()
+        coefficients, columns = self._coefficients(self._record["loss"]), self._saved_columns()
+        labels = self._labels()
         _normsgd.save_model(path, coefficients, columns, labels, self.summary_, self._record)
 
     def _restore(self, saved: Mapping[str, Any]) -> None:
@@ -161,27 +85,41 @@ class LinearModel(BaseEstimator):
         known = {name: settings[name] for name in settings.keys() & self.get_params().keys()}
         if schedule := known.get("schedule"):
             known["schedule"] = tuple(schedule[name] for name in "abp")
-        self.set_params(**known)
-        self.n_features_in_ = saved["columns"]
-        if "ids" in saved:
-            first, last, listed = saved["ids"]
-            self._id_span = first, last
-            spread = range(first, last + 1)
-            self.feature_ids_ = spread if listed is None else np.array(listed, np.uint64)
+        self.set_params(**{"standardize": False} | known)
+        self._restore_columns(saved)
         self._keep(saved, saved["columns"], settings)
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        warm = self.warm_start and hasattr(self, "coef_")
-        matrix = self._matrix(X, reset=not warm)
-        y = self._column(y)
-        targets = self._targets(y, reset=not warm)
-        weights = _sample_weights(sample_weight, len(y))
-        settings = self._settings(X, y)
-        start = self._coefficients(self.loss) if warm else None
+    def _learn_batch(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+        fitted = hasattr(self, "coef_")
+        matrix, y = self._matrix(X, reset=not fitted), self._column(y)
+        targets, weights = self._targets(y, reset=False), _weights(sample_weight, len(y))
+        settings, columns = self._settings(X), matrix.shape[1]
+        del settings["folds"]
+        stream = self._stream if fitted else None
+        if stream is None or not stream.follows(settings):
+            if not fitted:
+                outputs = classes if (classes := len(self._class_codes())) > 2 else 1
+                self.coef_, self.intercept_ = np.zeros((outputs, columns)), np.zeros(outputs)
+            # A fitted model keeps the alpha that was chosen for it.
+            alpha = self.alpha_ if fitted and isinstance(self.alpha, str) else None
+            stream = _normsgd.Stream.start(settings, self._coefficients(self.loss), columns, alpha)
         with _convert.reporter(self.progress) as reporter:
-            fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
-        self._keep(fit, matrix.shape[1], settings)
-        self._warn(fit, settings["alpha"])
+            solution = stream.update(matrix, targets, weights, reporter)
+        self._keep(solution, columns, settings)
+        self._stream = stream
+        if self.status_ != "epoch-limit":
+            message = f"the batch was left out: {solution['message']}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted must not leave parts of two models."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _targets(self, y: Array, reset: bool) -> Array:
         raise NotImplementedError
@@ -202,37 +140,28 @@ class LinearModel(BaseEstimator):
             return y
         return column_or_1d(y, warn=True)
 
-    def _matrix(self, X: Any, reset: bool) -> _arrays.Matrix:
-        matrix = _arrays.flatten(X, self)
-        # scikit-learn's checks of names take longer than a small fit, so arrays go round them.
-        named = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
-        if reset:
-            self.n_features_in_ = matrix.shape[1]
-            vars(self).pop("feature_ids_", None)
-        if named or matrix.shape[1] != self.n_features_in_:
-            shaped = X if hasattr(X, "shape") else np.empty((0, matrix.shape[1]))
-            validate_data(self, shaped, y="no_validation", reset=reset, skip_check_array=True)
-        return matrix
-
-    def _settings(self, X: Any, y: Array) -> dict[str, Any]:
+    def _settings(self, X: Any) -> dict[str, Any]:
         if _normsgd.classifies(str(self.loss)) == (not self._classifies):
             other = "SparseRegressor" if self._classifies else "SparseClassifier"
             raise ValueError(f"the {self.loss} loss needs a {other}")
         given = {name: value for name, value in vars(self).items() if name in vars(DEFAULT)}
-        arrays = {"folds": _folds(given.pop("folds"), X, y)}
+        if self._encoding is not None:
+            given |= self._encoding.per_feature(given)
+        if given["standardize"] is None:
+            given["standardize"] = _frames.is_frame(X) or hasattr(self, "feature_names_in_")
+        arrays = {"folds": given.pop("folds")}
+        if isinstance(given["groups"], str):
+            raise ValueError('groups must be labels or, for a frame with categories, "categories"')
         if given["groups"] is not None:
             arrays["groups"] = _convert.group_numbers(given.pop("groups"))
         if given["penalty_weights"] is not None:
             arrays["penalty_weights"] = vector(given.pop("penalty_weights"))
-        if given["standardize"] is None:
-            given["standardize"] = hasattr(X, "columns")
         return _convert.keywords(given) | arrays
 
     def _keep(self, fit: Mapping[str, Any], columns: int, settings: Mapping[str, Any]) -> None:
         shape = (len(fit["intercept"]), columns) if self._classifies else (columns,)
         self.coef_ = dense_weights(fit, shape)
         self.intercept_ = fit["intercept"] if self._classifies else float(fit["intercept"][0])
-        self._record = {k: value for k, value in settings.items() if type(value) is not np.ndarray}
         self.summary_ = summary = fit["summary"]
         self.alpha_, self.alpha_max_ = summary["alpha"], summary["alpha_max"]
         self.status_, self.objective_ = summary["status"], summary["objective"]
@@ -241,19 +170,22 @@ class LinearModel(BaseEstimator):
         self.trace_ = _convert.table(fit.get("trace", []))
         self.validation_ = _convert.table(fit.get("validation", []))
         self.path_ = Path(fit["path"], shape) if fit.get("path") else None
+        # The settings of this fit, for a model file. It keeps none as long as the data.
+        self._record = {k: value for k, value in settings.items() if type(value) is not np.ndarray}
+        self._stream = None
 
-    def _warn(self, fit: Mapping[str, Any], alpha: float | str) -> None:
+    def _warn(self, fit: Mapping[str, Any]) -> None:
         for solution in (fit, *fit["path"]):
             summary = solution["summary"]
             if summary["status"] != "converged":
                 message = f"at alpha={summary['alpha']:.4g}: {solution['message']}"
-                warnings.warn(message, ConvergenceWarning, stacklevel=4)
+                warnings.warn(message, ConvergenceWarning, stacklevel=3)
                 return
-        if fit["summary"]["nonzeros"] == 0 and not isinstance(alpha, str):
+        if fit["summary"]["nonzeros"] == 0 and not isinstance(self.alpha, str):
             warnings.warn(
-                f"alpha={alpha:.4g} leaves every weight at 0; "
+                f"alpha={self.alpha_:.4g} leaves every weight at 0; "
                 f"weights enter below alpha_max={self.alpha_max_:.4g}",
-                stacklevel=4,
+                stacklevel=3,
             )
 
     def _coefficients(self, loss: str) -> tuple[str, Array, Array, Array]:
@@ -270,7 +202,7 @@ class LinearModel(BaseEstimator):
         return result.reshape(matrix.shape[0], -1)
 
 
-def _sample_weights(weights: ArrayLike | None, rows: int) -> Array | None:
+def _weights(weights: ArrayLike | None, rows: int) -> Array | None:
     if weights is None:
         return None
     array = np.asarray(weights, np.float64)

@@ -1,12 +1,14 @@
 """Sparse regression."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from ._convert import Array, Reporter, vector
-from ._linear import DEFAULT, LinearModel, documented
+from ._linear import DEFAULT, LinearModel
+from ._linear_docs import documented
 
 
 @documented
@@ -52,6 +54,11 @@ class SparseRegressor(RegressorMixin, LinearModel):
         positive: bool = DEFAULT.positive,
         intercept: bool = DEFAULT.intercept,
         standardize: bool | ArrayLike | None = None,
+        drop: Sequence[Any] | None = None,
+        categorical: Sequence[Any] | None = None,
+        numeric: Sequence[Any] | None = None,
+        missing: Sequence[Any] | None = None,
+        keep_case: bool = False,
         method: str = DEFAULT.method,
         plain: bool = DEFAULT.plain,
         schedule: tuple[float, float, float] | None = DEFAULT.schedule,
@@ -80,6 +87,11 @@ class SparseRegressor(RegressorMixin, LinearModel):
         self.positive = positive
         self.intercept = intercept
         self.standardize = standardize
+        self.drop = drop
+        self.categorical = categorical
+        self.numeric = numeric
+        self.missing = missing
+        self.keep_case = keep_case
         self.method = method
         self.plain = plain
         self.schedule = schedule
@@ -102,6 +114,17 @@ class SparseRegressor(RegressorMixin, LinearModel):
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.loss == "poisson"
         return tags
+
+    def partial_fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "SparseRegressor":
+        """Takes one Norm-SGD pass over a batch, continuing from the last batch or the last fit.
+
+        There is no exact finish and no certificate.
+        """
+        with self._all_or_nothing():
+            self._learn_batch(X, y, sample_weight)
+        return self
 
     def predict(self, X: Any) -> Array:
         """The expected target of each row."""

@@ -10,6 +10,8 @@ mod matrix;
 mod minimize;
 mod model_file;
 mod penalty;
+mod stream;
+mod table;
 
 #[pyo3::pymodule]
 mod _normsgd {
@@ -28,6 +30,10 @@ mod _normsgd {
     use crate::model_file::{load_model, save_model};
     #[pymodule_export]
     use crate::penalty::{penalty_prox, penalty_value};
+    #[pymodule_export]
+    use crate::stream::Stream;
+    #[pymodule_export]
+    use crate::table::{Encoded, Encoder};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

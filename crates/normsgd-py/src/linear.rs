@@ -2,14 +2,15 @@
 
 use crate::convert::{self, Result, invalid};
 use crate::job::{self, Reporter};
-use crate::matrix::Arrays;
+use crate::matrix::Input;
+use normsgd::Status;
 use normsgd::linear::{self, Data, Fit, Folds, Loss, Matrix, Model, Settings, Summary};
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
 
-type Vector<'py> = PyReadonlyArray1<'py, f64>;
+pub type Vector<'py> = PyReadonlyArray1<'py, f64>;
 
 #[pyfunction]
 pub fn linear_defaults(py: Python) -> Result<Bound<PyAny>> {
@@ -113,7 +114,7 @@ type Method = fn(&Model, &Matrix) -> normsgd::Result<Vec<f64>>;
 pub fn predict<'py>(
     py: Python<'py>,
     what: &str,
-    x: Arrays,
+    x: Input,
     coefficients: Coefficients,
     threads: Option<usize>,
 ) -> Result<Bound<'py, PyArray1<f64>>> {
@@ -123,7 +124,7 @@ pub fn predict<'py>(
         _ => Model::predict,
     };
     let x = x.stored()?;
-    let model = coefficients.of(x.columns)?;
+    let model = coefficients.of(x.columns())?;
     let result = py.detach(|| job::passes(x.len(), threads, || model.apply(&x.by_rows()?, method)));
     Ok(result?.into_pyarray(py))
 }
@@ -138,7 +139,7 @@ pub fn data<'a>(x: Matrix<'a>, y: &'a [f64], weights: Option<&'a [f64]>) -> Resu
 
 #[pyfunction]
 pub fn fit_linear<'py>(
-    x: Arrays,
+    x: Input,
     y: Vector,
     weights: Option<Vector>,
     keywords: &Bound<'py, PyDict>,
@@ -147,7 +148,7 @@ pub fn fit_linear<'py>(
 ) -> Result<Bound<'py, PyDict>> {
     let (py, settings, x, y) = (keywords.py(), settings(keywords)?, x.stored()?, y.as_slice()?);
     let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
-    let start = start.as_ref().map(|start| start.of(x.columns)).transpose()?;
+    let start = start.as_ref().map(|start| start.of(x.columns())).transpose()?;
     let Fit { model, summary, trace, path, validation } = job::watched(py, &reporter, |monitor| {
         let data = data(x.for_fit(settings.threads)?, y, weights)?;
         let start = start.as_ref().map(DenseModel::model);
@@ -174,4 +175,21 @@ pub fn solution<'py>(
     solution.set_item("summary", pythonize(py, summary)?)?;
     solution.set_item("message", summary.status.to_string())?;
     Ok(solution)
+}
+
+/// The summary of a model that nothing has measured.
+pub fn uncertified(model: &Model, status: Status, features: usize) -> Summary {
+    Summary {
+        status,
+        objective: f64::NAN,
+        alpha: f64::NAN,
+        alpha_max: f64::NAN,
+        residual: f64::NAN,
+        gap: None,
+        nonzeros: model.nonzeros(),
+        epochs: 1.0,
+        newton_steps: 0,
+        rows: 0,
+        features,
+    }
 }

@@ -2,8 +2,9 @@
 
 use crate::convert::Result;
 use crate::linear::{self, Coefficients};
+use crate::table::Encoder;
 use normsgd::linear::Summary;
-use normsgd_io::{Features, Ids, SavedModel, Schema};
+use normsgd_io::{Features, Ids, SavedModel, Schema, table};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
@@ -15,27 +16,33 @@ const MAX_SPREAD: u64 = 1 << 27;
 
 /// What a model's columns are.
 #[derive(FromPyObject)]
-pub enum Input {
+pub enum Columns<'py> {
     /// This many columns of an array.
     Positions(usize),
     /// LIBSVM ids: the first, the last and, unless each one between them is a column, which are.
     Ids(u64, u64, Option<Vec<u64>>),
+    Table(Bound<'py, Encoder>),
+    /// Columns of numbers, by name.
+    Named(Vec<String>),
 }
 
 #[pyfunction]
 pub fn save_model(
     path: PathBuf,
     coefficients: Coefficients,
-    input: Input,
+    columns: Columns,
     labels: Option<Vec<String>>,
     summary: &Bound<PyAny>,
     keywords: &Bound<PyDict>,
 ) -> Result<()> {
-    let (model, features) = match input {
-        Input::Positions(columns) => {
-            (coefficients.of(columns)?.model(), Features::Positions(columns))
-        }
-        Input::Ids(first, last, listed) => {
+    let whole = |features: Features| -> Result<_> {
+        Ok((coefficients.of(features.count())?.model(), features))
+    };
+    let (model, features) = match columns {
+        Columns::Positions(count) => whole(Features::Positions(count))?,
+        Columns::Table(encoder) => whole(Features::Table(encoder.get().0.clone()))?,
+        Columns::Named(names) => whole(Features::Table(table::Encoder::of_numbers(names)))?,
+        Columns::Ids(first, last, listed) => {
             let columns = listed.as_ref().map_or((last + 1 - first) as usize, Vec::len);
             let mut model = coefficients.of(columns)?.model();
             let id = |&j: &u32| listed.as_ref().map_or(first + u64::from(j), |ids| ids[j as usize]);
@@ -51,14 +58,17 @@ pub fn save_model(
     Ok(keywords.py().detach(|| SavedModel::new(model, summary, schema, &settings)?.save(&path))?)
 }
 
-/// A solution as a fit gives it, with its loss, classes, labels, settings, columns and input.
+/// A solution as a fit gives it, with its loss, classes, labels, settings, columns, and its ids or
+/// encoder.
 #[pyfunction]
 pub fn load_model(py: Python, path: PathBuf) -> Result<Bound<PyDict>> {
     let SavedModel { mut model, schema, summary, settings, .. } =
         py.detach(|| SavedModel::load(&path))?;
     let fields = PyDict::new(py);
     let mut columns = schema.features.count();
-    if let Features::Ids(Ids { of_columns, first, last, .. }) = schema.features {
+    if let Features::Table(encoder) = schema.features {
+        fields.set_item("encoder", Encoder(encoder))?;
+    } else if let Features::Ids(Ids { of_columns, first, last, .. }) = schema.features {
         let spreads = last < MAX_SPREAD / model.outputs() as u64;
         if spreads {
             columns = (last + 1 - first) as usize;

@@ -1,0 +1,84 @@
+"""What a linear model knows of its input's columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from . import _arrays, _frames, _normsgd
+from ._convert import Array
+
+
+class ColumnReader(BaseEstimator):
+    """Turns X into a matrix: as it is, or through the table encoder."""
+
+    threads: int | None
+
+    n_features_in_: int
+    feature_names_in_: Array
+    feature_ids_: range | Array
+    _encoding: _frames.Encoding | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def coef_names_(self) -> Array:
+        """For a data frame, the feature of each weight."""
+        if self._encoding is None:
+            return self.feature_names_in_
+        return np.array(self._encoding.encoder.feature_names(), object)
+
+    @property
+    def notes_(self) -> list[str]:
+        """What was done to a data frame's columns."""
+        return [] if self._encoding is None else self._encoding.notes
+
+    def _matrix(self, X: Any, reset: bool) -> _arrays.Matrix | _normsgd.Encoded:
+        if reset:
+            self._encoding = None
+            self.__dict__.pop("feature_ids_", None)
+            options = {name: getattr(self, name) for name in _frames.OPTIONS}
+            if _frames.needs_encoder(X, options):
+                validate_data(self, X, skip_check_array=True)
+                self._encoding, encoded = _frames.Encoding.fit(X, options, self.threads)
+                return encoded
+        if self._encoding is not None:
+            return self._encoding.transform(X, self.threads)
+
+        matrix = _arrays.flatten(X, self)
+        if reset:
+            self.n_features_in_ = matrix.shape[1]
+        # scikit-learn's checks of names take longer than a small fit, so arrays go round them.
+        named = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
+        if named or matrix.shape[1] != self.n_features_in_:
+            shaped = X if hasattr(X, "shape") else np.empty((0, matrix.shape[1]))
+            validate_data(self, shaped, reset=reset, skip_check_array=True)
+        return matrix
+
+    def _saved_columns(self) -> object:
+        """What a model file is to say about the columns."""
+        if self._encoding is not None:
+            return self._encoding.encoder
+        if hasattr(self, "feature_ids_"):
+            ids = self.feature_ids_
+            return *self._id_span, None if isinstance(ids, range) else ids.tolist()
+        if hasattr(self, "feature_names_in_"):
+            return self.feature_names_in_.tolist()
+        return self.n_features_in_
+
+    def _restore_columns(self, saved: Mapping[str, Any]) -> None:
+        self.n_features_in_, self._encoding = saved["columns"], None
+        if "encoder" in saved:
+            self._encoding = _frames.Encoding(saved["encoder"])
+            names = [name for name, _ in saved["encoder"].columns()]
+            self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+        elif "ids" in saved:
+            first, last, listed = saved["ids"]
+            self._id_span = first, last
+            spread = range(first, last + 1)
+            self.feature_ids_ = spread if listed is None else np.array(listed, np.uint64)
