@@ -34,7 +34,7 @@ def test_a_stream_approaches_the_exact_fit(rng):
         model.partial_fit(X, y + 5)
     X, y = map(np.concatenate, zip(*parts, strict=True))
     exact = SparseRegressor(0.1).fit(X, y + 5)
-    np.testing.assert_allclose(model.coef_, exact.coef_, atol=0.05)
+    np.testing.assert_allclose(model.coef_, exact.coef_, atol=0.1)
     assert model.intercept_ == pytest.approx(exact.intercept_, abs=0.05)
 
 

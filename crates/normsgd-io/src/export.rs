@@ -68,7 +68,10 @@ pub fn terms<'a>(model: &'a Model, schema: &'a Schema) -> impl Iterator<Item = T
 /// A table's columns have units, so there a weight counts by how far one standard deviation of its
 /// feature moves the score. That effect comes with the term.
 pub fn by_influence(model: &Model, schema: &Schema) -> Vec<(Term, Option<f64>)> {
-    let effect = |term: &Term| Some(term.weight * schema.features.encoder()?.spread(term.column?));
+    let effect = |term: &Term| {
+        let spread = schema.features.encoder()?.spread(term.column?);
+        (spread > 0.0).then_some(term.weight * spread)
+    };
     let mut terms: Vec<_> =
         terms(model, schema).map(|term| (term.clone(), effect(&term))).collect();
     let size = |(term, effect): &(Term, Option<f64>)| {

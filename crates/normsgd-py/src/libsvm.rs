@@ -102,8 +102,9 @@ pub fn read_libsvm<'py>(
     let ids = ids.as_ref().map(|ids| ids.as_slice()).transpose()?;
     let wanted = ids.map_or(Wanted::From(first_id, columns), Wanted::Listed);
     let ((values, indices, starts), columns, y) = job::watched(py, &reporter, |monitor| {
-        let options = ReadOptions { format: Some(TextFormat::Libsvm), threads, ..ReadOptions::default() };
-        let Dataset { x, y, schema, .. } = normsgd_io::read(&path, &options, &Default::default(), monitor)?;
+        let options =
+            ReadOptions { format: Some(TextFormat::Libsvm), threads, ..ReadOptions::default() };
+        let Dataset { x, y, schema, .. } = normsgd_io::read(&path, &options, monitor)?;
         let Features::Ids(ids) = schema.features else {
             return Err(normsgd_io::Error::invalid(&path, "it is not a LIBSVM file").into());
         };

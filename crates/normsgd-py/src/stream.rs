@@ -29,13 +29,21 @@ impl Stream {
         Ok(depythonize(state)?)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyType>, (Bound<'py, PyAny>,))> {
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> Result<(Bound<'py, PyType>, (Bound<'py, PyAny>,))> {
         Ok((py.get_type::<Self>(), (pythonize(py, self)?,)))
     }
 
     /// Starts from a model's weights. An `alpha` replaces the settings' own.
     #[staticmethod]
-    fn start(keywords: &Bound<PyDict>, start: Coefficients, columns: usize, alpha: Option<f64>) -> Result<Self> {
+    fn start(
+        keywords: &Bound<PyDict>,
+        start: Coefficients,
+        columns: usize,
+        alpha: Option<f64>,
+    ) -> Result<Self> {
         let (given, start) = (linear::settings(keywords)?, start.of(columns)?.model());
         let settings = Settings { alpha: alpha.map_or(given.alpha, Alpha::Value), ..given.clone() };
         let online = Online::new(&settings, start.classes.clone(), Some(&start))?;

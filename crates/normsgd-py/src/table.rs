@@ -26,7 +26,11 @@ enum Column<'py> {
 
 impl Frame<'_> {
     /// Runs `job` on the frame as a table, without the GIL.
-    fn with_table<T: Send>(&self, py: Python, job: impl FnOnce(Table) -> Result<T> + Send) -> Result<T> {
+    fn with_table<T: Send>(
+        &self,
+        py: Python,
+        job: impl FnOnce(Table) -> Result<T> + Send,
+    ) -> Result<T> {
         let mut columns = Vec::new();
         for column in &self.1 {
             columns.push(match column {
@@ -104,14 +108,25 @@ impl Encoder {
     }
 
     #[staticmethod]
-    fn fit(py: Python, frame: Frame, options: Options, threads: Option<usize>) -> Result<(Self, Encoded, Notes)> {
+    fn fit(
+        py: Python,
+        frame: Frame,
+        options: Options,
+        threads: Option<usize>,
+    ) -> Result<(Self, Encoded, Notes)> {
         let Options { drop, categorical, numeric, missing, keep_case } = options;
         let options = ColumnOptions { drop, categorical, numeric, missing, keep_case };
-        let (encoder, x, notes) = frame.with_table(py, |table| Ok(table::Encoder::fit(table, &options, threads)?))?;
+        let (encoder, x, notes) =
+            frame.with_table(py, |table| Ok(table::Encoder::fit(table, &options, threads)?))?;
         Ok((Self(encoder), Encoded(x), texts(notes)))
     }
 
-    fn transform(&self, py: Python, frame: Frame, threads: Option<usize>) -> Result<(Encoded, Notes)> {
+    fn transform(
+        &self,
+        py: Python,
+        frame: Frame,
+        threads: Option<usize>,
+    ) -> Result<(Encoded, Notes)> {
         let width = frame.0.len();
         let (x, notes) = frame.with_table(py, |table| {
             job::passes(table.rows() * width, threads, || Ok(self.0.transform(table)?))

@@ -104,6 +104,13 @@ impl Encoder {
         Self { spreads: vec![0.0; starts[columns.len()]], columns, named, reading, starts }
     }
 
+    /// The encoding of named columns of numbers, whose means and spreads are not known.
+    pub fn of_numbers(names: Vec<String>) -> Self {
+        let column =
+            |name| Column { name, kind: Kind::Number { mean: f64::NAN }, flags_missing: false };
+        Self::new(names.into_iter().map(column).collect(), true, Reading::default())
+    }
+
     /// Works out the encoding of a table of features, and applies it.
     pub fn fit(
         table: Table,
