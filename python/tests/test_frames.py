@@ -97,9 +97,9 @@ def test_settings_are_given_per_column(people):
     frame = pd.DataFrame(columns)
     free_job = SparseRegressor(100, penalty_weights=[1, 0, 1]).fit(frame, y)
     assert {name[:3] for name in free_job.coef_names_[free_job.coef_ != 0]} == {"job"}
-    grouped = SparseRegressor(0.25, groups="categories").fit(frame, y)
+    grouped = SparseRegressor(0.28, groups="categories").fit(frame, y)
     assert np.all(grouped.coef_[2:6] != 0)
-    assert np.any(SparseRegressor(0.25).fit(frame, y).coef_[2:6] == 0)
+    assert np.any(SparseRegressor(0.28).fit(frame, y).coef_[2:6] == 0)
     with pytest.raises(ValueError, match="each of X's 3 columns"):
         SparseRegressor(groups=range(8)).fit(frame, y)
 
