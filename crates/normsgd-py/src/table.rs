@@ -1,11 +1,10 @@
 //! Data frames, through the command line's table encoder.
 
-use crate::convert::{Result, invalid};
+use crate::convert::Result;
 use crate::job;
-use normsgd::Status;
-use normsgd::linear::{Loss, Matrix, Model, Settings};
+use normsgd::linear::Matrix;
+use normsgd_io::Note;
 use normsgd_io::table::{self, ColumnOptions, Series, Table};
-use normsgd_io::{Features, Note, SavedModel, Schema};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -83,28 +82,12 @@ pub struct Encoder(pub table::Encoder);
 impl Encoder {
     /// Opens what `__reduce__` gave.
     #[new]
-    fn new(model_file: &[u8]) -> Result<Self> {
-        match SavedModel::from_json(model_file, "the pickle".as_ref())?.schema.features {
-            Features::Table(encoder) => Ok(Self(encoder)),
-            _ => invalid("the pickle holds no table encoding"),
-        }
+    fn new(json: &str) -> Result<Self> {
+        Ok(Self(table::Encoder::from_json(json)?))
     }
 
-    /// A pickle holds a model file, whose format is versioned. Each feature has a weight there,
-    /// since a file keeps the spreads of no others.
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyType>, (Vec<u8>,))> {
-        let features = self.0.features();
-        let model = Model {
-            loss: Loss::Squared,
-            classes: Vec::new(),
-            features: (0..features as u32).collect(),
-            weights: vec![1.0; features],
-            intercept: vec![0.0],
-        };
-        let summary = crate::linear::uncertified(&model, Status::Interrupted, features);
-        let schema = Schema::new(Features::Table(self.0.clone()));
-        let file = SavedModel::new(model, summary, schema, &Settings::default())?;
-        Ok((py.get_type::<Self>(), (file.to_json(),)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
+        (py.get_type::<Self>(), (self.0.to_json(),))
     }
 
     #[staticmethod]
