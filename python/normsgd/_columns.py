@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
 from . import _arrays, _frames, _normsgd
 from ._convert import Array
@@ -44,7 +43,7 @@ class ColumnReader(BaseEstimator):
             self.__dict__.pop("feature_ids_", None)
             options = {name: getattr(self, name) for name in _frames.OPTIONS}
             if _frames.needs_encoder(X, options):
-                validate_data(self, X, skip_check_array=True)
+                _frames.check_columns(self, X, reset=True)
                 self._encoding, encoded = _frames.Encoding.fit(X, options, self.threads)
                 return encoded
         if self._encoding is not None:
@@ -57,7 +56,7 @@ class ColumnReader(BaseEstimator):
         named = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
         if named or matrix.shape[1] != self.n_features_in_:
             shaped = X if hasattr(X, "shape") else np.empty((0, matrix.shape[1]))
-            validate_data(self, shaped, reset=reset, skip_check_array=True)
+            _frames.check_columns(self, shaped, reset)
         return matrix
 
     def _saved_columns(self) -> object:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.validation import validate_data
 
 from . import _normsgd
 from ._convert import Array, vector
@@ -17,6 +18,21 @@ OPTIONS = ("drop", "categorical", "numeric", "missing", "keep_case")
 
 def is_frame(X: Any) -> bool:
     return _library(X) in ("pandas", "polars") and hasattr(X, "columns")
+
+
+def check_columns(estimator: Any, X: Any, reset: bool) -> None:
+    """Keeps the number and the names of X's columns, or holds X to those that were kept."""
+    if _library(X) != "polars":
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return
+    # Older versions of scikit-learn do not see the names in newer versions of polars.
+    if reset:
+        estimator.n_features_in_ = X.width
+        estimator.feature_names_in_ = np.array(X.columns, object)
+    elif not hasattr(estimator, "feature_names_in_"):
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    elif X.columns != estimator.feature_names_in_.tolist():
+        raise ValueError("The feature names should match those of the fit, in the same order")
 
 
 def needs_encoder(X: Any, options: Mapping[str, Any]) -> bool:

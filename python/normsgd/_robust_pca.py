@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from . import _arrays, _convert, _normsgd
+from . import _arrays, _convert, _frames, _normsgd
 from ._convert import Array, Reporter, vector
 
 DEFAULT = SimpleNamespace(**_normsgd.lowrank_defaults())
@@ -119,7 +119,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         settings = _convert.keywords({name: getattr(self, name) for name in vars(DEFAULT)})
         with _convert.reporter(self.progress) as reporter:
             found = _normsgd.fit_lowrank(frames, settings, reporter)
-        validate_data(self, X, skip_check_array=True)
+        _frames.check_columns(self, X, reset=True)
         background = found["background"]
         self.singular_values_ = np.array(found["singular_values"], np.float64)
         self.n_components_ = rank = len(self.singular_values_)
@@ -163,7 +163,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _new_frames(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         frames = self._frames(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        _frames.check_columns(self, X, reset=False)
         return frames
 
     def _background(self) -> tuple[int, Array, float, float]:

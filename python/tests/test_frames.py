@@ -73,6 +73,8 @@ def test_a_frame_of_numbers_is_a_standardised_matrix(make, problem):
         model.coef_ * [c.std() for c in columns.values()], scaled.coef_, atol=1e-7
     )
     assert model.coef_names_.tolist() == list(columns)
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(make(dict(reversed(columns.items()))))
     with pytest.raises(ValueError, match="NaN"):
         model.fit(make(columns | {"x1": np.where(y > 0, np.nan, y)}), y)
 
