@@ -153,7 +153,8 @@ def speed(data: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["peer"]:
-        sys.exit(peer_from_file(*sys.argv[2:]))
+        peer_from_file(*sys.argv[2:])
+        sys.exit()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("suite", choices=["accuracy", "speed"])

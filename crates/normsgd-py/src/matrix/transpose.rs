@@ -11,7 +11,7 @@ type Compressed<T> = (Vec<usize>, Vec<u32>, Vec<T>);
 pub fn dense<T: Real>(values: &[T], rows: usize, columns: usize) -> Vec<T> {
     // A tile reads long runs of a few columns, which the processor can foresee.
     const WIDTH: usize = 16;
-    let height = (rows / 8).clamp(16, 512);
+    let height = ((1 << 18) / columns.max(1)).clamp(64, 1024);
     let mut out = buffer::zeros(values.len());
     parallel::map(out.chunks_mut(height * columns.max(1)).enumerate(), |(index, out)| {
         for first in (0..columns).step_by(WIDTH) {
