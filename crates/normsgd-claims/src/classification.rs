@@ -43,8 +43,11 @@ pub fn run(files: &[String], output: &Path) -> Result<()> {
 }
 
 fn print(found: &Comparison) {
-    let ((bar, good), [norm, prox, rda]) =
-        (found.good_steps(), [0, 1, 2].map(|m| &found.methods[m]));
+    let [norm, prox, rda] = [0, 1, 2].map(|m| &found.methods[m]);
+    // A bar that Prox-SGD meets, so that the count measures the range of steps and not the best one.
+    let bar = 2.0 * found.gap(prox.best().objective());
+    let good = |trials: &[Trial]| trials.iter().filter(|t| found.gap(t.objective()) <= bar).count();
+    let share = |trials: &[Trial]| format!("{} of {}", good(trials), trials.len());
     let size = |trial: &Trial| trial.median(|end| end.structure as f64);
     let cells = |label: String, size: f64, objective, test: f64| {
         let test = if test.is_nan() { String::new() } else { percent(test, 4) };
@@ -56,20 +59,15 @@ fn print(found: &Comparison) {
         [cells, vec![rounded(trial.step, 3)], rest.into()].concat()
     };
 
-    let (level, steps) = (prox.best().objective(), norm.trials.len());
-    let methods = found.methods.iter().zip(&good).map(|(results, good)| {
+    let level = prox.best().objective();
+    let methods = found.methods.iter().map(|results| {
         let epochs = Some(epochs_to(results, level)).filter(|epochs| epochs.is_finite());
         let epochs = epochs.map_or("never".into(), |epochs| rounded(epochs, 2));
-        row(name(results.method).into(), results.best(), [epochs, format!("{good} of {steps}")])
+        row(name(results.method).into(), results.best(), [epochs, share(&results.trials)])
     });
     let varied = norm.prox_trials.iter().filter_map(|(factor, trials)| {
         let best = trials.iter().min_by(|a, b| a.objective().total_cmp(&b.objective()))?;
-        let good = trials.iter().filter(|trial| found.gap(trial.objective()) <= bar).count();
-        Some(row(
-            format!("Norm-SGD, λ × {factor}"),
-            best,
-            [String::new(), format!("{good} of {steps}")],
-        ))
+        Some(row(format!("Norm-SGD, λ × {factor}"), best, [String::new(), share(trials)]))
     });
     let End { structure, objective, .. } = found.optimum;
     let mut best =
@@ -85,7 +83,7 @@ fn print(found: &Comparison) {
     markdown::verdicts([
         ("Sparser than Prox-SGD", size(norm.best()) < size(prox.best())),
         ("Faster than Prox-SGD", epochs_to(norm, level) < epochs_to(prox, level).min(found.epochs)),
-        ("Good at more step sizes than Prox-SGD", good[0] > good[1]),
+        ("Good at more step sizes than Prox-SGD", good(&norm.trials) > good(&prox.trials)),
         ("Sparser than RDA", size(norm.best()) < size(rda.best())),
         ("A lower objective than RDA", norm.best().objective() < rda.best().objective()),
     ]);

@@ -96,6 +96,8 @@ fn a_comparison_copes_with_an_empty_model_and_refuses_bad_requests() {
     scratch.ok("compare b.svm --alpha 1 --seeds 1 -o c.html");
     let page = scratch.read("c.html");
     assert!(!page.contains(">NaN") && !page.contains(" NaN"));
+    let constant = scratch.ok("compare b.svm --loss tanh --alpha 1 --seeds 1 -o t.html").stdout;
+    assert_has(constant.lines().next().unwrap(), "every row the same class");
     scratch.fails("compare b.svm --seeds 0 -o c.html", &["seeds"]);
     scratch.fails("compare b.svm --epochs 0 -o c.html", &["epoch"]);
     scratch.fails("compare b.svm --test bad.svm -o c.html", &["bad.svm", "2"]);

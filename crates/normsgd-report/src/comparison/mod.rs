@@ -87,10 +87,9 @@ fn setting(found: &Comparison) -> String {
             let model = format!(
                 "½‖L + S − M‖² + {nuclear} × the nuclear norm of L + {l1} × the L1 norm of S"
             );
-            let caveats = "Foreground here is every entry of S that is not 0, which is more than a mask \
-                           would mark. All methods start from a typical frame, but RDA is anchored \
-                           at 0 and so loses that start.";
-            (format!("M is {frames} of {pixels}, and the objective is {model}. {caveats}"), "frame")
+            let caveat = "Foreground here is every entry of S that is not 0, which is more than a mask \
+                           would mark.";
+            (format!("M is {frames} of {pixels}, and the objective is {model}. {caveat}"), "frame")
         }
     };
     let (batch, best) = (counted(found.batch, sample), found.methods[0].best());
@@ -98,7 +97,8 @@ fn setting(found: &Comparison) -> String {
     format!(
         "{problem} A step sees {batch}, the same ones in every method. Each method tried the same \
          {steps} step sizes with the same seeds. Norm-SGD's λ was not tuned, and is {lambda} at its \
-         best step size. The file below has a line for each run."
+         best step size. All start from the same point, but RDA is anchored at 0, which holds it back \
+         when the intercept or the background is far from 0. The file below has a line for each run."
     )
 }
 

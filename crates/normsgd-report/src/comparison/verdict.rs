@@ -1,11 +1,14 @@
 //! The result of a comparison in a few sentences, whoever wins.
 
 use crate::text::{counted, grouped, name, percent, rounded};
+use normsgd::Status;
 use normsgd::compare::{Comparison, End, Problem, Results};
+use normsgd::linear::Loss;
 
 /// The result in a few plain sentences.
 pub fn verdict(found: &Comparison) -> Vec<String> {
-    let mut sentences = vec![structure(found), objective(found)];
+    let mut sentences = Vec::from_iter(caution(found));
+    sentences.extend([structure(found), objective(found)]);
     sentences.extend(found.picture.as_ref().map(|picture| {
         let turnover =
             each(found, ("switches", " weights"), |m, _| rounded(picture.turnover[m], 2));
@@ -20,6 +23,15 @@ pub fn verdict(found: &Comparison) -> Vec<String> {
         (format!("ends within {} at", percent(bar, 2)), format!(" of {steps} step sizes"));
     sentences.push(each(found, (&within, &of), |m, _| good[m].to_string()) + ".");
     sentences
+}
+
+/// A low objective is no success if a constant classifier has it.
+fn caution(found: &Comparison) -> Option<String> {
+    let Problem::Linear { loss: Loss::Tanh, summary, .. } = found.problem else { return None };
+    let is_empty = |results: &Results| results.best().median(|end| end.structure as f64) == 0.0;
+    (summary.status == Status::Constant || found.methods.iter().any(is_empty)).then(|| {
+        format!("Do not rely on this comparison. In some of its best runs {}.", Status::Constant)
+    })
 }
 
 pub fn target(found: &Comparison) -> &'static str {
