@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from ._convert import Array, Reporter, vector
+from ._dask import is_dask, lazy, score
 from ._linear import DEFAULT, LinearModel
 from ._linear_docs import documented
 
@@ -156,17 +157,20 @@ class SparseClassifier(ClassifierMixin, LinearModel):
             self._learn_batch(X, y, sample_weight)
         return self
 
+    @lazy
     def decision_function(self, X: Any) -> Array:
         """A score per row and class. With two classes, one score that favours ``classes_[1]``."""
         scores = self._apply("scores", X)
         return scores.ravel() if scores.shape[1] == 1 else scores
 
+    @lazy
     def predict(self, X: Any) -> Array:
         """The most likely class of each row."""
         codes = self._apply("predictions", X).ravel()
         return self.classes_[self._class_codes().searchsorted(codes)]
 
     @available_if(_is_logistic)
+    @lazy
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of ``classes_``, for each row."""
         return self._apply("probabilities", X)
@@ -175,6 +179,12 @@ class SparseClassifier(ClassifierMixin, LinearModel):
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
         return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows whose class is predicted right."""
+        return (
+            score(self, X, y, sample_weight) if is_dask(X) else super().score(X, y, sample_weight)
+        )
 
     def _targets(self, y: Array, reset: bool) -> Array:
         classes = _classes_of(y)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from . import _convert, _frames, _normsgd
+from . import _convert, _dask, _frames, _normsgd
 from ._columns import ColumnReader
 from ._convert import Array, Reporter, Table, vector
 from ._path import Path, dense_weights
@@ -56,21 +56,30 @@ class LinearModel(ColumnReader):
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
             It is never changed. Row-major and CSR data of floats is not copied.
+            A Dask array or data frame stays on its workers.
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
             Only their ratios matter, and a weight of 2 is the row given twice.
         """
         warm = self.warm_start and hasattr(self, "coef_")
         with self._all_or_nothing(), _convert.reporter(self.progress) as reporter:
-            matrix, y = self._matrix(X, reset=not warm), self._column(y)
-            targets, weights = self._targets(y, reset=not warm), _weights(sample_weight, len(y))
-            settings = self._settings(X)
-            settings["folds"] = _folds(settings["folds"], X, y)
-            start = self._coefficients(self.loss) if warm else None
-            fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
-            self._keep(fit, matrix.shape[1], settings)
+            solve = _dask.fit if _dask.is_dask(X) else LinearModel._fit_in_memory
+            fit, columns, settings = solve(self, X, y, sample_weight, warm, reporter)
+            self._keep(fit, columns, settings)
         self._warn(fit)
         return self
+
+    def _fit_in_memory(
+        self, X: Any, y: Any, sample_weight: Any, warm: bool, reporter: Reporter | None
+    ) -> tuple[dict[str, Any], int, dict[str, Any]]:
+        """The fit, its number of features and its settings."""
+        matrix, y = self._matrix(X, reset=not warm), self._column(y)
+        targets, weights = self._targets(y, reset=not warm), _weights(sample_weight, len(y))
+        settings = self._settings(X)
+        settings["folds"] = _folds(settings["folds"], X, y)
+        start = self._coefficients(self.loss) if warm else None
+        fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
+        return fit, matrix.shape[1], settings
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, for ``normsgd predict``, ``normsgd show`` and `normsgd.load`."""
@@ -90,6 +99,8 @@ class LinearModel(ColumnReader):
         self._keep(saved, saved["columns"], settings)
 
     def _learn_batch(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+        if _dask.is_dask(X):
+            raise ValueError("partial_fit takes a batch in memory; give Dask collections to fit")
         fitted = hasattr(self, "coef_")
         matrix, y = self._matrix(X, reset=not fitted), self._column(y)
         targets, weights = self._targets(y, reset=False), _weights(sample_weight, len(y))
@@ -169,6 +180,7 @@ class LinearModel(ColumnReader):
         self.n_iter_ = max(1, math.ceil(summary["epochs"]) + summary["newton_steps"])
         self.trace_ = _convert.table(fit.get("trace", []))
         self.validation_ = _convert.table(fit.get("validation", []))
+        self.traffic_ = fit.get("traffic")
         self.path_ = Path(fit["path"], shape) if fit.get("path") else None
         # The settings of this fit, for a model file. It keeps none as long as the data.
         self._record = {k: value for k, value in settings.items() if type(value) is not np.ndarray}

@@ -77,6 +77,8 @@ ATTRIBUTES = """alpha_, alpha_max_ : float
         What was done to a data frame's columns.
     feature_ids_ : range or ndarray
         For a loaded model of a LIBSVM file, the id of each column.
+    traffic_ : dict or None
+        For a fit on Dask, its parts, its rounds, and the bytes that it sent and received.
     path_ : Path or None
         The models from ``alpha_max_`` down to ``alpha_``."""
 

@@ -13,6 +13,7 @@ _Penalty: TypeAlias = tuple[Any, ...]
 _Frame: TypeAlias = tuple[list[str], list[Any]]
 _Notes: TypeAlias = list[tuple[str, bool]]
 
+MAX_CLASSES: int
 VERSION: str
 
 def run_command(args: Sequence[str]) -> int: ...
@@ -29,6 +30,22 @@ def fit_linear(
 def predict(
     what: str, x: Matrix | Encoded, coefficients: _Coefficients, threads: int | None
 ) -> Array: ...
+def fit_partitions(
+    cluster: object, keywords: _Fields, start: _Coefficients | None, reporter: Reporter | None
+) -> _Fields: ...
+def answer(
+    request: bytes,
+    partition: int,
+    x: Matrix | Encoded,
+    y: Array,
+    weights: Array | None,
+    threads: int,
+) -> bytes: ...
+def merge(answers: list[bytes]) -> bytes: ...
+def transform_part(transform: bytes, x: Matrix | Encoded, threads: int) -> Encoded: ...
+def measure(x: Matrix | Encoded) -> tuple[int, int, int]: ...
+def arrays(encoded: Encoded) -> tuple[str, tuple[int, int], Array, tuple[Array, Array] | None]: ...
+def without_spreads(encoder: Encoder) -> Encoder: ...
 def save_model(
     path: str | PathLike[str],
     coefficients: _Coefficients,

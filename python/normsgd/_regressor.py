@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from ._convert import Array, Reporter, vector
+from ._dask import is_dask, lazy, score
 from ._linear import DEFAULT, LinearModel
 from ._linear_docs import documented
 
@@ -126,9 +127,16 @@ class SparseRegressor(RegressorMixin, LinearModel):
             self._learn_batch(X, y, sample_weight)
         return self
 
+    @lazy
     def predict(self, X: Any) -> Array:
         """The expected target of each row."""
         return self._apply("predictions", X).ravel()
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R²: the share of the variance of y that the predictions explain."""
+        return (
+            score(self, X, y, sample_weight) if is_dask(X) else super().score(X, y, sample_weight)
+        )
 
     def _targets(self, y: Array, reset: bool) -> Array:
         return vector(y)

@@ -9,6 +9,7 @@ mod lowrank;
 mod matrix;
 mod minimize;
 mod model_file;
+mod partitions;
 mod penalty;
 mod stream;
 mod table;
@@ -29,12 +30,18 @@ mod _normsgd {
     #[pymodule_export]
     use crate::model_file::{load_model, save_model};
     #[pymodule_export]
+    use crate::partitions::{
+        answer, arrays, fit_partitions, measure, merge, transform_part, without_spreads,
+    };
+    #[pymodule_export]
     use crate::penalty::{penalty_prox, penalty_value};
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]
     use crate::table::{Encoded, Encoder};
 
+    #[pymodule_export]
+    const MAX_CLASSES: usize = normsgd::linear::MAX_CLASSES;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -149,11 +149,17 @@ pub fn fit_linear<'py>(
     let (py, settings, x, y) = (keywords.py(), settings(keywords)?, x.stored()?, y.as_slice()?);
     let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
     let start = start.as_ref().map(|start| start.of(x.columns())).transpose()?;
-    let Fit { model, summary, trace, path, validation } = job::watched(py, &reporter, |monitor| {
+    let fit = job::watched(py, &reporter, |monitor| {
         let data = data(x.for_fit(settings.threads)?, y, weights)?;
         let start = start.as_ref().map(DenseModel::model);
         Ok(linear::fit_with(&data, &settings, start.as_ref(), monitor)?)
     })?;
+    outcome(py, fit)
+}
+
+/// A fit's solution, with its path, trace and scores.
+pub fn outcome(py: Python, fit: Fit) -> Result<Bound<PyDict>> {
+    let Fit { model, summary, trace, path, validation } = fit;
     let fit = solution(py, model, &summary)?;
     let path = path.into_iter().map(|point| solution(py, point.model, &point.summary));
     fit.set_item("path", path.collect::<Result<Vec<_>>>()?)?;

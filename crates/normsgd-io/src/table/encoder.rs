@@ -169,6 +169,11 @@ impl Encoder {
         self.spreads[feature]
     }
 
+    /// The same encoding, with no spread known.
+    pub fn without_spreads(self) -> Self {
+        Self::new(self.columns, self.named, self.reading)
+    }
+
     /// A group label for each feature: the categories of a column share one.
     pub fn category_groups(&self) -> Vec<usize> {
         let group = |feature| match self.locate(feature) {

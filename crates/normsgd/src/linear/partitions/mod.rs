@@ -5,6 +5,7 @@
 //! transforms can be sent with any self-describing serde format.
 
 mod census;
+mod packed;
 mod request;
 mod rounds;
 mod source;

@@ -1,6 +1,7 @@
 //! What the solver asks of a part, and how the part answers.
 
 use super::census::{Census, Histogram};
+use super::packed;
 use crate::linear::descent::{Run, Task};
 use crate::linear::loss::{Criterion, Totals};
 use crate::linear::matrix::Picks;
@@ -42,13 +43,41 @@ pub(super) struct Fold {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Question {
-    Census { classifies: bool },
+    Census {
+        classifies: bool,
+    },
     Histogram(Histogram),
-    Survey { criterion: Criterion, intercept: Vec<f64> },
-    Evaluate { criterion: Criterion, w: Vec<f64> },
-    Diagonal { criterion: Criterion, w: Vec<f64>, caution: f64 },
-    Product { criterion: Criterion, w: Vec<f64>, caution: f64, v: Vec<f64> },
-    Gram { criterion: Criterion, w: Vec<f64>, columns: Vec<u32>, caution: f64, fidelity: Fidelity },
+    Survey {
+        criterion: Criterion,
+        intercept: Vec<f64>,
+    },
+    Evaluate {
+        criterion: Criterion,
+        #[serde(with = "packed")]
+        w: Vec<f64>,
+    },
+    Diagonal {
+        criterion: Criterion,
+        #[serde(with = "packed")]
+        w: Vec<f64>,
+        caution: f64,
+    },
+    Product {
+        criterion: Criterion,
+        #[serde(with = "packed")]
+        w: Vec<f64>,
+        caution: f64,
+        #[serde(with = "packed")]
+        v: Vec<f64>,
+    },
+    Gram {
+        criterion: Criterion,
+        #[serde(with = "packed")]
+        w: Vec<f64>,
+        columns: Vec<u32>,
+        caution: f64,
+        fidelity: Fidelity,
+    },
     Descend(Box<Leg>),
 }
 
@@ -57,6 +86,7 @@ pub(super) enum Question {
 pub(super) struct Leg {
     pub outline: Outline,
     pub alpha: f64,
+    #[serde(with = "packed")]
     pub start: Vec<f64>,
     pub earlier: Option<Run>,
     pub settings: Settings,
@@ -68,6 +98,7 @@ pub(super) struct Leg {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Answer {
     pub(super) totals: Totals,
+    #[serde(with = "packed")]
     pub(super) sums: Vec<f64>,
     pub(super) census: Census,
     /// The mean of the parts' runs, and the rows that they saw.
@@ -208,7 +239,7 @@ pub struct Transform(pub(super) Change);
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Change {
     Restrict { columns: Vec<u32>, narrow: bool },
-    Shift(Vec<f64>),
+    Shift(#[serde(with = "packed")] Vec<f64>),
 }
 
 impl Transform {

@@ -1,0 +1,108 @@
+"""From Dask collections to parts on the workers, and from those to a fit."""
+
+from collections import Counter
+from typing import Any
+
+import dask
+import numpy as np
+from scipy import sparse
+
+from .. import _arrays, _normsgd
+from .._convert import Array, Reporter, vector
+from .._frames import is_frame
+from .._linear import LinearModel
+from . import frames
+from .blocks import Rows, csr, is_sparse, reduced, row_blocks, shared, stack, tasks
+from .cluster import Cluster, Part, Size
+from .reader import TO_FIND_LABELS, TO_READ, reader, row_of_zeros
+
+# Blocks are joined until a pass over them outweighs scheduling it, and sending its sums.
+PART_VALUES, VALUES_PER_COLUMN = 1 << 22, 16
+
+
+def fit_on_workers(
+    model: LinearModel, X: Any, y: Any, weights: Any, warm: bool, reporter: Reporter | None
+) -> tuple[dict[str, Any], int, dict[str, Any]]:
+    """The fit, its number of features and its settings."""
+    if not isinstance(folds := vars(model)["folds"], int | np.integer):
+        raise ValueError("with Dask, folds must be a count")
+    example, profiled = row_of_zeros(X), frames.profiled_columns(model, X)
+    rows = Rows(row_blocks(X), y, weights)
+    sizes, labels, profile = rows.measure(
+        tasks(_size, ((block, _normsgd.VERSION) for block in rows.blocks)),
+        rows.of_targets(_labels, reader(model, TO_FIND_LABELS)) if model._classifies else [],
+        profiled
+        and reduced(frames.merge, tasks(frames.profile, ((b, profiled) for b in rows.blocks))),
+    )
+    if profiled:
+        example = frames.stand_in(X.columns, profile)
+    features = model._matrix(example, reset=not warm).shape[1]
+    if not warm:
+        frames.forget_stand_in(model)
+    if labels:
+        model._targets(np.concatenate([each for each in labels if len(each)]), reset=not warm)
+    settings = model._settings(example) | {"folds": int(folds)}
+    start = model._coefficients(model.loss) if warm else None
+
+    groups = _groups(sizes, max(PART_VALUES, VALUES_PER_COLUMN * features))
+    on_workers, traffic = reader(model, TO_READ), Counter(rounds=1, sent=0, received=0)
+    sent = shared(on_workers)
+    parts = tasks(_assemble, ((sent, *group) for group in rows.grouped(groups)))
+    # Dask's advice on large graphs is about data in them, and ours hold only the solver's messages.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+        cluster = Cluster(parts, on_workers.threads, traffic, None if model._encoding else sizes)
+        # The workers can now drop the blocks that they have copied.
+        del rows, parts
+        outcome = _normsgd.fit_partitions(cluster, settings, start, reporter)
+    return outcome | {"traffic": dict(traffic, parts=len(groups))}, features, settings
+
+
+def _groups(sizes: list[Size], least: int) -> list[list[int]]:
+    """Runs of blocks with rows. They depend on the data alone, so the fit does too."""
+    groups: list[list[int]] = []
+    held = least
+    for i, size in enumerate(sizes):
+        if size.rows:
+            if held >= least:
+                groups.append([])
+                held = 0
+            groups[-1].append(i)
+            held += size.stored + size.rows
+    return groups
+
+
+def _size(block: Any, version: str) -> Size:
+    if version != _normsgd.VERSION:
+        raise RuntimeError(f"a worker has normsgd {_normsgd.VERSION}, and the client {version}")
+    types = set(block.dtypes) if is_frame(block) else {block.dtype}
+    single = all(isinstance(each, np.dtype) and np.can_cast(each, np.float32) for each in types)
+    rows, columns = block.shape
+    return Size(rows, columns, int(block.nnz if is_sparse(block) else block.size), single)
+
+
+def _labels(y: Array, model: Any) -> Array:
+    if not len(y):
+        return y
+    model = reader(model, TO_FIND_LABELS)
+    model._targets(y, reset=True)
+    if len(model.classes_) > _normsgd.MAX_CLASSES:
+        raise ValueError(
+            f"y holds more than {_normsgd.MAX_CLASSES} classes; for amounts, use SparseRegressor"
+        )
+    return model.classes_
+
+
+def _assemble(model: Any, blocks: list[Any], y: Array, weights: Array | None = None) -> Part:
+    """Converts once what Rust would otherwise convert in every round."""
+    block = stack(blocks, 0)
+    if is_sparse(block):
+        block = csr(block)
+        if not block.has_canonical_format:
+            block = block.copy()
+            block.sum_duplicates()
+        # This constructor narrows the indices to 32 bits if they fit.
+        block = sparse.csr_matrix((block.data, block.indices, block.indptr), block.shape)
+    x = model._matrix(block, reset=False)
+    if isinstance(x, _arrays.Matrix) and x.layout == "columns":
+        x = x._replace(layout="rows", values=x.values.reshape(x.shape, order="F").ravel())
+    return Part(x, model._targets(y, reset=False), None if weights is None else vector(weights))

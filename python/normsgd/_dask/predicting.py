@@ -1,0 +1,81 @@
+"""Predictions and scores, block by block on the workers."""
+
+from typing import Any
+
+import dask
+import dask.array
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import assert_all_finite, check_is_fitted
+
+from .._convert import Array, vector
+from .._linear import LinearModel
+from .blocks import Rows, csr, is_sparse, row_blocks, shared, tasks
+from .reader import TO_PREDICT, reader, row_of_zeros
+
+
+def predict(model: LinearModel, method: str, X: Any) -> Any:
+    """A Dask array with a block for each block of X's rows."""
+    check_is_fitted(model)
+    copy, example = reader(model, TO_PREDICT), row_of_zeros(X)
+    # Wrong columns are refused now, and not when the result is computed.
+    copy._matrix(example if copy._encoding is None else _no_rows(X), reset=False)
+    sent, empty = shared(copy), _empty_result(copy, method)
+    blocks = tasks(_predict, ((sent, method, block, empty) for block in row_blocks(X)))
+
+    lengths = (np.nan,) * len(blocks) if hasattr(X, "columns") else X.chunks[0]
+    name, tail = f"{method}-{blocks[0].key[0]}", empty.shape[1:]
+    layer = {(name, i, *(0 for _ in tail)): block.key for i, block in enumerate(blocks)}
+    graph = HighLevelGraph.from_collections(name, layer, blocks)
+    return dask.array.Array(graph, name, (lengths, *((side,) for side in tail)), meta=empty)
+
+
+def _empty_result(model: Any, method: str) -> Array:
+    if method == "predict":
+        return model.classes_[:0] if model._classifies else np.empty(0)
+    is_one_score = method == "decision_function" and len(model.classes_) == 2
+    return np.empty(0 if is_one_score else (0, len(model.classes_)))
+
+
+def _no_rows(X: Any) -> Any:
+    return X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
+
+
+def _predict(model: Any, method: str, block: Any, empty: Array) -> Array:
+    if block.shape[0] == 0:
+        return empty
+    return getattr(model, method)(csr(block) if is_sparse(block) else block)
+
+
+def score_on_workers(model: Any, X: Any, y: Any, weights: Any) -> float:
+    """The accuracy or R², as scikit-learn defines them."""
+    rows = Rows(row_blocks(model.predict(X)), y, weights)
+    rows.measure()
+    groups = rows.grouped([[i] for i, length in enumerate(rows.lengths) if length])
+    sums = np.array(dask.compute(*tasks(_hits if model._classifies else _squares, groups)))
+    weight = sums[:, 0]
+    if not weight.sum() > 0:
+        raise ValueError("every sample weight is zero")
+    if model._classifies:
+        return float(sums[:, 1].sum() / weight.sum())
+    means, spreads, errors = sums[:, 1:].T
+    offsets = means - means[weight.argmax()]
+    spread = spreads.sum() + weight @ (offsets - np.average(offsets, weights=weight)) ** 2
+    return float(1 - errors.sum() / spread if spread else errors.sum() == 0)
+
+
+def _hits(blocks: list[Array], y: Array, weights: Array | None = None) -> tuple[float, float]:
+    """The weight of all the rows, and of those that are predicted right."""
+    if weights is not None and not weights.any():
+        return 0, 0
+    hits = accuracy_score(y, blocks[0], normalize=False, sample_weight=weights)
+    return len(y) if weights is None else weights.sum(), hits
+
+
+def _squares(blocks: list[Array], y: Array, weights: Array | None = None) -> tuple[float, ...]:
+    """The weight, the mean, and the squares around the mean and around the predictions."""
+    y, weights = vector(y), np.ones(len(y)) if weights is None else vector(weights)
+    assert_all_finite(y, input_name="y")
+    mean = np.average(y, weights=weights) if weights.any() else 0.0
+    return weights.sum(), mean, weights @ (y - mean) ** 2, weights @ (y - blocks[0]) ** 2
