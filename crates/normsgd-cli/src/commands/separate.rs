@@ -13,7 +13,7 @@ use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A video, a folder of images, or - for a live stream on standard input
+    /// A video, a folder of images, a .npy matrix, or - for a live stream on standard input
     input: PathBuf,
     /// The folder for masks/, background.mp4, foreground.mp4 and report.html
     #[arg(short, long, value_name = "DIR")]
@@ -120,6 +120,15 @@ pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
     let start = Instant::now();
     let Arguments { input, output, roi, window, save_background, background, json, solver } =
         arguments;
+    if super::separate_matrix::is_matrix(&input) {
+        let for_video = window.is_some() || roi.or(save_background).or(background).is_some();
+        anyhow::ensure!(
+            !for_video,
+            "{}: --window, --roi and saved backgrounds are for video, not a matrix",
+            input.display()
+        );
+        return super::separate_matrix::run(&input, &output, &solver.settings(), json, console);
+    }
     let settings = Settings { window, model: solver.settings(), ..Settings::default() };
     crate::outputs::check(&save_background, [&input].into_iter().chain(&roi))?;
     let saved = background.as_deref().map(video::load_scene).transpose()?;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod libsvm;
+mod matrix;
 mod options;
 mod pages;
 mod scratch;

@@ -4,6 +4,7 @@ mod ffmpeg;
 mod folder;
 mod frames;
 mod images;
+mod matrix;
 mod results;
 mod sample;
 mod scene;
@@ -11,6 +12,7 @@ mod scene;
 pub use folder::Folder;
 pub use frames::Frames;
 pub use images::read_roi;
+pub use matrix::separate_matrix;
 pub use sample::{Miniature, Still, Stills};
 pub use scene::{load_scene, save_scene};
 
