@@ -160,6 +160,17 @@ fn default_steps_suit_every_loss_and_scale() {
 }
 
 #[test]
+fn no_method_minds_an_offset_in_the_targets() {
+    let table = Table::random(500, 20, 1.0, Loss::Squared, 0, 6);
+    let offset = Table { y: table.y.iter().map(|y| y + 1e3).collect(), ..table.clone() };
+    for method in [Solver::NormSgd, Solver::ProxSgd, Solver::Rda] {
+        let [near, far] = [&table, &offset]
+            .map(|table| fit(&table.data(false), &alone(method, Loss::Squared)).unwrap());
+        assert_close(far.summary.objective, near.summary.objective, 1e-4);
+    }
+}
+
+#[test]
 fn a_diverging_run_recovers_unless_it_is_plain() {
     let data = Table::random(500, 20, 1.0, Loss::Squared, 0, 6).data(false);
     let wild = Settings { step: Some(1e6), ..alone(Solver::NormSgd, Loss::Squared) };

@@ -39,6 +39,9 @@ pub(super) struct State {
     last_sums: Vec<f64>,
     /// The intercepts of the centred columns.
     intercepts: Vec<f64>,
+    /// Where they started, which is where RDA anchors them.
+    #[serde(default)]
+    anchors: Vec<f64>,
     intercept_metric: f64,
     /// μᵀx for each output.
     centres: Vec<f64>,
@@ -92,12 +95,14 @@ impl State {
             last_sums: vec![0.0; outputs],
             x,
             intercepts,
+            anchors: Vec::new(),
             intercept_metric: unit,
             centres: vec![0.0; outputs],
             trace,
         };
         state.recentre();
         state.intercepts.iter_mut().zip(&state.centres).for_each(|(b, centre)| *b += centre);
+        state.anchors.clone_from(&state.intercepts);
         state
     }
 
@@ -227,6 +232,12 @@ impl State {
             tally.length += self.intercept_metric * sum * sum;
             tally.agreement += self.intercept_metric * sum * std::mem::replace(last, sum);
         }
+        // RDA lets z fade towards 0, and the other methods keep all of it.
+        crate::simd::add_scaled(
+            &mut self.intercepts,
+            1.0 - rule.advance(1.0, 1.0, 0.0),
+            &self.anchors,
+        );
     }
 
     fn shrink_groups(&mut self, prox_step: f64, penalty: &Regularizer, alpha: f64) {
