@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = (Path(__file__).resolve().parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", ROOT / "docs" / "python.md"]
+MANUAL = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 

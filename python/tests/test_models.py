@@ -91,10 +91,8 @@ def test_cross_validation_matches_scikit_learn(folds, problem):
     ours = SparseRegressor("cv", alphas=alphas, folds=folds).fit(X, y)
     theirs = LassoCV(alphas=alphas, cv=3, tol=1e-12).fit(X, y)
     assert ours.alpha_ == theirs.alpha_
-    # The folds are solved loosely, which shows most where the first weight is about to enter.
     errors = np.abs(ours.validation_["loss"] / (theirs.mse_path_.mean(1) / 2) - 1)
-    assert errors[0] < 1e-2
-    assert errors[1:].max() < 1e-3
+    assert errors.max() < 1e-3
 
 
 def test_overlapping_folds_are_refused(problem):

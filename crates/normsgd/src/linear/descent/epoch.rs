@@ -55,9 +55,11 @@ impl Descent {
             Self { run: Run { state, tally, steps, prox_step, .. }, driver, .. },
             &Task { rows, problem, alpha, .. },
         ) = (self, task);
-        let values = rows.x.stored() / rows.x.rows() * driver.plan().batch * problem.outputs();
         // A share is worth a thread if its rows outweigh waking one and adding up its gradient.
-        let shares = 1 << (values / (8192 + 4 * state.x.len())).clamp(1, 4).ilog2();
+        let per_value = if rows.x.pattern().is_some() { 8 } else { 1 };
+        let work =
+            rows.x.stored() / rows.x.rows() * driver.plan().batch * problem.outputs() * per_value;
+        let shares = 1 << (work / (8192 * per_value + 3 * state.x.len())).clamp(1, 4).ilog2();
         let share = |_| Share {
             gradient: buffer::sums(state.x.len()),
             scores: Vec::new(),

@@ -39,9 +39,12 @@ pub(super) struct Tuning {
 /// Rows per step.
 fn batch(problem: &Problem, settings: &Settings) -> usize {
     let shape = problem.source.shape();
-    // Each step sweeps all the weights, so its rows should hold about as many values.
-    let for_sweep =
+    // Each step sweeps all the weights, so its rows should hold at least half as many values.
+    let least =
         (0.5 * shape.columns as f64 * shape.rows as f64 / shape.stored.max(1) as f64) as usize;
+    // More keep two threads busy, but the few epochs before the finish need the steps.
+    let for_sweep =
+        if settings.finishes() { least } else { least.max((4 * least).min(shape.rows / 16)) };
     let for_overhead = (shape.rows / 256).clamp(4, 1024);
     // The prox of a group costs several sweeps.
     let for_groups = if problem.penalty.groups.is_empty() { 1 } else { 2 };
@@ -134,7 +137,8 @@ impl Tuning {
             return;
         }
         // The decay sets in sooner the fewer weights there are to learn.
-        let onset = (0.8 * (used as f64 + 8.0) * self.rows).sqrt().min(self.rows) / batch;
+        let weights = used as f64 + 8.0;
+        let onset = (0.8 * weights * self.rows).sqrt().min(12.0 * weights).min(self.rows) / batch;
         let p = self.schedule.p;
         let share = self.restraint * 4.0 * (onset / (onset + k)).powf(p);
         let growth = (OPPOSITION * tally.length / (-tally.agreement).max(0.0)).min(2.0);
