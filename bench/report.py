@@ -42,7 +42,7 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Row]) -> Non
             _print_row(["---"] * len(headings))
         _print_row(row)
         printed.append(row)
-    if len(printed) > 1:
+    if len(printed) > 1 and any(isinstance(cell, Ratio) for row in printed for cell in row):
         columns = list(zip(*printed, strict=True))
         _print_row(["Geometric mean", *map(_mean, columns[1:])])
 

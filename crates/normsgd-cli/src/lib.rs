@@ -4,6 +4,7 @@ mod commands;
 mod console;
 mod outputs;
 mod reading;
+mod resources;
 mod settings;
 mod summary;
 

@@ -1,9 +1,14 @@
 //! Rows as the solver sees them, and how they relate to the user's file.
 
-use crate::table::{Encoder, Kind, Reading, Targets};
+use crate::Result;
+use crate::cache::Spool;
+use crate::table::{Encoder, Kind, Reading, Table, Targets};
 use normsgd::linear::{Data, Matrix, Standardize};
 
-/// A whole file in memory.
+/// Training data.
+///
+/// Rows that outgrow [`ReadOptions::memory`](crate::ReadOptions::memory) are on disk, for
+/// [`Self::partitions`]. `x`, `y` and `weights` are then empty.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Dataset {
@@ -19,6 +24,9 @@ pub struct Dataset {
     pub schema: Schema,
     /// What the reader did that the user should know.
     pub notes: Vec<Note>,
+    pub(crate) spool: Option<Spool>,
+    /// The number of distinct targets, once they have been counted.
+    pub(crate) distinct: Option<usize>,
 }
 
 impl Dataset {
@@ -31,22 +39,71 @@ impl Dataset {
             folds: None,
             schema: Schema::new(features),
             notes: Vec::new(),
+            spool: None,
+            distinct: None,
         }
     }
 
-    pub(crate) fn set_targets(&mut self, targets: Targets) {
-        (self.y, self.schema.labels) = (targets.y, targets.labels);
+    /// Rows on disk, which may have no targets yet.
+    pub(crate) fn on_disk(spool: Spool, features: Features) -> Self {
+        Self { spool: Some(spool), ..Self::new(no_rows(), features) }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.spool.as_ref().map_or(self.x.rows(), Spool::rows)
+    }
+
+    pub(crate) fn set_targets(&mut self, targets: Targets) -> Result<()> {
+        self.schema.labels = targets.labels;
         self.notes.extend(targets.note);
+        match &mut self.spool {
+            Some(spool) => spool.set_targets(targets.y.column(0))?,
+            None => self.y = targets.y.cells,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn set_weights(&mut self, column: Table) -> Result<()> {
+        let weights = column.into_weights()?;
+        match &mut self.spool {
+            Some(spool) => spool.set_weights(weights.column(0))?,
+            None => self.weights = Some(weights.cells),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn set_folds(&mut self, column: Table) -> Result<()> {
+        self.need_memory("given folds need")?;
+        self.folds = Some(column.into_folds());
+        Ok(())
+    }
+
+    /// The rows on disk, if they are there. Any copy in memory is let go.
+    pub(crate) fn take_spool(&mut self) -> Option<Spool> {
+        let spool = self.spool.take()?;
+        (self.x, self.y, self.weights) = (no_rows(), Vec::new(), None);
+        Some(spool)
+    }
+
+    fn need_memory(&self, what_needs: &str) -> normsgd::Result<()> {
+        let message = format!("{what_needs} the data in memory; raise --memory");
+        if self.spool.is_none() { Ok(()) } else { Err(normsgd::Error::Invalid(message)) }
     }
 
     /// The rows, targets and weights, borrowed for [`normsgd::linear::fit`].
     pub fn data(&self) -> normsgd::Result<Data<'_>> {
+        self.need_memory("this needs")?;
         let data = Data::new(self.x.view(), &self.y[..])?;
         match &self.weights {
             Some(weights) => data.weighted(&weights[..]),
             None => Ok(data),
         }
     }
+}
+
+fn no_rows() -> Matrix<'static> {
+    Matrix::dense(0, 0, Vec::<f32>::new()).expect("no values fill no rows")
 }
 
 /// Something that a reader did or noticed.

@@ -25,6 +25,14 @@ pub enum Error {
         /// The cause, and what to do about it.
         message: String,
     },
+    /// The temporary file that holds the rows failed.
+    #[error("the cache of rows in {} failed: {cause}; set TMPDIR to a folder with room for it", folder.display())]
+    Cache {
+        /// Where the file is.
+        folder: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
     /// The caller's own writer failed.
     #[error(transparent)]
     Output(io::Error),
@@ -38,6 +46,12 @@ pub enum Error {
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<Error> for normsgd::Error {
+    fn from(error: Error) -> Self {
+        if let Error::Library(error) = error { error } else { Self::External(error.into()) }
+    }
+}
 
 impl Error {
     /// Names the file in a system error: `File::open(path).map_err(Error::io(path))`.

@@ -7,7 +7,7 @@ use normsgd::linear::Matrix;
 const SMALL: u64 = 1 << 27;
 
 /// The ids seen so far. Each has a code that stays the same as more are added.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct IdSet {
     small: Vec<u64>,
     large: HashMap<u64, u32>,
@@ -73,6 +73,7 @@ impl IdSet {
 }
 
 /// The column of each id of a finished [`IdSet`].
+#[derive(Debug)]
 pub(crate) struct Numbering {
     set: IdSet,
     /// The number of ids below each word of bits.
@@ -86,6 +87,10 @@ impl Numbering {
         let mut set = IdSet::default();
         ids.into_iter().for_each(|id| _ = set.insert(id));
         set.number().1
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
     }
 
     #[inline(always)]

@@ -13,10 +13,14 @@
 
 mod array;
 mod atomic;
+mod budget;
+mod cache;
+mod checkpoint;
 mod csv;
 mod dataset;
 mod error;
 pub mod export;
+mod files;
 mod format;
 mod held_out;
 mod ids;
@@ -38,11 +42,14 @@ pub mod video;
 
 pub use array::read_matrix;
 pub use atomic::write_atomically;
+pub use budget::default_memory;
+pub use checkpoint::CheckpointFile;
 pub use dataset::{Block, Dataset, Features, Ids, Note, Schema};
 pub use error::{Error, Result};
+pub use files::Files;
 pub use format::TextFormat;
 pub use held_out::read_held_out;
 pub use model_file::SavedModel;
 pub use per_row::PerRow;
 pub use predict::Scores;
-pub use read::{ReadOptions, TrainingOptions, read, read_blocks};
+pub use read::{ReadOptions, TrainingOptions, read, read_blocks, read_files};

@@ -2,7 +2,9 @@
 
 use crate::csv::{Csv, Expected};
 use crate::dataset::{Block, Dataset, Features, Note, Schema};
+use crate::files::Files;
 use crate::format::{Format, TextFormat};
+use crate::parquet::Parquet;
 use crate::per_row::{self, PerRow};
 use crate::table::{self, ColumnOptions, Decimal};
 use crate::{Error, Result, array, libsvm};
@@ -31,6 +33,9 @@ pub struct ReadOptions {
     pub first_id: Option<u64>,
     /// What the parts of the data are for. Only [`read`] uses it.
     pub training: TrainingOptions,
+    /// The bytes that the fit may use. Rows that need more are kept on disk, for
+    /// [`Dataset::partitions`]. By default they all stay in memory.
+    pub memory: Option<usize>,
     /// Threads to use. By default one per core. The result does not depend on it.
     pub threads: Option<usize>,
 }
@@ -88,50 +93,84 @@ fn open(path: &Path, options: &ReadOptions) -> Result<(Format, crate::input::Inp
     Ok((format, input))
 }
 
-/// Reads the training data at `path`, or on standard input for `-`, and works out its schema.
+/// Reads the training data in the file or folder at `path`, or on standard input for `-`, and works
+/// out its schema.
 pub fn read(path: &Path, options: &ReadOptions, monitor: &dyn Monitor) -> Result<Dataset> {
-    let (format, input) = open(path, options)?;
-    let (path, training) = (&input.origin.path.clone(), &options.training);
-    let columns = &training.columns;
+    read_files(&Files::list(&[path])?, options, monitor)
+}
+
+/// [`read`] for several files, which are all LIBSVM or all tables.
+pub fn read_files(files: &Files, options: &ReadOptions, monitor: &dyn Monitor) -> Result<Dataset> {
+    let mut dataset = read_rows(files, options, monitor)?;
+    dataset.notes.extend_from_slice(&files.notes);
+    let rows = Some(dataset.rows());
+    if let Some(path) = &options.labels {
+        let labels = per_row::read(path, "label", rows)?;
+        dataset.set_targets(labels.into_targets(false, &dataset.schema.label_reading())?)?;
+    }
+    if let Some(PerRow::File(path)) = &options.training.weights {
+        dataset.set_weights(per_row::read(path, "weight", rows)?)?;
+    }
+    if let Some(PerRow::File(path)) = &options.training.folds {
+        dataset.set_folds(per_row::read(path, "fold", rows)?)?;
+    }
+    Ok(dataset)
+}
+
+/// What the files themselves hold.
+fn read_rows(files: &Files, options: &ReadOptions, monitor: &dyn Monitor) -> Result<Dataset> {
+    let (training, columns) = (&options.training, &options.training.columns);
     let for_tables = training.drop_unlabelled
         || [&columns.drop, &columns.categorical, &columns.numeric, &columns.missing]
             .iter()
             .any(|list| !list.is_empty());
-    let mut dataset = match format {
-        Format::Text(TextFormat::Csv) => table::read(
-            Csv::open(input, options, &Expected { names: training.names(), width: 0 })?,
-            options,
-            monitor,
-        )?,
-        Format::Parquet => {
-            table::read(crate::parquet::Parquet::open(input, options)?, options, monitor)?
+    let (mut tables, mut libsvm) = (None::<table::Reader>, None);
+    let (mut array, mut last) = (None, PathBuf::new());
+    for (path, share) in files.shares(monitor) {
+        let (format, input) = open(path, options)?;
+        last.clone_from(&input.origin.path);
+        let refuse = |message: &str| Err(Error::invalid(&last, message));
+        match format {
+            Format::Text(TextFormat::Csv) | Format::Parquet if libsvm.is_some() => {
+                return refuse("this is a table, but the files before it are LIBSVM");
+            }
+            Format::Text(TextFormat::Csv) => {
+                let expected = match tables.as_ref().map(table::Reader::header) {
+                    Some(header) => {
+                        let names = header.names.iter().filter(|_| header.named);
+                        Expected {
+                            names: names.map(|name| &**name).collect(),
+                            width: header.names.len(),
+                        }
+                    }
+                    None => Expected { names: training.names(), width: 0 },
+                };
+                let source = Csv::open(input, options, &expected)?;
+                table::Reader::read(&mut tables, source, options, &share)?;
+            }
+            Format::Parquet => {
+                table::Reader::read(&mut tables, Parquet::open(input, options)?, options, &share)?
+            }
+            Format::Npy | Format::Npz if files.paths.len() > 1 => {
+                return refuse("an array cannot be joined to other files; give it alone");
+            }
+            _ if tables.is_some() => {
+                return refuse("this is LIBSVM, but the files before it are tables");
+            }
+            _ if for_tables || (format != Format::Npz && !training.names().is_empty()) => {
+                return refuse(
+                    "this is not a table, so it has no columns to name, drop or fill in",
+                );
+            }
+            Format::Text(TextFormat::Libsvm) => {
+                libsvm.get_or_insert_with(|| libsvm::Reader::new(options)).read(input, &share)?
+            }
+            Format::Npy | Format::Npz => array = Some(array::read(input, format, options)?),
         }
-        _ if for_tables || (format != Format::Npz && !training.names().is_empty()) => {
-            return Err(Error::invalid(
-                path,
-                "this is not a table, so it has no columns to name, drop or fill in",
-            ));
-        }
-        Format::Text(TextFormat::Libsvm) => libsvm::read(input, options, monitor)?,
-        Format::Npy | Format::Npz => array::read(input, format, options)?,
-    };
-    let rows = Some(dataset.x.rows());
-    if rows == Some(0) {
-        return Err(Error::invalid(path, "it holds no rows"));
     }
-    if let Some(path) = &options.labels {
-        dataset.set_targets(
-            per_row::read(path, "label", rows)?
-                .into_targets(false, &dataset.schema.label_reading())?,
-        );
-    }
-    if let Some(PerRow::File(path)) = &training.weights {
-        dataset.weights = Some(per_row::read(path, "weight", rows)?.into_weights()?);
-    }
-    if let Some(PerRow::File(path)) = &training.folds {
-        dataset.folds = Some(per_row::read(path, "fold", rows)?.into_folds());
-    }
-    Ok(dataset)
+    let read = tables.map(table::Reader::finish).or(libsvm.map(libsvm::Reader::finish));
+    let dataset = read.transpose()?.or(array).filter(|dataset| dataset.rows() > 0);
+    dataset.ok_or_else(|| Error::invalid(&last, "it holds no rows"))
 }
 
 /// Reads `path` under a known schema, a block at a time. Column k of a block is the schema's
@@ -170,7 +209,7 @@ pub fn read_blocks<T>(
             table::read_blocks(source, (schema, wanted), monitor, work, finish)
         }
         (Format::Parquet, _) => table::read_blocks(
-            crate::parquet::Parquet::open(input, options)?,
+            Parquet::open(input, options)?,
             (schema, wanted),
             monitor,
             work,

@@ -24,6 +24,19 @@ pub(crate) fn reserve<T: bytemuck::Pod>(items: &mut Vec<T>, more: usize, done: f
     }
 }
 
+/// What to tell [`reserve`] of an input whose share `done` is read, when `held` bytes of a `limit`
+/// are in use. Room is then never made far past the limit.
+pub(crate) fn done_within(done: f64, held: usize, limit: usize) -> f64 {
+    let full = (held as f64 / limit as f64).min(1.0);
+    if done > 0.0 || full > 0.5 { done.max(full) } else { 0.0 }
+}
+
+/// Removes the first `count` items, and gives back the room of a large array.
+pub(crate) fn remove_first<T>(items: &mut Vec<T>, count: usize) {
+    items.drain(..count);
+    items.shrink_to(1 << 18);
+}
+
 /// Whether single precision holds every value exactly.
 fn fits_f32(values: &[f64]) -> bool {
     let fits = |values: &[f64]| {
@@ -83,6 +96,24 @@ impl Floats {
         match self {
             Self::Single(values) => values.len(),
             Self::Double(values) => values.len(),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.len() * if matches!(self, Self::Single(_)) { 4 } else { 8 }
+    }
+
+    pub fn view(&self) -> Values<'_> {
+        match self {
+            Self::Single(values) => values[..].into(),
+            Self::Double(values) => values[..].into(),
+        }
+    }
+
+    pub fn remove_first(&mut self, count: usize) {
+        match self {
+            Self::Single(values) => remove_first(values, count),
+            Self::Double(values) => remove_first(values, count),
         }
     }
 

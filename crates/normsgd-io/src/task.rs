@@ -26,13 +26,7 @@ impl Dataset {
         if let Some(loss) = asked {
             return Ok(loss);
         }
-        let mut counts: HashMap<u64, usize> = HashMap::default();
-        for y in &self.y {
-            *counts.entry((y + 0.0).to_bits()).or_default() += 1;
-            if counts.len() == ENOUGH {
-                break;
-            }
-        }
+        let counts = self.count_targets()?;
         let values = || counts.keys().map(|&bits| f64::from_bits(bits));
         let (distinct, whole) = (counts.len(), values().all(|y| y.fract() == 0.0));
         if distinct <= 2 || (whole && distinct <= PLAINLY_CLASSES) {
@@ -52,5 +46,28 @@ impl Dataset {
              --loss squared; give --loss logistic if they are classes"
         )));
         Ok(Loss::Squared)
+    }
+
+    pub(crate) fn distinct_targets(&mut self) -> crate::Result<usize> {
+        self.distinct.map_or_else(|| Ok(self.count_targets()?.len()), Ok)
+    }
+
+    /// The rows with each target, by its bits.
+    fn count_targets(&mut self) -> crate::Result<HashMap<u64, usize>> {
+        let mut counts: HashMap<u64, usize> = HashMap::default();
+        let mut has_enough = |targets: &[f64]| {
+            targets.iter().any(|y| {
+                *counts.entry((y + 0.0).to_bits()).or_default() += 1;
+                counts.len() == ENOUGH
+            })
+        };
+        has_enough(&self.y);
+        for targets in self.spool.iter().flat_map(|spool| spool.targets()) {
+            if has_enough(&targets?) {
+                break;
+            }
+        }
+        self.distinct = Some(counts.len());
+        Ok(counts)
     }
 }

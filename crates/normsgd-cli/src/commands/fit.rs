@@ -2,12 +2,13 @@
 
 use crate::console::Console;
 use crate::reading::{ColumnFlags, FileFlags};
+use crate::resources::ResourceFlags;
 use crate::settings::{ModelFlags, PathFlags, SolverFlags};
 use crate::{outputs, summary};
 use anyhow::{Context, Result, bail};
 use normsgd::Status;
-use normsgd::linear::{self, Fit, Settings};
-use normsgd_io::{Note, ReadOptions, SavedModel, export, write_atomically};
+use normsgd::linear::{Checkpoints, Fit, Job, Settings};
+use normsgd_io::{Files, Note, ReadOptions, SavedModel, export, write_atomically};
 use normsgd_report::fit_page;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -17,8 +18,10 @@ const WEIGHTS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The training data (LIBSVM, CSV, Parquet, .npy or .npz; compressed or not), or - for standard input
-    data: PathBuf,
+    /// The training data (LIBSVM, CSV, Parquet, .npy or .npz; compressed or not): files, a folder,
+    /// or - for standard input
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
@@ -43,6 +46,8 @@ pub struct Arguments {
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
+    resources: ResourceFlags,
+    #[command(flatten)]
     file: FileFlags,
 }
 
@@ -54,7 +59,9 @@ struct Times {
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let mut settings = arguments.settings()?;
-    let outputs = [&arguments.output, &arguments.trace, &arguments.path, &arguments.report];
+    let (files, checkpoint) = (Files::list(&arguments.data)?, &arguments.resources.checkpoint);
+    let outputs =
+        [checkpoint, &arguments.output, &arguments.trace, &arguments.path, &arguments.report];
     let Arguments { model, columns, file, .. } = &arguments;
     let inputs = [
         &model.groups,
@@ -65,20 +72,36 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     ];
     outputs::check(
         outputs.into_iter().flatten(),
-        inputs.into_iter().flatten().chain([&arguments.data]),
+        inputs.into_iter().flatten().chain(&files.paths),
     )?;
-    let data_name = || arguments.data.display().to_string();
+    let more = if arguments.data.len() > 1 { " and the other data" } else { "" };
+    let data_name = || format!("{}{more}", arguments.data[0].display());
+    let (memory, checkpoints) = arguments.resources.open(&files, console)?;
 
     let start = Instant::now();
-    let options = ReadOptions { training: columns.options(), ..file.options(settings.threads) };
-    let mut dataset = normsgd_io::read(&arguments.data, &options, console)?;
+    let options = ReadOptions {
+        training: columns.options(),
+        memory: Some(memory),
+        ..file.options(settings.threads)
+    };
+    let mut dataset = normsgd_io::read_files(&files, &options, console)?;
     model.adapt(&mut settings, &mut dataset)?;
+    let parts = dataset.partitions(memory, &settings)?;
     console.warn_of(&dataset.notes);
     let read = start.elapsed().as_secs_f64();
 
     console.catch_interrupts();
-    let fit =
-        linear::fit_with(&dataset.data()?, &settings, None, console).with_context(data_name)?;
+    let checkpoints = checkpoints.as_ref().map(|file| file as &dyn Checkpoints);
+    let job = Job { monitor: console, checkpoints, ..Job::default() };
+    let fit = match parts {
+        Some(parts) => job.fit_partitions(parts, &settings),
+        None => job.fit(&dataset.data()?, &settings),
+    };
+    let fit = match fit {
+        // The cache and the checkpoint name themselves.
+        Err(error @ normsgd::Error::External(_)) => return Err(error.into()),
+        fit => fit.with_context(data_name)?,
+    };
     let times = Times { read, solve: start.elapsed().as_secs_f64() - read };
     console.clear();
 
@@ -92,8 +115,12 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
         print_summary(&fit, &saved, &dataset.notes, &times, kept.as_ref())
     };
     match (fit.summary.status, kept) {
-        (Status::Interrupted, Some(kept)) => {
-            bail!("interrupted; the model so far is in {}", kept.display())
+        (Status::Interrupted, kept) => {
+            let kept = kept.map(|path| format!("; the model so far is in {}", path.display()));
+            let state = checkpoint.as_ref().filter(|path| path.exists());
+            let state =
+                state.map(|path| format!("; the same command resumes from {}", path.display()));
+            bail!("interrupted{}{}", kept.unwrap_or_default(), state.unwrap_or_default())
         }
         (status, _) if !succeeded(status) => bail!("{status}"),
         // A method with no finish is expected to use all its epochs.
@@ -133,7 +160,7 @@ impl Arguments {
                     write_atomically(path, |out| export::write_path(out, fit, &saved.schema))?;
                 }
                 if let Some(path) = &self.report {
-                    let page = fit_page(&outputs::title(&self.data), fit, &saved.schema);
+                    let page = fit_page(&outputs::title(&self.data[0]), fit, &saved.schema);
                     write_atomically(path, |out| out.write_all(page.as_bytes()))?;
                 }
                 self.output.clone()

@@ -1,5 +1,6 @@
 //! The built program, run as users run it.
 
+mod checkpoints;
 mod commands;
 mod libsvm;
 mod matrix;
@@ -7,4 +8,5 @@ mod options;
 mod pages;
 mod scratch;
 mod separate;
+mod streaming;
 mod tables;

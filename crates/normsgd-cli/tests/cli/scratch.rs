@@ -64,8 +64,22 @@ impl Scratch {
         command
     }
 
+    /// Runs the program from a shell that has first run `setup`.
+    #[cfg(unix)]
+    pub fn after(&self, setup: &str, line: &str) -> Output {
+        let script = format!("{setup}; exec \"$0\" {line}");
+        let mut shell = Command::new("sh");
+        Self::output(
+            shell.args(["-c", &script, env!("CARGO_BIN_EXE_normsgd")]).current_dir(&self.0),
+        )
+    }
+
     fn run(&self, line: &str) -> Output {
-        let output = self.command(line).output().unwrap();
+        Self::output(&mut self.command(line))
+    }
+
+    fn output(command: &mut Command) -> Output {
+        let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output {
             code: output.status.code(),

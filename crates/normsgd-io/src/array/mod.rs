@@ -5,12 +5,13 @@ mod npz;
 
 pub(crate) use npy::Npy;
 
+use crate::cache::Spool;
 use crate::dataset::{Block, Dataset, Features, Ids, Schema};
 use crate::format::Format;
 use crate::ids::{IdSet, Numbering};
 use crate::input::Input;
 use crate::per_row::{self, PerRow};
-use crate::{Error, ReadOptions, Result};
+use crate::{Error, ReadOptions, Result, budget};
 use normsgd::linear::{Matrix, Values};
 use normsgd::{Monitor, Real};
 use npz::Npz;
@@ -40,9 +41,13 @@ fn open_matrix(input: Input, format: Format) -> Result<(Matrix<'static>, Option<
 /// Reads a matrix. The arrays beside it in an archive count as named columns.
 pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Result<Dataset> {
     let (path, training) = (&input.origin.path.clone(), &options.training);
-    let (x, mut npz) = open_matrix(input, format)?;
-    refuse_gaps(&x, 0, path)?;
-    let rows = x.rows();
+    let (mut dataset, mut npz) = if format == Format::Npy {
+        (read_npy(Npy::open(input).map_err(Error::io(path))?, path, options)?, None)
+    } else {
+        let (x, npz) = open_matrix(input, format)?;
+        (with_features(x, path)?, npz)
+    };
+    let rows = dataset.rows();
     let mut column = |name: &str| {
         let missing = || {
             Error::invalid(
@@ -57,24 +62,53 @@ pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Resul
             .array(name);
         per_row::with_rows(array.map_err(Error::io(path))?.column(path, name)?, rows)
     };
-    let mut dataset = with_features(x)?;
     if options.labels.is_none() {
-        dataset.set_targets(
-            column(training.target.as_deref().unwrap_or("y"))?
-                .into_targets(false, &Default::default())?,
-        );
+        let targets = column(training.target.as_deref().unwrap_or("y"))?;
+        dataset.set_targets(targets.into_targets(false, &Default::default())?)?;
     }
     if let Some(PerRow::Column(name)) = &training.weights {
-        dataset.weights = Some(column(name)?.into_weights()?);
+        dataset.set_weights(column(name)?)?;
     }
     if let Some(PerRow::Column(name)) = &training.folds {
-        dataset.folds = Some(column(name)?.into_folds());
+        dataset.set_folds(column(name)?)?;
     }
     Ok(dataset)
 }
 
+/// A matrix in row order goes straight to disk if it is too large for memory.
+fn read_npy(mut npy: Npy<Input>, path: &Path, options: &ReadOptions) -> Result<Dataset> {
+    let (rows, columns) = npy.sides().map_err(Error::io(path))?;
+    if npy.by_columns || rows * columns <= budget::reading_limit(options.memory) / npy.value_bytes()
+    {
+        return with_features(npy.matrix().map_err(Error::io(path))?, path);
+    }
+    let mut spool = Spool::new()?;
+    for_each_block(npy, path, |x, rows_before| {
+        refuse_gaps(x, rows_before, path)?;
+        spool.push(x, &[], None)
+    })?;
+    Ok(Dataset::on_disk(spool, Features::Positions(columns)))
+}
+
+/// Gives `take` the blocks of a matrix in row order, each with the number of rows before it.
+fn for_each_block(
+    mut npy: Npy<Input>,
+    path: &Path,
+    mut take: impl FnMut(&Matrix, usize) -> Result<()>,
+) -> Result<()> {
+    let ((rows, columns), mut values) = (npy.sides().map_err(Error::io(path))?, Vec::new());
+    let step = BLOCK_VALUES.div_ceil(columns);
+    (0..rows).step_by(step).try_for_each(|start| {
+        let rows = step.min(rows - start);
+        values.clear();
+        npy.read(rows * columns, &mut values).map_err(Error::io(path))?;
+        take(&Matrix::dense(rows, columns, &values[..])?, start)
+    })
+}
+
 /// The columns of a hashed matrix are nearly all empty, so only those in use are kept, by id.
-fn with_features(x: Matrix<'static>) -> Result<Dataset> {
+fn with_features(x: Matrix<'static>, path: &Path) -> Result<Dataset> {
+    refuse_gaps(&x, 0, path)?;
     let columns = x.columns();
     let Some((starts, indices)) = x.pattern().filter(|_| columns > x.stored().max(1 << 20)) else {
         return Ok(Dataset::new(x, Features::Positions(columns)));
@@ -151,14 +185,7 @@ pub(crate) fn read_blocks(
     if npy.by_columns {
         return give(&npy.matrix().map_err(&io)?, 0, None);
     }
-    let ((rows, columns), mut values) = (npy.sides().map_err(&io)?, Vec::new());
-    let step = BLOCK_VALUES.div_ceil(columns);
-    (0..rows).step_by(step).try_for_each(|start| {
-        let rows = step.min(rows - start);
-        values.clear();
-        npy.read(rows * columns, &mut values).map_err(&io)?;
-        give(&Matrix::dense(rows, columns, &values[..])?, start, None)
-    })
+    for_each_block(npy, path, |x, rows_before| give(x, rows_before, None))
 }
 
 fn select(

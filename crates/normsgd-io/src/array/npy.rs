@@ -65,6 +65,11 @@ impl<R: Read> Npy<R> {
         }
     }
 
+    /// The bytes that a value may take in memory.
+    pub fn value_bytes(&self) -> usize {
+        self.element.size_field().clamp(4, 8) as usize
+    }
+
     /// Appends the next `count` values.
     pub fn read(&mut self, count: usize, values: &mut Vec<f64>) -> Result<()> {
         fn convert<const N: usize>(

@@ -2,16 +2,17 @@
 
 mod parse;
 mod places;
+mod reader;
 
-use crate::dataset::{Block, Dataset, Features, Ids};
-use crate::ids::{IdSet, Numbering};
+pub(crate) use reader::Reader;
+
+use crate::dataset::Block;
+use crate::ids::Numbering;
 use crate::input::Input;
-use crate::storage::{self, Floats};
 use crate::text::{Chunk, Chunks, after_last_line};
-use crate::{Error, ReadOptions, Result, pipeline};
-use normsgd::{Monitor, parallel};
+use crate::{Error, Result, pipeline};
+use normsgd::Monitor;
 use parse::{Demands, Rows};
-use places::Places;
 
 /// Parses chunks in parallel, gives each to `work`, and hands the results to `finish` in order.
 fn stream<T>(
@@ -36,31 +37,6 @@ fn stream<T>(
         },
         |(_, rows), result| finish(rows, result),
     )
-}
-
-/// Reads all the rows. The columns are the ids in use.
-pub(crate) fn read(input: Input, options: &ReadOptions, monitor: &dyn Monitor) -> Result<Dataset> {
-    let origin = input.origin.clone();
-    let (mut y, mut starts) = (Vec::new(), vec![0]);
-    let (mut values, mut places) = (Floats::default(), Places::default());
-    let append = |rows: &Rows, runs| {
-        let done = origin.done();
-        storage::reserve(&mut y, rows.labels.len(), done);
-        y.extend_from_slice(&rows.labels);
-        storage::reserve(&mut starts, rows.ends.len(), done);
-        starts.extend(rows.ends.iter().map(|end| values.len() + end));
-        places.extend(&rows.ids, runs, done);
-        values.extend(&rows.values, done);
-        if places.seen.is_full() {
-            let message = format!("it has more than the limit of {} ids", IdSet::CAPACITY);
-            return Err(Error::invalid(&origin.path, message));
-        }
-        Ok(())
-    };
-    let demands = Demands { labels: options.labels.is_none(), smallest_id: 0 };
-    stream(input, demands, options.threads, monitor, |rows| Ok(places::runs(rows)), append)?;
-    let (x, ids) = parallel::with_threads(options.threads, || places.into_matrix(starts, values))??;
-    Ok(Dataset { y, ..Dataset::new(x, Features::Ids(Ids::new(ids))) })
 }
 
 /// Streams the rows with `ids`, which rise, as their columns. Other ids are left out.

@@ -31,7 +31,7 @@ pub(super) fn runs(rows: &Rows) -> Option<Vec<Run>> {
 pub(super) struct Places {
     pub seen: IdSet,
     runs: Vec<Run>,
-    codes: Vec<u32>,
+    pub codes: Vec<u32>,
 }
 
 impl Places {
@@ -51,7 +51,12 @@ impl Places {
         }
     }
 
-    fn expand(&mut self, done: f64) {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.runs[..]) + size_of_val(&self.codes[..])
+    }
+
+    /// Turns any runs into codes.
+    pub fn expand(&mut self, done: f64) {
         storage::reserve(&mut self.codes, self.runs.iter().map(|run| run.1).sum(), done);
         for (first, len) in std::mem::take(&mut self.runs) {
             self.codes.extend((0..len as u64).map(|offset| self.seen.insert(first + offset)));

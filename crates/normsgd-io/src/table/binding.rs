@@ -2,9 +2,10 @@
 
 use super::header::listing;
 use super::{Encoder, Header, Kind, Table, kinds, spelling, words};
+use crate::cache::Spool;
 use crate::dataset::Note;
 use crate::text::quoted;
-use crate::{Result, storage};
+use crate::{Result, pipeline, storage};
 use foldhash::HashMap;
 use normsgd::linear::Matrix;
 use normsgd::{buffer, parallel};
@@ -57,10 +58,10 @@ impl<'a> Binding<'a> {
         Ok(binding)
     }
 
-    /// For the table that the encoder was learnt from.
-    pub fn in_order(encoder: &'a Encoder, wanted: &[u32]) -> Self {
-        let width = encoder.columns.len();
-        Self::with_sources(encoder, &(0..width).map(Some).collect::<Vec<_>>(), width, wanted)
+    /// All the features of the table that the encoder was learnt from.
+    pub fn in_order(encoder: &'a Encoder) -> Self {
+        let (width, all) = (encoder.columns.len(), Vec::from_iter(0..encoder.features() as u32));
+        Self::with_sources(encoder, &(0..width).map(Some).collect::<Vec<_>>(), width, &all)
     }
 
     fn with_sources(
@@ -108,34 +109,53 @@ impl<'a> Binding<'a> {
     /// The wanted features of each row. It may take the table's cells.
     pub fn encode(&self, table: &mut Table) -> Result<(Matrix<'static>, Unseen)> {
         let (flags, unseen) = self.interpret(table)?;
-        let (rows, width, outputs) = (table.rows(), table.width(), self.outputs);
+        Ok((self.matrix(std::mem::take(&mut table.cells), &flags)?, unseen))
+    }
+
+    /// [`Self::encode`] for a table on disk.
+    pub fn encode_to_disk(&self, table: &mut Table, threads: Option<usize>) -> Result<Spool> {
+        let (flags, mut spool) = (self.interpret(table)?.0, Spool::new()?);
+        let mut blocks = table.blocks();
+        pipeline::run(
+            threads,
+            |cells: &mut Vec<f64>| Ok(blocks.next().map(|block| *cells = block.into()).is_some()),
+            |cells| Ok(self.matrix(std::mem::take(cells), &flags)?),
+            |_, x| spool.push(&x, &[], None),
+        )?;
+        Ok(spool)
+    }
+
+    /// The wanted features of some rows that have been interpreted.
+    fn matrix(&self, cells: Vec<f64>, flags: &[Option<u32>]) -> normsgd::Result<Matrix<'static>> {
+        let (width, outputs) = (self.step_of.len(), self.outputs);
+        let rows = cells.len() / width;
         let is_plain = |(k, step): (usize, &Step)| step.value == Some(k as u32) && step.source >= k;
-        let x = if self.steps.len() == outputs
+        if self.steps.len() == outputs
             && self.steps.iter().enumerate().all(is_plain)
             && self.steps.is_sorted_by_key(|step| step.source)
         {
-            Matrix::dense(rows, outputs, storage::narrowest(self.compact(table)))
+            Matrix::dense(rows, outputs, storage::narrowest(self.compact(cells, !flags.is_empty())))
         } else if storage::suits_dense(1, outputs, self.steps.len()) {
             let (mut values, tile) =
                 (buffer::zeros(rows * outputs), (1usize << 16).div_ceil(width));
             parallel::map(
-                values.chunks_mut(tile * outputs).zip(table.cells.chunks(tile * width)),
+                values.chunks_mut(tile * outputs).zip(cells.chunks(tile * width)),
                 |(values, cells)| {
                     for (values, row) in values.chunks_mut(outputs).zip(cells.chunks(width)) {
-                        self.for_each_entry(row, &flags, |output, value| {
+                        self.for_each_entry(row, flags, |output, value| {
                             values[output as usize] = value
                         });
                     }
                 },
             );
-            table.cells = Vec::new();
+            drop(cells);
             Matrix::dense(rows, outputs, storage::narrowest(values))
         } else {
             let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
             storage::reserve(&mut indices, rows * self.steps.len(), 1.0);
             storage::reserve(&mut values, rows * self.steps.len(), 1.0);
-            for row in table.cells.chunks(width) {
-                self.for_each_entry(row, &flags, |output, value| {
+            for row in cells.chunks(width) {
+                self.for_each_entry(row, flags, |output, value| {
                     if value != 0.0 {
                         indices.push(output);
                         values.push(value);
@@ -143,10 +163,9 @@ impl<'a> Binding<'a> {
                 });
                 starts.push(indices.len());
             }
-            table.cells = Vec::new();
+            drop(cells);
             Matrix::sparse(outputs, starts, indices, storage::narrowest(values))
-        };
-        Ok((x?, unseen))
+        }
     }
 
     /// For each word, the output that it sets to 1. Afterwards a word among numbers is a missing value.
@@ -208,14 +227,14 @@ impl<'a> Binding<'a> {
     }
 
     /// When each output is a column of numbers, in order, the cells close up into the matrix.
-    fn compact(&self, table: &mut Table) -> Vec<f64> {
-        let (mut cells, mut len) = (std::mem::take(&mut table.cells), 0);
+    fn compact(&self, mut cells: Vec<f64>, has_words: bool) -> Vec<f64> {
+        let mut len = 0;
         let runs: Vec<&[Step]> = self.steps.chunk_by(|a, b| a.source + 1 == b.source).collect();
-        let has_gaps = table.words.iter().any(|(source, _)| self.step_of[source].is_some());
-        for start in (0..cells.len()).step_by(table.width()) {
+
+        for start in (0..cells.len()).step_by(self.step_of.len()) {
             for run in &runs {
                 cells.copy_within(start + run[0].source..start + run[0].source + run.len(), len);
-                if has_gaps {
+                if has_words {
                     for (cell, step) in
                         cells[len..].iter_mut().zip(*run).filter(|(cell, _)| cell.is_nan())
                     {

@@ -1,5 +1,6 @@
 //! A table's cells, before anything is decided about its columns.
 
+use super::pages::Pages;
 use super::words::{self, Words};
 use super::{Decimal, Header};
 use crate::text::{number, quoted};
@@ -35,9 +36,13 @@ impl Series<'_> {
 #[derive(Debug, Default)]
 pub struct Table {
     pub(crate) header: Arc<Header>,
+    /// The headers of any further files that the rows come from.
+    pub(super) later_files: Vec<Arc<Header>>,
+    /// Any rows that come before those of `cells` and `places`.
+    pub(super) pages: Option<Pages>,
     /// Row by row. See [`words::code`].
     pub(crate) cells: Vec<f64>,
-    /// The line or the row number of each row, from 1.
+    /// The line or the row number of each row, from 1. See [`Self::place`].
     pub(crate) places: Vec<u64>,
     /// How numbers are written, if that is known.
     pub(crate) decimal: Option<Decimal>,
@@ -109,7 +114,7 @@ impl Table {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.places.len()
+        self.pages.as_ref().map_or(0, Pages::rows) + self.places.len()
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -138,25 +143,7 @@ impl Table {
         value.or_else(|| self.words.cell_of_bytes(column, text))
     }
 
-    /// Appends the rows of `block`, from an input of which the share `done` is read.
-    pub(super) fn append(&mut self, block: &Self, done: f64) -> Result<()> {
-        let known: Vec<f64> =
-            block.words.iter().map(|(column, word)| self.words.cell(column, word)).collect();
-        storage::reserve(&mut self.places, block.rows(), done);
-        self.places.extend_from_slice(&block.places);
-        storage::reserve(&mut self.cells, block.cells.len(), done);
-        if known.is_empty() {
-            self.cells.extend_from_slice(&block.cells);
-        } else {
-            self.cells.extend(
-                block.cells.iter().map(|&cell| words::code(cell).map_or(cell, |code| known[code])),
-            );
-        }
-        self.decimal = block.decimal;
-        self.check_size()
-    }
-
-    fn check_size(&self) -> Result<()> {
+    pub(super) fn check_size(&self) -> Result<()> {
         if self.words.len() <= limits::WORDS {
             return Ok(());
         }
@@ -171,64 +158,37 @@ impl Table {
         )))
     }
 
-    pub(super) fn column(&self, column: usize) -> impl Iterator<Item = f64> + use<'_> {
-        self.cells.iter().skip(column).step_by(self.width()).copied()
-    }
-
-    /// A copy of one column, as a table of its own.
-    pub(super) fn extract(&self, column: usize) -> Self {
-        let Header { path, names, named, counts_lines } = &*self.header;
-        let header = Header {
-            path: path.clone(),
-            names: vec![names[column].clone()],
-            named: *named,
-            counts_lines: *counts_lines,
-        };
-        let mut words = Words::default();
-        let copy =
-            |cell| words::code(cell).map_or(cell, |code| words.cell(0, self.words.get(code)));
-        let cells = self.column(column).map(copy).collect();
-        Self {
-            header: Arc::new(header),
-            cells,
-            places: self.places.clone(),
-            decimal: self.decimal,
-            words,
-        }
-    }
-
-    /// Keeps the rows whose flag is true.
-    pub(crate) fn retain_rows(&mut self, keep: &[bool]) {
-        let (width, mut kept) = (self.width(), 0);
-        for row in (0..keep.len()).filter(|&row| keep[row]) {
-            self.cells.copy_within(row * width..(row + 1) * width, kept * width);
-            self.places[kept] = self.places[row];
-            kept += 1;
-        }
-        self.cells.truncate(kept * width);
-        self.places.truncate(kept);
-    }
-
     /// Turns the `chosen` numbers of `columns` into words.
     pub(super) fn spell_out(&mut self, columns: &[usize], chosen: impl Fn(usize, f64) -> bool) {
         let (width, mut known) = (self.width(), HashMap::default());
-        for row in self.cells.chunks_mut(width) {
-            for &column in columns {
-                let value = row[column] + 0.0;
-                if !value.is_nan() && chosen(column, value) {
-                    let spell = || self.words.cell(column, &value.to_string());
-                    row[column] = *known.entry((column, value.to_bits())).or_insert_with(spell);
+        if columns.is_empty() {
+            return;
+        }
+        self.edit(|cells, words| {
+            let mut changed = false;
+            for row in cells.chunks_mut(width) {
+                for &column in columns {
+                    let value = row[column] + 0.0;
+                    if !value.is_nan() && chosen(column, value) {
+                        let spell = || words.cell(column, &value.to_string());
+                        row[column] = *known.entry((column, value.to_bits())).or_insert_with(spell);
+                        changed = true;
+                    }
                 }
             }
-        }
+            changed
+        });
     }
 
     /// Puts numbers in place of the words that have one.
     pub(super) fn read_out(&mut self, numbers: &[Option<f64>]) {
         if numbers.iter().any(Option::is_some) {
-            for cell in &mut self.cells {
-                *cell = words::code(*cell).and_then(|code| numbers[code]).unwrap_or(*cell);
-            }
+            self.edit(|cells, _| {
+                for cell in cells {
+                    *cell = words::code(*cell).and_then(|code| numbers[code]).unwrap_or(*cell);
+                }
+                true
+            });
         }
     }
 
@@ -236,10 +196,12 @@ impl Table {
     pub(super) fn word_counts(&self) -> Vec<usize> {
         let mut counts = vec![0; self.words.len()];
         if !counts.is_empty() {
-            self.cells
-                .iter()
-                .filter_map(|&cell| words::code(cell))
-                .for_each(|code| counts[code] += 1);
+            for cells in self.blocks() {
+                cells
+                    .iter()
+                    .filter_map(|&cell| words::code(cell))
+                    .for_each(|code| counts[code] += 1);
+            }
         }
         counts
     }
@@ -262,9 +224,9 @@ impl Table {
         column: usize,
         message: impl std::fmt::Display,
     ) -> Error {
-        let (path, place) = (&self.header.path, self.places[row]);
+        let (Header { path, counts_lines, .. }, place) = self.place(row);
         let message = format!("column {} {message}", quoted(&self.header.names[column]));
-        match self.header.counts_lines {
+        match counts_lines {
             true => Error::at_line(path, place, message),
             false => Error::invalid(path, format!("in row {place}, {message}")),
         }

@@ -113,12 +113,16 @@ impl Encoder {
 
     /// Works out the encoding of a table of features, and applies it.
     pub fn fit(
-        table: Table,
+        mut table: Table,
         options: &ColumnOptions,
         threads: Option<usize>,
     ) -> Result<(Self, Matrix<'static>, Vec<Note>)> {
         let (roles, reading) = (options.roles(&table.header)?, options.reading(&table.header));
-        with_threads(threads, || learn::encode(table, &roles, reading))?
+        with_threads(threads, || {
+            let (encoder, notes) = learn::encoder(&mut table, &roles, reading)?;
+            let (x, _) = Binding::in_order(&encoder).encode(&mut table)?;
+            Ok((encoder, x, notes))
+        })?
     }
 
     /// The features of another table, whose columns are matched by name.

@@ -10,6 +10,9 @@ use foldhash::{HashMap, HashSet};
 /// Up to this many distinct numbers may be codes for categories.
 const FEW: usize = 12;
 
+/// The rows that are searched for a repeated id.
+const ID_ROWS: usize = 200_000;
+
 /// A word of a column.
 #[derive(Clone, Copy)]
 pub(super) struct Word<'a> {
@@ -114,6 +117,7 @@ fn holds_ids(table: &Table, column: usize) -> bool {
         && (spelling::names_an_id(name) || *name == Header::made_up(column))
         && table
             .column(column)
+            .take(ID_ROWS)
             .all(|cell| (cell.is_nan() || cell.fract() == 0.0) && seen.insert(cell.to_bits()))
 }
 
@@ -149,8 +153,8 @@ pub(super) fn not_a_number(
         None if spelling::has_unit(word) => "remove the unit".into(),
         None => "correct it".into(),
     };
-    if table.header.counts_lines {
-        advice += &format!(", or give --skip-lines {} if this line is not data", table.places[row]);
+    if let (Header { counts_lines: true, .. }, line) = table.place(row) {
+        advice += &format!(", or give --skip-lines {line} if this line is not data");
     }
     if fitting {
         advice += ", or --missing WORD if it stands for no value, or --categorical COLUMN if the column holds categories";

@@ -1,6 +1,5 @@
 //! The encoder that suits a table, with notes on what was done to its columns.
 
-use super::binding::Binding;
 use super::encoder::Reading;
 use super::header::listing;
 use super::kinds::{self, Category, Verdict, Word};
@@ -9,7 +8,7 @@ use super::{Column, Encoder, Kind, Table, spelling};
 use crate::Result;
 use crate::dataset::Note;
 use crate::text::quoted;
-use normsgd::linear::Matrix;
+
 use normsgd::{parallel, simd};
 use std::collections::BTreeMap;
 
@@ -19,24 +18,20 @@ const SINGLES: usize = 20;
 /// In a table of so few rows, values that never recur are no sign of ids.
 const TINY: usize = 5;
 
-/// Learns the encoding of `table` and applies it.
-pub(super) fn encode(
-    mut table: Table,
+/// Learns the encoding of `table`.
+pub(super) fn encoder(
+    table: &mut Table,
     roles: &[Role],
     reading: Reading,
-) -> Result<(Encoder, Matrix<'static>, Vec<Note>)> {
+) -> Result<(Encoder, Vec<Note>)> {
     if table.rows() == 0 {
         return Err(table.header.invalid("it holds no rows"));
     }
-    reading.spell_out_missing(&mut table, Some);
-    let verdicts = settle(&mut table, roles, &reading)?;
-    let mut learner = Learner {
-        table: &table,
-        reading: &reading,
-        spreads: Vec::new(),
-        remarks: Remarks::default(),
-    };
-    let (words, moments) = (kinds::words_by_column(&table), moments(&table));
+    reading.spell_out_missing(table, Some);
+    let verdicts = settle(table, roles, &reading)?;
+    let mut learner =
+        Learner { table, reading: &reading, spreads: Vec::new(), remarks: Remarks::default() };
+    let (words, moments) = (kinds::words_by_column(table), moments(table));
     let column = |j: usize| {
         let (kind, missing) = match verdicts[j] {
             Some(Verdict::Numbers) => learner.numbers(j, &words[j], moments[j])?,
@@ -70,9 +65,7 @@ pub(super) fn encode(
             .header
             .invalid(format!("it has no column to use as a feature{why}{separator}")));
     }
-    let all: Vec<u32> = (0..encoder.features() as u32).collect();
-    let (x, _) = Binding::in_order(&encoder, &all).encode(&mut table)?;
-    Ok((encoder, x, notes))
+    Ok((encoder, notes))
 }
 
 /// Judges each feature column, and then gives its cells one form: numbers, or else words.
@@ -105,14 +98,15 @@ struct Moments {
 fn moments(table: &Table) -> Vec<Moments> {
     let width = table.width();
     // Shifting by a value of the column keeps the squares from cancelling.
-    let shift = |j| table.column(j).take(1000).find(|cell| !cell.is_nan()).unwrap_or(0.0);
-    let shifts: Vec<f64> = (0..width).map(shift).collect();
-    let parts = parallel::map(parallel::split(table.rows(), 8), |rows| {
+    let first = table.blocks().next().unwrap_or_default();
+    let shift = |j| first.iter().skip(j).step_by(width).take(1000).find(|cell| !cell.is_nan());
+    let shifts: Vec<f64> = (0..width).map(|j| *shift(j).unwrap_or(&0.0)).collect();
+    let add_up = |cells: &[f64]| {
         let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
         simd::vectorized(
             #[inline(always)]
             || {
-                for row in table.cells[rows.start * width..rows.end * width].chunks(width) {
+                for row in cells.chunks(width) {
                     for (((cell, shift), sum), square) in
                         row.iter().zip(&shifts).zip(&mut sums).zip(&mut squares)
                     {
@@ -123,13 +117,20 @@ fn moments(table: &Table) -> Vec<Moments> {
             },
         );
         (sums, squares)
-    });
-    let total = |j: usize| Moments {
-        shift: shifts[j],
-        sum: parts.iter().map(|part| part.0[j]).sum(),
-        squares: parts.iter().map(|part| part.1[j]).sum(),
     };
-    (0..width).map(total).collect()
+    let mut totals: Vec<_> =
+        shifts.iter().map(|&shift| Moments { shift, sum: 0.0, squares: 0.0 }).collect();
+    for cells in table.blocks() {
+        let rows = parallel::split(cells.len() / width, 8);
+        for (sums, squares) in
+            parallel::map(rows, |rows| add_up(&cells[rows.start * width..rows.end * width]))
+        {
+            for ((total, sum), square) in totals.iter_mut().zip(sums).zip(squares) {
+                (total.sum, total.squares) = (total.sum + sum, total.squares + square);
+            }
+        }
+    }
+    totals
 }
 
 fn flag_spread(ones: usize, rows: usize) -> f64 {

@@ -20,7 +20,10 @@ mod encoder;
 mod header;
 mod kinds;
 mod learn;
+mod pages;
+mod reader;
 mod roles;
+mod rows;
 mod source;
 pub(crate) mod spelling;
 mod target;
@@ -33,5 +36,6 @@ pub use spelling::Decimal;
 
 pub(crate) use encoder::{Column, Kind, Reading};
 pub(crate) use header::Header;
-pub(crate) use source::{Source, read, read_blocks};
+pub(crate) use reader::Reader;
+pub(crate) use source::{Source, read_blocks};
 pub(crate) use target::Targets;

@@ -12,7 +12,8 @@ use foldhash::HashMap;
 
 /// A target for each row, and the names of the classes if they are text.
 pub(crate) struct Targets {
-    pub y: Vec<f64>,
+    /// A column of numbers.
+    pub y: Table,
     pub labels: Option<Vec<String>>,
     pub note: Option<Note>,
 }
@@ -28,14 +29,18 @@ impl Table {
             .iter()
             .map(|(_, word)| is_missing(word) || reading.says_missing(0, word))
             .collect();
-        self.cells.iter().map(|&cell| words::code(cell).is_none_or(|code| !missing[code])).collect()
+        self.column(0).map(|cell| words::code(cell).is_none_or(|code| !missing[code])).collect()
     }
 
     /// The training targets. Every row must have one.
     pub(crate) fn into_targets(mut self, categorical: bool, reading: &Reading) -> Result<Targets> {
         if let Some(row) = self.labelled(categorical, reading).iter().position(|labelled| !labelled)
         {
-            let word = words::code(self.cells[row]).map_or("", |code| self.words.get(code));
+            let word = self
+                .column(0)
+                .nth(row)
+                .and_then(words::code)
+                .map_or("", |code| self.words.get(code));
             let mut message =
                 "is the target, but it has no value here; --drop-unlabelled leaves such rows out"
                     .to_string();
@@ -83,20 +88,20 @@ impl Table {
     pub(crate) fn into_known_targets(self, schema: &Schema) -> Vec<f64> {
         let reading = schema.label_reading();
         match &schema.labels {
-            Some(labels) => self.into_classes(&class_keys(labels, &reading), &reading),
+            Some(labels) => self.into_classes(&class_keys(labels, &reading), &reading).cells,
             None => self.into_numbers_or_nan(&reading),
         }
     }
 
     /// The position of each row's label: NaN if it has none, and infinity if it is unknown.
-    fn into_classes(mut self, classes: &HashMap<String, f64>, reading: &Reading) -> Vec<f64> {
+    fn into_classes(mut self, classes: &HashMap<String, f64>, reading: &Reading) -> Self {
         self.spell_out(&[0], |_, _| true);
         let class = |(_, word): (usize, &str)| {
             let is_missing = spelling::is_missing_label(word) || reading.says_missing(0, word);
             classes.get(&reading.key(word)).copied().or((!is_missing).then_some(f64::INFINITY))
         };
         self.read_out(&self.words.iter().map(class).collect::<Vec<_>>());
-        self.cells
+        self
     }
 
     /// The numbers, with NaN wherever a cell is none.
@@ -110,18 +115,16 @@ impl Table {
     }
 
     /// The sample weights.
-    pub(crate) fn into_weights(self) -> Result<Vec<f64>> {
+    pub(crate) fn into_weights(self) -> Result<Self> {
         self.numbers_where("a weight of 0 or more", |weight| weight >= 0.0)
     }
 
-    fn numbers_where(mut self, what: &str, allowed: impl Fn(f64) -> bool) -> Result<Vec<f64>> {
+    fn numbers_where(mut self, what: &str, allowed: impl Fn(f64) -> bool) -> Result<Self> {
         let numbers: Vec<_> =
             self.words.iter().map(|(_, word)| spelling::to_number(word, self.decimal)).collect();
         self.read_out(&numbers);
-        let Some(row) = self.cells.iter().position(|&cell| cell.is_nan() || !allowed(cell)) else {
-            return Ok(self.cells);
-        };
-        let cell = self.cells[row];
+        let wrong = self.column(0).enumerate().find(|&(_, cell)| cell.is_nan() || !allowed(cell));
+        let Some((row, cell)) = wrong else { return Ok(self) };
         let shown = words::code(cell).map_or(cell.to_string(), |code| quoted(self.words.get(code)));
         Err(self.fault(row, 0, format!("holds {shown}, which is not {what}")))
     }
@@ -138,7 +141,7 @@ impl Table {
             .zip((0..).map(f64::from))
             .collect();
         self.into_classes(&folds, &reading)
-            .into_iter()
+            .column(0)
             .map(|fold| if fold.is_finite() { fold as i64 } else { -1 })
             .collect()
     }

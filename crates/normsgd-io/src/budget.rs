@@ -1,0 +1,173 @@
+//! How much memory a fit may use, and how it is shared out.
+//!
+//! Everything here follows from the budget, the data and the settings, so the same three always
+//! give the same parts and therefore the same bits.
+
+use crate::cache::{Parts, Spool, bytes_of};
+use crate::{Dataset, Files, Note, Result};
+use normsgd::linear::partitions::Partitions;
+use normsgd::linear::{Folds, MAX_CLASSES, Settings, Solver};
+use std::fs::Metadata;
+use std::path::PathBuf;
+use std::sync::Arc;
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// The program itself, its stacks and the readers' buffers.
+const PROGRAM: usize = 14_000_000;
+
+/// The bytes for each column during the first pass, which is when they are most: its id, and four
+/// sums for each of two threads and for the total.
+const SURVEYED_COLUMN: usize = 104;
+
+/// The bytes for each column afterwards, for each fit under way and for each class beyond two.
+const COLUMN: usize = 48;
+
+/// The bytes for each row beyond its values: its target in two forms, its weight and its curvature.
+const ROW: usize = 32;
+
+/// Larger parts gain nothing, and smaller ones cost too much each.
+const PART: (usize, usize) = (32 << 10, 256 << 20);
+
+/// Files up to this size are fitted so quickly that asking what memory is free would show.
+const SMALL_FILES: u64 = 1 << 20;
+
+/// The limit for fitting `files`: a safe share of the memory that is free, within the limits of the
+/// container and the process. Small files get none.
+///
+/// It is rounded down to a power of two, so that one run after another usually gets the same.
+pub fn default_memory(files: &Files) -> Option<usize> {
+    let size =
+        |path: &PathBuf| path.metadata().ok().filter(Metadata::is_file).map(|file| file.len());
+    if files.paths.iter().map(size).sum::<Option<u64>>().is_some_and(|sum| sum <= SMALL_FILES) {
+        return None;
+    }
+    let (mut system, me) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let details = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[me]), false, details);
+    // A container's own figure for free memory counts cached files as used.
+    let container = system.process(me).and_then(|process| process.cgroup_limits());
+    let container = container.map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    let limits = [Some(system.available_memory()).filter(|&free| free > 0), container].into_iter();
+    #[cfg(target_os = "linux")]
+    let limits = {
+        use rustix::process::{Resource, getrlimit};
+        // These limits also count what is reserved and never used.
+        limits
+            .chain([Resource::As, Resource::Data].map(|limit| Some(getrlimit(limit).current? / 2)))
+    };
+    let share = limits.flatten().min()? / 5 * 4;
+    usize::try_from(1_u64 << share.max(1).ilog2()).ok()
+}
+
+/// The most bytes of rows that a reader may hold before it moves them to disk.
+pub(crate) fn reading_limit(memory: Option<usize>) -> usize {
+    memory.map_or(usize::MAX, |memory| (memory.saturating_sub(PROGRAM) / 3).max(PART.0))
+}
+
+/// The shares of a streamed fit.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub parts: usize,
+    /// The bytes for parts that stay in memory, such as those of a working set.
+    pub held: usize,
+    /// The bytes for each fit's Hessians.
+    pub hessians: usize,
+}
+
+/// What decides the memory of a fit.
+struct Demand {
+    /// The bytes of the rows.
+    data: usize,
+    columns: usize,
+    /// More than one in cross-validation.
+    fits: usize,
+    outputs: usize,
+}
+
+impl Demand {
+    /// The bytes that do not depend on the rows: at their peak, and for the rest of the fit.
+    fn fixed(&self) -> (usize, usize) {
+        let more = COLUMN * (self.fits + self.outputs - 2);
+        let bytes = |per_column: usize| PROGRAM + self.columns * (per_column + more);
+        (bytes(SURVEYED_COLUMN), bytes(COLUMN))
+    }
+
+    /// Each fit copies the columns that it screens and gathers, and a copy may be denser.
+    fn in_memory(&self) -> usize {
+        self.fixed().0 + self.data * (2 + self.fits)
+    }
+
+    /// Each part costs a sweep over the columns, so that smaller parts would not repay it.
+    fn smallest_part(&self) -> usize {
+        (4 * self.columns).max(PART.0)
+    }
+
+    fn least(&self) -> usize {
+        self.fixed().0 + 2 * self.smallest_part()
+    }
+
+    fn plan(&self, memory: usize) -> Plan {
+        let (peak, steady) = self.fixed();
+        let (at_peak, later) = (memory.saturating_sub(peak), memory.saturating_sub(steady));
+        let part = (at_peak / 2).min(later / 6).min(PART.1).max(self.smallest_part());
+        // One part is being read, and a copy of it may be twice its size.
+        let spare = later.saturating_sub(2 * part).max(4 << 20);
+        let hessians = (spare / 3 * 2).min(1 << 30);
+        Plan {
+            parts: self.data.div_ceil(part),
+            held: spare - hessians,
+            hessians: hessians / self.fits,
+        }
+    }
+}
+
+impl Dataset {
+    /// The rows in parts on disk, unless a fit with these settings needs at most `memory` bytes
+    /// with all of them at hand. The parts take the rows away from [`Self::data`].
+    pub fn partitions(
+        &mut self,
+        memory: usize,
+        settings: &Settings,
+    ) -> Result<Option<Arc<dyn Partitions>>> {
+        let folds = match &settings.folds {
+            _ if !settings.alpha.cross_validates() => Some(0),
+            Folds::Count(count) => Some(*count),
+            Folds::Given(_) => None,
+        };
+        let classes = if settings.loss.classifies() { self.distinct_targets()? } else { 0 };
+        let data = match &self.spool {
+            Some(spool) => spool.bytes(),
+            None => bytes_of(&self.x) + 8 * self.rows(),
+        };
+        let demand = Demand {
+            data: data + ROW * self.rows(),
+            columns: self.schema.features.count(),
+            fits: 1 + folds.unwrap_or(0),
+            outputs: if (3..=MAX_CLASSES).contains(&classes) { classes } else { 1 },
+        };
+        let plan = demand.plan(memory);
+        let could_stream = plan.parts > 1 && folds.is_some() && settings.method != Solver::Rda;
+        if memory < demand.least() {
+            self.notes.push(Note::Warning(format!(
+                "with {} features, this fit may need about {}M of memory, which is over its limit",
+                demand.columns,
+                demand.least().div_ceil(1_000_000)
+            )));
+        }
+        if self.spool.is_none() && could_stream && demand.in_memory() > memory {
+            let mut spool = Spool::new()?;
+            spool.push(&self.x, &self.y, self.weights.as_deref())?;
+            self.spool = Some(spool);
+        }
+        let Some(spool) = self.take_spool() else { return Ok(None) };
+        self.notes.extend(spool.warning());
+        let parts = Parts::new(spool, plan);
+        self.notes.push(Note::Info(format!(
+            "the rows were streamed from disk in {} parts, to stay within {}M of memory",
+            parts.layout().partitions,
+            memory.div_ceil(1_000_000)
+        )));
+        Ok(Some(Arc::new(parts)))
+    }
+}
