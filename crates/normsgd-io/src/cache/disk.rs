@@ -1,6 +1,7 @@
 //! Arrays in a temporary file. The file has no name, so it goes when the process does, however
 //! that ends.
 
+use super::item::{Item, Narrower, narrowed};
 use crate::{Error, Note, Result};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use normsgd::simd;
@@ -37,27 +38,6 @@ impl Array {
     }
 }
 
-/// A number that may fit a narrower type.
-pub(crate) trait Item: Pod + PartialEq + Send + Sync + From<Self::Narrow> {
-    type Narrow: Pod;
-
-    fn narrow(self) -> Self::Narrow;
-}
-
-macro_rules! items {
-    ($($wide:ty => $narrow:ty),*) => {$(
-        impl Item for $wide {
-            type Narrow = $narrow;
-
-            #[inline(always)]
-            fn narrow(self) -> $narrow {
-                self as $narrow
-            }
-        }
-    )*};
-}
-items!(u32 => u16, u64 => u32, f32 => f32, f64 => f32);
-
 impl Disk {
     pub fn new() -> Result<Self> {
         // /tmp is often memory, whereas /var/tmp is meant for large files.
@@ -74,11 +54,17 @@ impl Disk {
         let (bytes, shift) = (cast_slice::<T, u8>(items), period * size_of::<T>());
         let repeats = period > 0 && bytes.get(shift..).is_some_and(|rest| bytes.starts_with(rest));
         let items = if repeats { &items[..period] } else { items };
-        let narrowed = narrowed(items);
-        let (bytes, width): (&[u8], _) = match &narrowed {
-            Some(narrow) => (cast_slice(narrow), size_of::<T::Narrow>()),
-            None => (cast_slice(items), size_of::<T>()),
-        };
+        if let Some(tiny) = narrowed::<T, T::Tiny>(items) {
+            self.write(&tiny)
+        } else if let Some(narrow) = narrowed::<T, T::Narrow>(items) {
+            self.write(&narrow)
+        } else {
+            self.write(items)
+        }
+    }
+
+    fn write<T: Pod>(&mut self, items: &[T]) -> Result<Array> {
+        let (bytes, width): (&[u8], _) = (cast_slice(items), size_of::<T>());
         let array = Array { offset: self.len, kept: items.len() as u32, width: width as u8 };
         self.file.write_all_at(self.len, bytes).map_err(|cause| self.fault(cause))?;
         self.len += bytes.len() as u64;
@@ -87,23 +73,11 @@ impl Disk {
 
     /// Fills `out` with an array of that length.
     pub fn get<T: Item>(&self, array: Array, out: &mut [T]) -> Result<()> {
-        const PIECE: usize = 1 << 15;
-        let read = |offset, bytes: &mut [u8]| {
-            self.file.read_exact_at(offset, bytes).map_err(|cause| self.fault(cause))
-        };
         let mut filled = array.kept as usize;
-        if usize::from(array.width) == size_of::<T>() {
-            read(array.offset, cast_slice_mut(&mut out[..filled]))?;
-        } else {
-            let mut narrow: Vec<T::Narrow> = bytemuck::zeroed_vec(filled.min(PIECE));
-            let offsets = array.extent().step_by(PIECE * size_of::<T::Narrow>());
-            for (offset, out) in offsets.zip(out[..filled].chunks_mut(PIECE)) {
-                read(offset, cast_slice_mut(&mut narrow[..out.len()]))?;
-                simd::vectorized(
-                    #[inline(always)]
-                    || out.iter_mut().zip(&narrow).for_each(|(out, &item)| *out = item.into()),
-                );
-            }
+        match usize::from(array.width) {
+            width if width == size_of::<T>() => self.read(array.offset, &mut out[..filled])?,
+            1 => self.widen::<T, T::Tiny>(array, &mut out[..filled])?,
+            _ => self.widen::<T, T::Narrow>(array, &mut out[..filled])?,
         }
         while (1..out.len()).contains(&filled) {
             let more = filled.min(out.len() - filled);
@@ -111,6 +85,25 @@ impl Disk {
             filled += more;
         }
         Ok(())
+    }
+
+    fn widen<T, N: Narrower<T>>(&self, array: Array, out: &mut [T]) -> Result<()> {
+        const PIECE: usize = 1 << 15;
+        let mut narrow: Vec<N> = bytemuck::zeroed_vec(out.len().min(PIECE));
+        for (offset, out) in
+            array.extent().step_by(PIECE * size_of::<N>()).zip(out.chunks_mut(PIECE))
+        {
+            self.read(offset, &mut narrow[..out.len()])?;
+            simd::vectorized(
+                #[inline(always)]
+                || out.iter_mut().zip(&narrow).for_each(|(out, item)| *out = item.widen()),
+            );
+        }
+        Ok(())
+    }
+
+    fn read<T: Pod>(&self, offset: u64, out: &mut [T]) -> Result<()> {
+        self.file.read_exact_at(offset, cast_slice_mut(out)).map_err(|cause| self.fault(cause))
     }
 
     /// The `len` items of an array.
@@ -153,16 +146,4 @@ impl Disk {
     fn fault(&self, cause: io::Error) -> Error {
         Error::Cache { folder: self.folder.clone(), cause }
     }
-}
-
-/// The items in their narrow type, if there is one and it loses nothing.
-fn narrowed<T: Item>(items: &[T]) -> Option<Vec<T::Narrow>> {
-    let is_exact = |items: &[T]| {
-        simd::vectorized(
-            #[inline(always)]
-            || items.iter().fold(true, |all, &item| all & (T::from(item.narrow()) == item)),
-        )
-    };
-    (size_of::<T::Narrow>() < size_of::<T>() && items.chunks(1024).all(is_exact))
-        .then(|| items.iter().map(|item| item.narrow()).collect())
 }

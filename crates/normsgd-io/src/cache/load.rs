@@ -1,7 +1,7 @@
 //! Segments read back as one matrix.
 
+use super::Item;
 use super::Spool;
-use super::disk::Item;
 use super::spool::Segment;
 use crate::{Result, storage};
 use normsgd::linear::{Data, Matrix, Values};

@@ -4,10 +4,12 @@
 //! segments are then dealt out to a few large parts, and the solver sees one part at a time.
 
 mod disk;
+mod item;
 mod load;
 mod parts;
 mod spool;
 
-pub(crate) use disk::{Array, Disk, Item};
+pub(crate) use disk::{Array, Disk};
+pub(crate) use item::Item;
 pub(crate) use parts::Parts;
 pub(crate) use spool::{Spool, bytes_of};
