@@ -125,7 +125,11 @@ def main() -> None:
     parser.add_argument("--divisor", type=float, default=1000, help="alpha is alpha_max/DIVISOR")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument(
-        "--l1-factors", type=float, nargs="+", default=[1, 0.1, 0.01], help="vw's --l1 over alpha"
+        "--l1-factors",
+        type=float,
+        nargs="+",
+        default=[1, 0.1, 0.01, 0.001],
+        help="vw's --l1 over alpha",
     )
     given = parser.parse_args()
     given.alpha = fit(given.file, 1e30, None, 1).summary["alpha_max"] / given.divisor
