@@ -98,7 +98,7 @@ def vowpal_wabbit(given: argparse.Namespace, scratch: Path) -> Iterator[Row]:
             index, weight = line.split(":")
             weights[int(index)] = float(weight)
         model = Model(weights[1 : columns + 1], weights[constant % 2**bits])
-        return seconds, case.objectives([model])[0], np.count_nonzero(model.weights)
+        return seconds, case.objectives([model])[0], int(np.count_nonzero(model.weights))
 
     runs = [
         (name, fit(given.file, given.alpha, cap, given.repeats))
