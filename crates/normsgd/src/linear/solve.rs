@@ -142,7 +142,8 @@ impl<'a> Solutions<'a> {
                 stretch.solve(self.start.as_ref(), null, aim, self.settings, watch)?;
             let (screened, slope) =
                 (&stretch.screened, stretch.screened.largest_slope(&reached.point));
-            let is_rounded = !finishes && screened.columns.len() < all.columns.len();
+            let is_rounded =
+                !finishes && screened.problem.source.shape().single != all.source.shape().single;
             if is_rounded || screened.level * slope > alpha * l1_ratio {
                 let point = all.evaluate(all.widen(&reached.point.w, &screened.columns))?;
                 let whole = Reached::new(all, alpha, point, reached.status).judged(tol);

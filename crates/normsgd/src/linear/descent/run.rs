@@ -76,7 +76,7 @@ impl Run {
         seconds: f64,
     ) -> Result<Record> {
         let lambda = (settings.method.parts().0 == Method::NormSgd).then_some(self.prox_step);
-        let (step, structure) = (last.map_or(0, |last| last.step) + self.steps, self.used());
+        let (step, structure) = (self.tuning.steps_before() + self.steps, self.used());
         Ok(Record {
             step,
             epoch,

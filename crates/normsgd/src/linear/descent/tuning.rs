@@ -117,6 +117,11 @@ impl Tuning {
         Self { batch, schedule, rows, before, chosen_at, ..*self }
     }
 
+    /// The steps on earlier batches of rows, counted at this batch size.
+    pub fn steps_before(&self) -> u64 {
+        self.before as u64
+    }
+
     /// The step count at which to choose the steps again.
     pub fn stage_end(&self) -> u64 {
         let length = (self.chosen_at / 4.0).clamp(2.0, (self.rows / self.batch as f64).max(8.0));

@@ -59,6 +59,7 @@ pub(super) fn descend(
         Some(Position::InRounds(rounds)) => *rounds,
         _ => Rounds::default(),
     };
+    let mut clock = Instant::now();
     let settled = |at: &Rounds| {
         until_settled
             && at.run.as_ref().is_some_and(|run| {
@@ -71,7 +72,7 @@ pub(super) fn descend(
         order.shuffle(&mut Rng::seed_from_u64(
             settings.seed.wrapping_add(at.round / per_epoch as u64),
         ));
-        let (first, clock) = (order[at.round as usize % per_epoch], Instant::now());
+        let first = order[at.round as usize % per_epoch];
         let leg = Leg {
             outline: problem.outline.clone(),
             alpha,
@@ -93,7 +94,10 @@ pub(super) fn descend(
             if at_once > 1 {
                 run.take_prox(problem, alpha);
             }
-            if settings.trace {
+            // A record costs a pass over all the parts, so there are about two an epoch.
+            if settings.trace
+                && (at.round.is_multiple_of(per_epoch.div_ceil(2) as u64) || at.round == last)
+            {
                 let epoch = (at.rows_seen + seen) / rows;
                 at.trace.push(run.record(
                     problem,
@@ -103,6 +107,7 @@ pub(super) fn descend(
                     epoch,
                     clock.elapsed().as_secs_f64(),
                 )?);
+                clock = Instant::now();
             }
             (at.run, at.rows_seen) = (Some(run), at.rows_seen + seen);
         }
