@@ -34,6 +34,7 @@ mod per_row;
 mod pipeline;
 mod predict;
 mod read;
+mod shared_file;
 mod storage;
 pub mod table;
 mod task;

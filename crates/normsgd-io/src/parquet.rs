@@ -1,6 +1,7 @@
 //! Parquet files, read a batch of rows at a time.
 
 use crate::input::Input;
+use crate::shared_file::SharedFile;
 use crate::table::{Header, Series, Source, Table};
 use crate::text::quoted;
 use crate::{Error, Note, ReadOptions, Result};
@@ -12,7 +13,7 @@ use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
-use std::fs::File;
+
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ const BATCH_CELLS: usize = 1 << 19;
 
 /// An opened Parquet file.
 pub(crate) struct Parquet {
-    file: SerializedFileReader<File>,
+    file: SerializedFileReader<SharedFile>,
     header: Arc<Header>,
     threads: Option<usize>,
 }
@@ -28,7 +29,7 @@ pub(crate) struct Parquet {
 impl Parquet {
     pub fn open(input: Input, options: &ReadOptions) -> Result<Self> {
         let path = input.origin.path.clone();
-        let file = SerializedFileReader::new(input.into_file()?)
+        let file = SerializedFileReader::new(SharedFile::new(input.into_file()?))
             .map_err(|error| Error::invalid(&path, error))?;
         let fields = file.metadata().file_metadata().schema().get_fields();
         let header = Header::new(

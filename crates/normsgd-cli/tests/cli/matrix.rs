@@ -20,7 +20,7 @@ fn a_matrix_gives_its_low_rank_and_sparse_parts() {
         "m.npy",
         npy((0..1280).map(|i| if i == 40 { f64::NAN } else { background(i) + spike(i) })),
     );
-    let json = scratch.json("separate m.npy -o out --json");
+    let json = scratch.json("separate m.npy -o out");
     assert_eq!(
         (&json["status"], &json["rank"], &json["frames"]),
         (&"converged".into(), &1.into(), &20.into())

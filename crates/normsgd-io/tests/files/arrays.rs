@@ -93,6 +93,10 @@ fn parquet_gives_what_its_csv_export_gives() {
             [fixture("table.parquet"), csv.into()].map(|bytes| read_with(bytes, &options).unwrap());
         assert_eq!((found.x, found.y, found.schema), (expected.x, expected.y, expected.schema));
     }
+    // Threads read the columns at the same time.
+    options.threads = Some(8);
+    let first = read_with(fixture("table.parquet"), &options).unwrap().x;
+    assert!((0..50).all(|_| read_with(fixture("table.parquet"), &options).unwrap().x == first));
     assert_refused(read(fixture("table.parquet")), &["\"tags\"", "--drop"]);
 }
 
