@@ -3,6 +3,7 @@
 import copy
 import io
 import math
+import os
 import pickle
 import sys
 from unittest.mock import Mock
@@ -412,19 +413,23 @@ def fit(model, inputs):
     return torch.nn.utils.parameters_to_vector(model.parameters()).detach()
 
 
-def fit_one_half(rank, folder, model, inputs):
+def fit_one_half(rank, folder, model, inputs, saved):
     torch.distributed.init_process_group(
         "gloo", init_method=(folder / "store").as_uri(), rank=rank, world_size=2
     )
     shared = torch.nn.parallel.DistributedDataParallel(copy.deepcopy(model))
     torch.save(fit(shared, inputs[rank::2]), folder / f"{rank}.pt")
-    torch.distributed.destroy_process_group()
+    saved.wait()
+    # With any optimizer, gloo's threads outlive destroy_process_group. One that frees its last
+    # all-reduce while Python shuts down asks for the GIL, and that aborts the process.
+    os._exit(0)
 
 
 def test_two_processes_agree_with_one(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     model, inputs = torch.nn.Linear(6, 1).double(), torch.randn(32, 6).double()
-    torch.multiprocessing.spawn(fit_one_half, (tmp_path, model, inputs), nprocs=2)
+    saved = torch.multiprocessing.get_context("spawn").Barrier(2)
+    torch.multiprocessing.spawn(fit_one_half, (tmp_path, model, inputs, saved), nprocs=2)
     first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))
     assert torch.equal(first, second) and 0 < first.count_nonzero() < 7
     torch.testing.assert_close(first, fit(model, inputs))
