@@ -24,6 +24,15 @@ pub fn with_threads<R: Send>(threads: Option<usize>, job: impl FnOnce() -> R + S
     Ok(pool.map_err(|error| Error::External(error.into()))?.install(job))
 }
 
+/// [`with_threads`] if they are `worthwhile`. Starting them takes longer than a small job.
+pub fn with_threads_if<R: Send>(
+    worthwhile: bool,
+    threads: Option<usize>,
+    job: impl FnOnce() -> R + Send,
+) -> Result<R> {
+    if worthwhile { with_threads(threads, job) } else { check_threads(threads).map(|()| job()) }
+}
+
 /// Maps `items` in order: in parallel inside [`with_threads`], and on this thread outside it.
 pub fn map<I: Send, R: Send>(
     items: impl IntoIterator<Item = I>,

@@ -64,6 +64,14 @@ pub fn prefetch<T>(values: &[T], at: usize) {
     let _ = (values, at);
 }
 
+/// Whether single precision holds every value exactly.
+pub fn fits_f32(values: &[f64]) -> bool {
+    vectorized(
+        #[inline(always)]
+        || values.iter().fold(true, |all, &v| all & (f64::from(v as f32) == v)),
+    )
+}
+
 /// Σ aᵢ
 #[inline(always)]
 pub fn sum<T: Real>(a: &[T]) -> T {

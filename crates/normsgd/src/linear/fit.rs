@@ -57,7 +57,7 @@ pub(super) fn with_threads<R: Send>(
     threads: Option<usize>,
     job: impl FnOnce() -> Result<R> + Send,
 ) -> Result<R> {
-    if stored < THREADED_FROM { job() } else { parallel::with_threads(threads, job)? }
+    parallel::with_threads_if(stored >= THREADED_FROM, threads, job)?
 }
 
 /// A source with what is known of its targets.

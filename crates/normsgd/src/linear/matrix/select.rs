@@ -4,7 +4,7 @@ use super::dense::Dense;
 use super::row::{Picks, Rows, with_rows};
 use super::sparse::Sparse;
 use super::{Matrix, Pattern, Values};
-use crate::simd::{prefetch, vectorized};
+use crate::simd::{fits_f32, prefetch};
 use crate::{Real, buffer, parallel};
 
 /// Stored values per parallel piece of a copy.
@@ -21,17 +21,11 @@ impl Matrix<'_> {
     /// A copy of the picked rows and the given columns. It is in single precision if `narrow`, or
     /// if it is sparse and that loses nothing.
     pub(crate) fn select(&self, picks: Picks, columns: &[u32], narrow: bool) -> Matrix<'static> {
-        let is_single = |values: &[f64]| {
-            vectorized(
-                #[inline(always)]
-                || values.iter().fold(true, |all, &v| all & (f64::from(v as f32) == v)),
-            )
-        };
         let lossless = |values: &[f64]| {
             let mut pieces = values.chunks(PIECE);
             self.pattern.is_some()
-                && pieces.next().is_none_or(is_single)
-                && !parallel::map(pieces, is_single).contains(&false)
+                && pieces.next().is_none_or(fits_f32)
+                && !parallel::map(pieces, fits_f32).contains(&false)
         };
         match &self.values {
             Values::F32(values) => self.select_as::<f32, f32>(values, picks, columns),
