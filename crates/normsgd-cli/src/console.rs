@@ -37,6 +37,11 @@ impl Console {
                 if INTERRUPTED.swap(true, Relaxed) {
                     std::process::exit(INTERRUPTED_CODE.into());
                 }
+                // A pass over rows on disk may take minutes, and the model so far needs its end.
+                let _ = writeln!(
+                    io::stderr(),
+                    "\nstopping to keep what is done; Ctrl-C again quits at once"
+                );
             });
             if let Err(error) = caught {
                 self.warn(format_args!("Ctrl-C will not keep partial results: {error}"));

@@ -15,6 +15,7 @@ use std::io;
 /// Sparse models and video separation by Norm-SGD, with no tuning.
 #[derive(Parser)]
 #[command(name = "normsgd", bin_name = "normsgd", version, arg_required_else_help = true)]
+#[command(after_help = "To see it work: normsgd demo\nFor a command's flags: normsgd fit --help")]
 struct Arguments {
     #[command(subcommand)]
     command: commands::Command,

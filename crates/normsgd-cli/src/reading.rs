@@ -1,6 +1,6 @@
 //! The flags that say how to read a data file, and what its columns are for.
 
-use crate::settings::choice;
+use crate::settings::{ModelFlags, choice};
 use normsgd_io::table::{ColumnOptions, Decimal};
 use normsgd_io::{PerRow, ReadOptions, TextFormat, TrainingOptions};
 use std::ops::RangeInclusive;
@@ -99,13 +99,13 @@ pub struct ColumnFlags {
     weight_column: Option<String>,
     /// The sample weights: a .npy vector, or text with one on each line
     #[arg(long, value_name = "FILE")]
-    pub weight_file: Option<PathBuf>,
+    weight_file: Option<PathBuf>,
     /// The column of folds: rows with the same value are held out together
     #[arg(long, value_name = "COLUMN", conflicts_with = "fold_file")]
     fold_column: Option<String>,
     /// The folds: a .npy vector, or text with one on each line
     #[arg(long, value_name = "FILE")]
-    pub fold_file: Option<PathBuf>,
+    fold_file: Option<PathBuf>,
 }
 
 impl ColumnFlags {
@@ -127,4 +127,15 @@ impl ColumnFlags {
             },
         }
     }
+}
+
+/// The files that a fit reads beside its data.
+pub fn side_files<'a>(
+    model: &'a ModelFlags,
+    columns: &'a ColumnFlags,
+    file: &'a FileFlags,
+) -> impl Iterator<Item = &'a PathBuf> {
+    [&model.groups, &model.penalty_weights, &columns.weight_file, &columns.fold_file, &file.labels]
+        .into_iter()
+        .flatten()
 }

@@ -15,7 +15,8 @@ pub struct ModelFlags {
     /// The loss [default: logistic, or squared if the targets are plainly amounts]
     #[arg(long, value_parser = choice::<Loss>())]
     loss: Option<Loss>,
-    /// The penalty's strength: a number, auto (alpha_max/100), or cv or cv-1se to cross-validate
+    /// The penalty's strength: a number; cv or cv-1se to cross-validate; or auto, a hundredth of
+    /// alpha_max, at which the model is empty
     #[arg(long, default_value_t = Settings::default().alpha, allow_negative_numbers = true)]
     alpha: Alpha,
     /// The share of the penalty that makes zeros: 1 is the lasso, 0 is ridge
@@ -140,7 +141,8 @@ impl PathFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Solver")]
 pub struct SolverFlags {
-    /// auto is Norm-SGD and then the exact finish; norm-sgd, prox-sgd and rda have no finish
+    /// auto is Norm-SGD and then the exact finish, and prox-sgd-finish is its baseline; the others
+    /// have no finish
     #[arg(long, value_parser = choice::<Solver>(), default_value_t = Settings::default().method)]
     method: Solver,
     /// Run the method as the paper has it: no scaling, centring, screening, tuning or finish

@@ -2,8 +2,7 @@
 
 use normsgd::Status;
 use normsgd::linear::Summary;
-use normsgd_io::SavedModel;
-use normsgd_io::export;
+use normsgd_io::{SavedModel, export};
 pub use normsgd_report::text::{counted, grouped, printable, rounded};
 use std::fmt::Display;
 use std::io::{Result, Write};

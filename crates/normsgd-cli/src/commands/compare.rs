@@ -2,7 +2,7 @@
 
 use crate::console::Console;
 use crate::outputs;
-use crate::reading::{ColumnFlags, FileFlags};
+use crate::reading::{ColumnFlags, FileFlags, side_files};
 use crate::settings::ModelFlags;
 use anyhow::{Context, Result, ensure};
 use normsgd::compare::{self, Comparison, Grid};
@@ -92,15 +92,7 @@ struct VideoFlags {
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let Arguments { data, output, test, runs, model, columns, file, .. } = &arguments;
-    let inputs = [
-        test,
-        &model.groups,
-        &model.penalty_weights,
-        &columns.weight_file,
-        &columns.fold_file,
-        &file.labels,
-    ];
-    outputs::check([output], inputs.into_iter().flatten().chain([data]))?;
+    outputs::check([output], side_files(model, columns, file).chain(test).chain([data]))?;
     let RunFlags { decades, per_decade, seeds, .. } = *runs;
     let grid =
         Grid { decades, per_decade, seeds, prox_factors: runs.prox_factors.clone(), trace: true };

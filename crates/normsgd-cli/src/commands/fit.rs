@@ -1,7 +1,7 @@
 //! `normsgd fit`
 
 use crate::console::Console;
-use crate::reading::{ColumnFlags, FileFlags};
+use crate::reading::{ColumnFlags, FileFlags, side_files};
 use crate::resources::ResourceFlags;
 use crate::settings::{ModelFlags, PathFlags, SolverFlags};
 use crate::{outputs, summary};
@@ -16,7 +16,14 @@ use std::time::Instant;
 
 const WEIGHTS_SHOWN: usize = 10;
 
+const EXAMPLES: &str = "\
+Examples:
+  normsgd fit train.svm.gz -o model.json
+  normsgd fit customers.csv --target churned --alpha cv -o model.json
+  normsgd fit X.npy --labels y.npy --loss squared -o model.json";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// The training data (LIBSVM, CSV, Parquet, .npy or .npz; compressed or not): files, a folder,
     /// or - for standard input
@@ -63,16 +70,10 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let outputs =
         [checkpoint, &arguments.output, &arguments.trace, &arguments.path, &arguments.report];
     let Arguments { model, columns, file, .. } = &arguments;
-    let inputs = [
-        &model.groups,
-        &model.penalty_weights,
-        &columns.weight_file,
-        &columns.fold_file,
-        &file.labels,
-    ];
+
     outputs::check(
         outputs.into_iter().flatten(),
-        inputs.into_iter().flatten().chain(&files.paths),
+        side_files(model, columns, file).chain(&files.paths),
     )?;
     let more = if arguments.data.len() > 1 { " and the other data" } else { "" };
     let data_name = || format!("{}{more}", arguments.data[0].display());

@@ -43,23 +43,23 @@ fn more_epochs_continue_the_same_run() {
 #[test]
 fn a_fit_that_is_killed_again_and_again_gives_the_same_bits() {
     let scratch = with_data();
-    for options in ["--method norm-sgd --epochs 300 --tol 1e-14", "--epochs 30 --memory 1M"] {
-        scratch.ok(&format!("fit d.svm {options} -o whole.json"));
+    for options in ["--method norm-sgd", "--memory 1M"] {
+        let fit = format!("fit d.svm {options} --tol 1e-14");
         scratch.write("m.json", "the last model");
-        let line = format!("fit d.svm {options} --checkpoint c --checkpoint-every 0 -o m.json");
-        let mut killed = 0;
         for moment in 0..15 {
-            let mut child = start_and_await_save(&scratch, &line);
+            let endless =
+                format!("{fit} --epochs 1e6 --checkpoint c --checkpoint-every 0 -o m.json");
+            let mut child = start_and_await_save(&scratch, &endless);
             std::thread::sleep(Duration::from_micros(170 * moment));
             child.kill().unwrap();
             let output = child.wait_with_output().unwrap();
             assert!(!String::from_utf8_lossy(&output.stderr).contains("error"), "{output:?}");
-            let model = scratch.read("m.json");
-            killed += usize::from(model == "the last model");
-            assert!(model == "the last model" || model == scratch.read("whole.json"));
+            assert_eq!(scratch.read("m.json"), "the last model");
         }
-        assert!(killed > 0);
-        scratch.ok(&format!("fit d.svm {options} --checkpoint c -o m.json"));
+        let reached = scratch.json(&format!("{fit} --epochs 1 --checkpoint c"))["epochs"].as_f64();
+        let fit = format!("{fit} --epochs {}", reached.unwrap().ceil() + 2.0);
+        scratch.ok(&format!("{fit} -o whole.json"));
+        scratch.ok(&format!("{fit} --checkpoint c -o m.json"));
         assert_eq!(scratch.read("m.json"), scratch.read("whole.json"));
         fs::remove_file(scratch.path("c")).unwrap();
     }
