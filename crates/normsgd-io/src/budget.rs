@@ -10,7 +10,7 @@ use normsgd::linear::{Folds, MAX_CLASSES, Settings, Solver};
 use std::fs::Metadata;
 use std::path::PathBuf;
 use std::sync::Arc;
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{CGroupLimits, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The program itself, its stacks and the readers' buffers.
 const PROGRAM: usize = 14_000_000;
@@ -45,18 +45,28 @@ pub fn default_memory(files: &Files) -> Option<usize> {
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let details = ProcessRefreshKind::nothing().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[me]), false, details);
-    // A container's own figure for free memory counts cached files as used.
     let container = system.process(me).and_then(|process| process.cgroup_limits());
-    let container = container.map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    let limits = [Some(system.available_memory()).filter(|&free| free > 0), container].into_iter();
     #[cfg(target_os = "linux")]
-    let limits = {
+    let own = {
         use rustix::process::{Resource, getrlimit};
-        // These limits also count what is reserved and never used.
-        limits
-            .chain([Resource::As, Resource::Data].map(|limit| Some(getrlimit(limit).current? / 2)))
+        [Resource::As, Resource::Data].iter().filter_map(|&limit| getrlimit(limit).current).min()
     };
-    let share = limits.flatten().min()? / 5 * 4;
+    #[cfg(not(target_os = "linux"))]
+    let own = None;
+    safe_share(system.available_memory(), container, own)
+}
+
+/// The share of the least of three: what is `free`, what the `container` leaves and the process's
+/// `own` limit.
+fn safe_share(free: u64, container: Option<CGroupLimits>, own: Option<u64>) -> Option<usize> {
+    let limits = [
+        Some(free).filter(|&free| free > 0),
+        // A container's own figure for free memory counts cached files as used.
+        container.map(|limits| limits.total_memory.saturating_sub(limits.rss)),
+        // This limit also counts what is reserved and never used.
+        own.map(|limit| limit / 2),
+    ];
+    let share = limits.into_iter().flatten().min()? / 5 * 4;
     usize::try_from(1_u64 << share.max(1).ilog2()).ok()
 }
 
@@ -170,4 +180,16 @@ impl Dataset {
         )));
         Ok(Some(Arc::new(parts)))
     }
+}
+
+#[test]
+fn the_default_keeps_within_a_container_that_is_full_of_cached_files() {
+    let container =
+        |total_memory, rss| Some(CGroupLimits { total_memory, rss, ..Default::default() });
+    assert_eq!(safe_share(64 << 30, None, None), Some(32 << 30));
+    assert_eq!(safe_share(64 << 30, container(2 << 30, 0), None), Some(1 << 30));
+    assert_eq!(safe_share(64 << 30, container(2 << 30, 1 << 30), None), Some(512 << 20));
+    assert_eq!(safe_share(1 << 30, container(64 << 30, 0), None), Some(512 << 20));
+    assert_eq!(safe_share(0, container(2 << 30, 0), Some(1 << 30)), Some(256 << 20));
+    assert_eq!(safe_share(0, None, None), None);
 }

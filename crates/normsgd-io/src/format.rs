@@ -25,6 +25,18 @@ pub(crate) enum Format {
 impl Format {
     /// Opens an input, as UTF-8 if it is text.
     pub fn open(path: &Path, options: &ReadOptions) -> Result<(Self, Input)> {
+        normsgd::parallel::check_threads(options.threads)?;
+        let (format, input) = Self::detect(path, options)?;
+        let for_csv =
+            options.decimal.is_some() || options.header.is_some() || !options.skip_lines.is_empty();
+        if for_csv && format != Self::Text(TextFormat::Csv) {
+            let message = "this is not CSV, so it has no header, decimal mark or lines to skip";
+            return Err(Error::invalid(&input.origin.path, message));
+        }
+        Ok((format, input))
+    }
+
+    fn detect(path: &Path, options: &ReadOptions) -> Result<(Self, Input)> {
         let mut input = Input::open(path)?;
         if let Some(format) = Self::binary(&mut input)? {
             return Ok((format, input));

@@ -1,7 +1,8 @@
 //! A file or standard input, decompressed.
 
 use crate::{Error, Result};
-use normsgd::{Monitor, Progress};
+use normsgd::{Monitor, Progress, buffer, parallel};
+use positioned_io::ReadAt;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -30,6 +31,11 @@ impl Origin {
     /// The share of the input that has been read, or 0 if its size is unknown.
     pub fn done(&self) -> f64 {
         self.size.map_or(0.0, |size| (self.consumed.load(Relaxed) as f64 / size as f64).min(1.0))
+    }
+
+    /// Whether the input may be large enough to repay starting threads.
+    pub fn is_large(&self) -> bool {
+        self.size.is_none_or(|size| size > 1 << 20)
     }
 
     /// Reports the progress, and fails if the monitor asks to stop.
@@ -101,6 +107,26 @@ impl Input {
             io::copy(&mut self.bytes, &mut copy).map(|_| copy)
         };
         if self.is_plain_file { File::open(&path) } else { copy() }.map_err(Error::io(&path))
+    }
+
+    /// The next `len` items, read on all threads, if this is a plain file that has so many. Any
+    /// bytes that were peeked at must have been read.
+    pub fn next_items<T: bytemuck::Pod>(&self, len: usize) -> io::Result<Option<Vec<T>>> {
+        const PIECE: usize = 4 << 20;
+        let start = self.origin.consumed.load(Relaxed);
+        let left = self
+            .origin
+            .size
+            .filter(|_| self.is_plain_file)
+            .map_or(0, |size| size.saturating_sub(start));
+        if left / (size_of::<T>() as u64) < len as u64 {
+            return Ok(None);
+        }
+        let (file, mut items) = (File::open(&self.origin.path)?, buffer::zeros(len));
+        let pieces =
+            (start..).step_by(PIECE).zip(bytemuck::cast_slice_mut(&mut items).chunks_mut(PIECE));
+        let read = parallel::map(pieces, |(at, piece)| file.read_exact_at(at, piece));
+        read.into_iter().collect::<io::Result<()>>().map(|()| Some(items))
     }
 
     /// Reads until `buffer` is full or the input ends, and returns the number of bytes.

@@ -13,6 +13,7 @@
 
 mod array;
 mod atomic;
+mod blocks;
 mod budget;
 mod cache;
 mod checkpoint;
@@ -25,16 +26,18 @@ mod format;
 mod held_out;
 mod ids;
 mod input;
+pub mod layout;
 mod libsvm;
 pub mod limits;
 mod model_file;
+mod options;
 mod parquet;
 mod per_feature;
 mod per_row;
 mod pipeline;
 mod predict;
 mod read;
-mod shared_file;
+
 mod storage;
 pub mod table;
 mod task;
@@ -43,6 +46,7 @@ pub mod video;
 
 pub use array::read_matrix;
 pub use atomic::write_atomically;
+pub use blocks::read_blocks;
 pub use budget::default_memory;
 pub use checkpoint::CheckpointFile;
 pub use dataset::{Block, Dataset, Features, Ids, Note, Schema};
@@ -51,6 +55,7 @@ pub use files::Files;
 pub use format::TextFormat;
 pub use held_out::read_held_out;
 pub use model_file::SavedModel;
+pub use options::{ReadOptions, TrainingOptions};
 pub use per_row::PerRow;
 pub use predict::Scores;
-pub use read::{ReadOptions, TrainingOptions, read, read_blocks, read_files};
+pub use read::{read, read_files};

@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Condvar, Mutex};
+use std::sync::{Condvar, Mutex, OnceLock};
 use std::thread::{self, Scope};
 
 /// Passes blocks through three stages until `fill` returns false or a stage fails.
@@ -17,7 +17,7 @@ pub(crate) fn run<B: Default, T>(
     finish: impl FnMut(&mut B, T) -> Result<()> + Send,
 ) -> Result<()> {
     let pipeline = Pipeline {
-        threads: threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from)),
+        threads: threads.map_or_else(OnceLock::new, OnceLock::from),
         entry: Mutex::new(Entry { fill, filled: 0, open: true }),
         work,
         exit: Mutex::new(Exit { finish, finished: 0, error: None }),
@@ -28,7 +28,7 @@ pub(crate) fn run<B: Default, T>(
 }
 
 struct Pipeline<Fill, Work, Finish> {
-    threads: usize,
+    threads: OnceLock<usize>,
     entry: Mutex<Entry<Fill>>,
     work: Work,
     exit: Mutex<Exit<Finish>>,
@@ -65,8 +65,9 @@ impl<Fill: Send, Work: Sync, Finish: Send> Pipeline<Fill, Work, Finish> {
                 if matches!(filled, Ok(false)) {
                     return Some(());
                 }
-                // Each early block starts one more thread, so a small input starts few.
-                if number + 1 < self.threads {
+                // Each early block but the first starts one more thread, so a small input starts few.
+                let cores = || thread::available_parallelism().map_or(1, usize::from);
+                if number > 0 && number < *self.threads.get_or_init(cores) {
                     scope.spawn(|| self.worker(scope));
                 }
                 let result = filled.and_then(|_| (self.work)(&mut block));

@@ -4,7 +4,7 @@ use crate::dataset::{Block, Note};
 use crate::{Error, ReadOptions, Result, SavedModel, export, per_row, read_blocks};
 use normsgd::Monitor;
 use normsgd::linear::{Matrix, Model};
-use std::fmt::Write as _;
+
 use std::io;
 use std::path::Path;
 
@@ -122,8 +122,9 @@ impl SavedModel {
 }
 
 fn print(text: &mut String, numbers: &[f64], per_line: usize) {
-    for (count, number) in (1..).zip(numbers) {
-        let end = if count % per_line == 0 { '\n' } else { ',' };
-        write!(text, "{number:?}{end}").expect("a string accepts any text");
+    let mut digits = zmij::Buffer::new();
+    for (count, &number) in (1..).zip(numbers) {
+        text.push_str(digits.format(number));
+        text.push(if count % per_line == 0 { '\n' } else { ',' });
     }
 }

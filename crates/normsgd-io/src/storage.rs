@@ -1,7 +1,13 @@
 //! The arrays of a matrix that is being read, in the form that the solver is fastest with.
 
 use normsgd::linear::Values;
-use normsgd::{buffer, simd};
+use normsgd::{Real, buffer, simd};
+
+/// Below this many values, starting threads costs more than a pass over them.
+pub(crate) const THREADED_FROM: usize = 1 << 19;
+
+/// A search looks at this many values with no branch.
+const PIECE: usize = 2048;
 
 /// Whether a matrix with this many stored values is better dense: it is then no larger in `f64`.
 pub(crate) fn suits_dense(rows: usize, columns: usize, stored: usize) -> bool {
@@ -37,20 +43,46 @@ pub(crate) fn remove_first<T>(items: &mut Vec<T>, count: usize) {
     items.shrink_to(1 << 18);
 }
 
-/// Whether single precision holds every value exactly.
-fn fits_f32(values: &[f64]) -> bool {
-    let fits = |values: &[f64]| {
+/// Replaces each row of `cells` with the values that `rewrite` gives it: as many as it returns, of
+/// at `most` so many. Fresh memory would cost more time than this does.
+#[inline(always)]
+pub(crate) fn rewrite_rows(
+    cells: &mut Vec<f64>,
+    width: usize,
+    most: usize,
+    mut rewrite: impl FnMut(&[f64], &mut [f64]) -> usize,
+) {
+    let (mut read, mut written, mut values) = (0, 0, vec![0.0; most]);
+    while read < cells.len() {
+        let len = rewrite(&cells[read..read + width], &mut values);
+        read += width;
+        if written + len > read {
+            let room = len + cells.len() / 8;
+            cells.splice(read..read, std::iter::repeat_n(0.0, room));
+            read += room;
+        }
+        cells[written..written + len].copy_from_slice(&values[..len]);
+        written += len;
+    }
+    cells.truncate(written);
+}
+
+/// The position of the first value that is NaN or infinite.
+pub(crate) fn first_gap<T: Real>(values: &[T]) -> Option<usize> {
+    let has_gap = |values: &[T]| {
         simd::vectorized(
             #[inline(always)]
-            || values.iter().fold(true, |all, &value| all & (f64::from(value as f32) == value)),
+            || values.iter().fold(false, |found, value| found | !value.is_finite()),
         )
     };
-    values.chunks(1024).all(fits)
+    let start = PIECE * values.chunks(PIECE).position(has_gap)?;
+    (start..values.len()).find(|&k| !values[k].is_finite())
 }
 
 /// The values in single precision, if that is exact.
-pub(crate) fn narrowest(values: Vec<f64>) -> Values<'static> {
-    if !fits_f32(&values) {
+pub(crate) fn narrowest(mut values: Vec<f64>) -> Values<'static> {
+    if !values.chunks(PIECE).all(simd::fits_f32) {
+        values.shrink_to_fit();
         return values.into();
     }
     let mut narrow = Floats::default();
@@ -74,7 +106,7 @@ impl Floats {
     /// Appends values from an input of which the share `done` is read.
     pub fn extend(&mut self, values: &[f64], done: f64) {
         match self {
-            Self::Single(all) if fits_f32(values) => {
+            Self::Single(all) if values.chunks(PIECE).all(simd::fits_f32) => {
                 reserve(all, values.len(), done);
                 all.extend(values.iter().map(|&value| value as f32));
             }
@@ -114,21 +146,6 @@ impl Floats {
         match self {
             Self::Single(values) => remove_first(values, count),
             Self::Double(values) => remove_first(values, count),
-        }
-    }
-
-    pub fn get(&self, k: usize) -> f64 {
-        match self {
-            Self::Single(values) => values[k].into(),
-            Self::Double(values) => values[k],
-        }
-    }
-
-    /// Turns a matrix of this many rows and columns into its transpose.
-    pub fn transpose(&mut self, rows: usize, columns: usize) {
-        match self {
-            Self::Single(values) => *values = transposed(values, rows, columns),
-            Self::Double(values) => *values = transposed(values, rows, columns),
         }
     }
 
@@ -186,17 +203,4 @@ fn spread<T: bytemuck::Pod>(
         end = to;
     }
     values[..end].fill(T::zeroed());
-}
-
-fn transposed<T: bytemuck::Pod>(values: &[T], rows: usize, columns: usize) -> Vec<T> {
-    const TILE: usize = 32;
-    let mut out = buffer::zeros(values.len());
-    for first in (0..columns).step_by(TILE) {
-        for (i, row) in values.chunks(columns).enumerate() {
-            for (j, &value) in row.iter().enumerate().skip(first).take(TILE) {
-                out[j * rows + i] = value;
-            }
-        }
-    }
-    out
 }

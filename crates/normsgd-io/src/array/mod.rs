@@ -11,9 +11,9 @@ use crate::format::Format;
 use crate::ids::{IdSet, Numbering};
 use crate::input::Input;
 use crate::per_row::{self, PerRow};
-use crate::{Error, ReadOptions, Result, budget};
+use crate::{Error, ReadOptions, Result, budget, storage};
 use normsgd::linear::{Matrix, Values};
-use normsgd::{Monitor, Real};
+use normsgd::{Monitor, Real, parallel};
 use npz::Npz;
 use std::ops::Range;
 use std::path::Path;
@@ -33,7 +33,7 @@ fn open_matrix(input: Input, format: Format) -> Result<(Matrix<'static>, Option<
         Format::Npz => {
             Npz::open(input.into_file()?).and_then(|mut npz| Ok((npz.matrix()?, Some(npz))))
         }
-        _ => Npy::open(input).and_then(|mut npy| Ok((npy.matrix()?, None))),
+        _ => Npy::open(input).and_then(|mut npy| Ok((npy.matrix_from_file()?, None))),
     };
     opened.map_err(Error::io(&path))
 }
@@ -80,7 +80,7 @@ fn read_npy(mut npy: Npy<Input>, path: &Path, options: &ReadOptions) -> Result<D
     let (rows, columns) = npy.sides().map_err(Error::io(path))?;
     if npy.by_columns || rows * columns <= budget::reading_limit(options.memory) / npy.value_bytes()
     {
-        return with_features(npy.matrix().map_err(Error::io(path))?, path);
+        return with_features(npy.matrix_from_file().map_err(Error::io(path))?, path);
     }
     let mut spool = Spool::new()?;
     for_each_block(npy, path, |x, rows_before| {
@@ -123,10 +123,9 @@ fn with_features(x: Matrix<'static>, path: &Path) -> Result<Dataset> {
 
 fn refuse_gaps(x: &Matrix, rows_before: usize, path: &Path) -> Result<()> {
     fn first_gap<T: Real>(values: &[T]) -> Option<usize> {
-        let has_gap =
-            |values: &[T]| values.iter().fold(false, |found, value| found | !value.is_finite());
-        let start = 1024 * values.chunks(1024).position(has_gap)?;
-        (start..values.len()).find(|&k| !values[k].is_finite())
+        const PART: usize = 1 << 20;
+        let gaps = parallel::map(values.chunks(PART), storage::first_gap);
+        (0..).step_by(PART).zip(gaps).find_map(|(start, gap)| Some(start + gap?))
     }
     let gap = match x.values() {
         Values::F32(values) => first_gap(values),
@@ -183,7 +182,7 @@ pub(crate) fn read_blocks(
     }
     let mut npy = Npy::open(input).map_err(&io)?;
     if npy.by_columns {
-        return give(&npy.matrix().map_err(&io)?, 0, None);
+        return give(&npy.matrix_from_file().map_err(&io)?, 0, None);
     }
     for_each_block(npy, path, |x, rows_before| give(x, rows_before, None))
 }

@@ -1,8 +1,11 @@
 //! One NumPy array, read a block at a time.
 
+use crate::input::Input;
+use crate::layout;
 use crate::storage::{self, Floats};
 use crate::table::{Series, Table};
-use normsgd::linear::Matrix;
+use normsgd::linear::{Matrix, Values};
+use normsgd::simd;
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr};
 use std::io::{Error, ErrorKind, Read, Result};
 use std::path::Path;
@@ -77,7 +80,17 @@ impl<R: Read> Npy<R> {
             values: &mut Vec<f64>,
             value: impl Fn([u8; N]) -> f64,
         ) {
-            values.extend(bytes.as_chunks().0.iter().map(|&bytes| value(bytes)));
+            let start = values.len();
+            values.resize(start + bytes.len() / N, 0.0);
+            let pairs = values[start..].iter_mut().zip(bytes.as_chunks().0);
+            simd::vectorized(
+                #[inline(always)]
+                || {
+                    for (out, &bytes) in pairs {
+                        *out = value(bytes)
+                    }
+                },
+            );
         }
         let size = self.element.size_field().clamp(1, 8) as usize;
         for start in (0..count).step_by(BLOCK_VALUES) {
@@ -138,16 +151,19 @@ impl<R: Read> Npy<R> {
     pub fn indices<T: bytemuck::Pod>(
         &mut self,
         end: usize,
-        narrow: impl Fn(usize) -> T,
+        narrow: impl Fn(f64) -> T,
     ) -> Result<Vec<T>> {
         let mut indices = Vec::new();
         self.for_each_block(|block, done| {
-            if !block.iter().all(|&value| value < end as f64 && value as i64 as f64 == value.abs())
-            {
+            let is_index = |&value: &f64| (value < end as f64) & (value.floor() == value.abs());
+            if !simd::vectorized(
+                #[inline(always)]
+                || block.iter().fold(true, |all, value| all & is_index(value)),
+            ) {
                 return Err(invalid("an index lies outside the sparse matrix"));
             }
             storage::reserve(&mut indices, block.len(), done);
-            indices.extend(block.iter().map(|&value| narrow(value as usize)));
+            indices.extend(block.iter().map(|&value| narrow(value)));
             Ok(())
         })?;
         Ok(indices)
@@ -155,10 +171,18 @@ impl<R: Read> Npy<R> {
 
     /// The whole matrix, row by row.
     pub fn matrix(&mut self) -> Result<Matrix<'static>> {
-        let ((rows, columns), mut values) = (self.sides()?, self.floats()?);
-        if self.by_columns {
-            values.transpose(columns, rows);
-        }
+        self.sides()?;
+        let values = self.floats()?;
+        self.arrange(values.into())
+    }
+
+    fn arrange(&self, values: Values<'static>) -> Result<Matrix<'static>> {
+        let (rows, columns) = self.sides()?;
+        let values = match values {
+            Values::F32(values) if self.by_columns => layout::dense(&values, rows).into(),
+            Values::F64(values) if self.by_columns => layout::dense(&values, rows).into(),
+            values => values,
+        };
         Matrix::dense(rows, columns, values).map_err(invalid)
     }
 
@@ -197,6 +221,26 @@ impl<R: Read> Npy<R> {
             let mut values = Vec::new();
             self.read(self.len, &mut values).map_err(crate::Error::io(path))?;
             table(Series::Numbers(&values))
+        }
+    }
+}
+
+impl Npy<Input> {
+    /// [`Self::matrix`], with no conversion if a plain file holds floats as memory does.
+    pub fn matrix_from_file(&mut self) -> Result<Matrix<'static>> {
+        let is_native = self.element.endianness() == Endianness::of_machine();
+        let values = match (self.element.type_char(), self.element.size_field()) {
+            (TypeChar::Float, 4) if is_native => {
+                self.reader.next_items::<f32>(self.len)?.map(Values::from)
+            }
+            (TypeChar::Float, 8) if is_native => {
+                self.reader.next_items(self.len)?.map(storage::narrowest)
+            }
+            _ => None,
+        };
+        match values {
+            Some(values) => self.arrange(values),
+            None => self.matrix(),
         }
     }
 }

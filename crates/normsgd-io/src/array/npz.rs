@@ -1,8 +1,10 @@
 //! An archive of NumPy arrays: a dense matrix or one of SciPy's sparse ones, perhaps with targets.
 
 use super::npy::{Npy, invalid};
+use crate::layout;
 use crate::storage::Floats;
-use normsgd::linear::Matrix;
+use normsgd::Real;
+use normsgd::linear::{Matrix, Values};
 use std::fs::File;
 use std::io::{BufReader, Read, Result};
 
@@ -57,7 +59,8 @@ impl Npz {
     }
 
     fn sparse(&mut self) -> Result<Matrix<'static>> {
-        let [rows, columns] = self.array("shape")?.indices(Matrix::MAX_SIDE, |side| side)?[..]
+        let [rows, columns] =
+            self.array("shape")?.indices(Matrix::MAX_SIDE, |side| side as usize)?[..]
         else {
             return Err(invalid("the sparse array is not a matrix"));
         };
@@ -67,33 +70,47 @@ impl Npz {
             "csr".into()
         };
         let values = self.array("data")?.floats()?;
+        let matrix = match values {
+            Floats::Single(values) => self.arrange(&format, rows, columns, values),
+            Floats::Double(values) => self.arrange(&format, rows, columns, values),
+        };
+        layout::summed(matrix?).map_err(invalid)
+    }
+
+    fn arrange<T: Real>(
+        &mut self,
+        format: &str,
+        rows: usize,
+        columns: usize,
+        values: Vec<T>,
+    ) -> Result<Matrix<'static>>
+    where
+        Values<'static>: From<Vec<T>>,
+    {
+        let mismatch = || invalid("the sparse matrix's shape and indices do not match its values");
         let mut indices = |name, end| self.array(name)?.indices(end, |index| index as u32);
-        let (row_of, column_of) = match &*format {
-            "coo" => (indices("row", rows)?, indices("col", columns)?),
+        let arranged = match format {
+            // The rows take memory even if they are empty.
+            "coo" | "csc" if rows > 100 * values.len() + 10_000_000 => return Err(mismatch()),
+            "coo" => layout::coordinates(
+                rows,
+                &indices("row", rows)?,
+                &indices("col", columns)?,
+                &values,
+            ),
             "csr" | "csc" => {
                 let (major, minor) =
                     if format == "csr" { (rows, columns) } else { (columns, rows) };
-                let indices = indices("indices", minor)?;
-                let starts = self.array("indptr")?.indices(indices.len() + 1, |start| start)?;
-                if starts.len() != major + 1
-                    || starts[0] != 0
-                    || starts[major] != indices.len()
-                    || !starts.is_sorted()
-                {
-                    return Err(invalid(
-                        "the sparse matrix's indptr does not match its shape and indices",
-                    ));
+                let (indices, len) = (indices("indices", minor)?, values.len());
+                let starts = self.array("indptr")?.indices(len + 1, |start| start as usize)?;
+                let ends = (starts.len(), starts.first(), starts.last(), indices.len());
+                if ends != (major + 1, Some(&0), Some(&len), len) || !starts.is_sorted() {
+                    return Err(mismatch());
                 }
-                let rises =
-                    |bounds: &[usize]| indices[bounds[0]..bounds[1]].is_sorted_by(|a, b| a < b);
-                if format == "csr" && starts.windows(2).all(rises) {
-                    return Matrix::sparse(columns, starts, indices, values).map_err(invalid);
+                match format {
+                    "csr" => Ok((starts, indices, values)),
+                    _ => layout::compressed(rows, &starts, &indices, &values),
                 }
-                let repeat = |(index, bounds): (u32, &[usize])| {
-                    std::iter::repeat_n(index, bounds[1] - bounds[0])
-                };
-                let majors = (0..).zip(starts.windows(2)).flat_map(repeat).collect();
-                if format == "csr" { (majors, indices) } else { (indices, majors) }
             }
             _ => {
                 return Err(invalid(format!(
@@ -101,40 +118,7 @@ impl Npz {
                 )));
             }
         };
-        from_entries((rows, columns), &row_of, &column_of, &values)
+        let (starts, indices, values) = arranged.map_err(invalid)?;
+        Matrix::sparse(columns, starts, indices, values).map_err(invalid)
     }
-}
-
-/// Entries in any order. Those in the same place add up, as they do in SciPy.
-fn from_entries(
-    (rows, columns): (usize, usize),
-    row_of: &[u32],
-    column_of: &[u32],
-    values: &Floats,
-) -> Result<Matrix<'static>> {
-    if row_of.len() != values.len()
-        || column_of.len() != values.len()
-        || rows > 100 * values.len() + 10_000_000
-    {
-        return Err(invalid("the sparse matrix's shape and indices do not match its values"));
-    }
-    let mut ends = vec![0; rows + 1];
-    row_of.iter().for_each(|&row| ends[row as usize + 1] += 1);
-    (0..rows).for_each(|row| ends[row + 1] += ends[row]);
-    let mut entries = vec![(0, 0.0); values.len()];
-    for (k, (&row, &column)) in row_of.iter().zip(column_of).enumerate() {
-        entries[ends[row as usize]] = (column, values.get(k));
-        ends[row as usize] += 1;
-    }
-    let (mut starts, mut indices, mut sums, mut start) = (vec![0], Vec::new(), Vec::new(), 0);
-    for &end in &ends[..rows] {
-        entries[start..end].sort_by_key(|&(column, _)| column);
-        for same in entries[start..end].chunk_by(|a, b| a.0 == b.0) {
-            indices.push(same[0].0);
-            sums.push(same.iter().map(|&(_, value)| value).sum());
-        }
-        starts.push(indices.len());
-        start = end;
-    }
-    Matrix::sparse(columns, starts, indices, crate::storage::narrowest(sums)).map_err(invalid)
 }

@@ -1,10 +1,10 @@
 //! How a CSV file is laid out, judged from its first lines.
 
-use super::records;
+use super::records::Splitter;
 use crate::input::Input;
 use crate::table::Decimal;
 use crate::table::spelling::{is_missing_number, name_key, to_number};
-use crate::text::{Marks, after_last_line, quoted};
+use crate::text::{after_last_line, quoted};
 use crate::{Error, Note, ReadOptions, Result, limits};
 use foldhash::{HashMap, HashSet};
 use normsgd::parallel::with_threads;
@@ -122,11 +122,18 @@ pub(super) fn sniff_separator(text: &[u8]) -> Result<Option<u8>> {
     const BYTES: usize = 8 << 10;
     let head = &text[..text.len().min(BYTES)];
     let head = &head[..after_last_line(head).unwrap_or(head.len())];
-    // The sniffer uses threads, which must not be those of the global pool.
+    let present: Vec<u8> = b",;\t|".iter().copied().filter(|byte| head.contains(byte)).collect();
+    let first_line = head.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    // The sniffer takes longer to start than a small file takes to fit, so it gets only real doubt.
+    if present
+        .iter()
+        .all(|only| present == [*only] && first_line.contains(only) && !first_line.contains(&b' '))
+    {
+        return Ok(present.first().copied());
+    }
+    // It uses threads, which must not be those of the global pool.
     let sniffed = with_threads(Some(1), || csv_nose::Sniffer::new().sniff_bytes(head))?.ok();
-    Ok(sniffed
-        .map(|found| found.dialect.delimiter)
-        .filter(|found| b",;\t|".contains(found) && head.contains(found)))
+    Ok(sniffed.map(|found| found.dialect.delimiter).filter(|found| present.contains(found)))
 }
 
 /// A sniffer is content with any separator that splits the rows evenly, but several may do so.
@@ -161,10 +168,9 @@ pub(super) fn lines(
     path: &Path,
     options: &ReadOptions,
 ) -> Result<Vec<Line>> {
-    let (mut marks, mut lines) = (Marks::default(), Vec::new());
-    for record in records::split(text, 1, separator, &mut marks)
-        .0
-        .filter(|record| !options.skips(record.line))
+    let (mut splitter, mut lines) = (Splitter::default(), Vec::new());
+    for record in
+        splitter.split(text, 1, separator).records().filter(|record| !options.skips(record.line))
     {
         let refuse = |message: &str| Error::at_line(path, record.line, message);
         if record.ends.len() > limits::COLUMNS {

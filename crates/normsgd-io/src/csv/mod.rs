@@ -1,23 +1,34 @@
 //! CSV and its relatives with other separators.
 
 mod dialect;
+mod recent;
 mod records;
 
 pub(crate) use dialect::Expected;
 
 use crate::input::Input;
 use crate::table::{Decimal, Header, Source, Table};
-use crate::text::{Chunk, Chunks, Marks, number};
+use crate::text::{Chunk, Chunks, number};
 use crate::{Error, Note, ReadOptions, Result, pipeline};
 use dialect::Dialect;
 use normsgd::{Monitor, simd};
-use records::Record;
+use recent::Recent;
+use records::{Record, Splitter};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 const NOT_UTF8: &str = "the text is not UTF-8; name its encoding, as in --encoding windows-1252";
 const LOST_QUOTE: &str = "a quote opens here and is not closed at the end of a cell";
+
+/// A parser's memory, which serves one chunk after another.
+#[derive(Default)]
+struct Scratch {
+    splitter: Splitter,
+    /// The number in each field, if that is a short one.
+    shorts: Vec<f64>,
+    recent: Recent,
+}
 
 /// An opened CSV file.
 pub(crate) struct Csv<'a> {
@@ -56,12 +67,14 @@ impl Source for Csv<'_> {
         let (mut chunks, mut empty_rows) = (Chunks::new(self.input), 0);
         pipeline::run(
             parser.options.threads,
-            |(chunk, ..): &mut (Chunk, Marks, Table)| {
+            |(chunk, ..): &mut (Chunk, Scratch, Table)| {
                 origin.report(monitor)?;
                 chunks
                     .next(chunk, |text| records::after_last_record(text, parser.dialect.separator))
             },
-            |(chunk, marks, table)| Ok((parser.parse(chunk, marks, used, table)?, work(table)?)),
+            |(chunk, scratch, table)| {
+                Ok((parser.parse(chunk, scratch, used, table)?, work(table)?))
+            },
             |(.., table), (empty, result)| {
                 empty_rows += empty;
                 finish(table, result, origin.done())
@@ -79,34 +92,39 @@ impl Parser<'_> {
     fn parse(
         &self,
         chunk: &Chunk,
-        marks: &mut Marks,
+        Scratch { splitter, shorts, recent }: &mut Scratch,
         used: &[bool],
         table: &mut Table,
     ) -> Result<usize> {
-        table.clear();
+        if table.clear() {
+            *recent = Recent::default();
+        }
         (table.header, table.decimal) = (self.header.clone(), self.dialect.decimal);
         let separator = self.dialect.separator;
+        let point = if table.decimal == Some(Decimal::Comma) { b',' } else { b'.' };
         simd::vectorized(
             #[inline(always)]
             || {
-                let (records, lost_quote) =
-                    records::split(chunk.text(), chunk.line_at(0), separator, marks);
-                if let Some(line) = lost_quote {
+                let fields = splitter.split(chunk.text(), chunk.line_at(0), separator);
+                if let Some(line) = fields.lost_quote {
                     return Err(Error::at_line(&self.header.path, line, LOST_QUOTE));
                 }
+                number::short_floats(chunk.text(), fields.ends, point, shorts);
                 let mut empty_rows = 0;
-                for record in records {
+                for record in fields.records() {
                     if record.line < self.dialect.first_line || self.options.skips(record.line) {
                         continue;
                     }
-                    let parsed = if record.values().all(|value| value.is_empty()) {
-                        empty_rows += usize::from(record.ends.len() > 1 && separator != b' ');
-                        continue;
-                    } else if record.ends.len() == used.len() && separator != b' ' {
-                        push_regular(table, record, used)
-                    } else {
-                        push_irregular(table, record, used)
-                    };
+                    let shorts = &shorts[record.first_field..][..record.ends.len()];
+                    let parsed =
+                        if shorts[0].is_nan() && record.values().all(|value| value.is_empty()) {
+                            empty_rows += usize::from(record.ends.len() > 1 && separator != b' ');
+                            continue;
+                        } else if record.ends.len() == used.len() && separator != b' ' {
+                            push_regular(table, record, (shorts, point), used, recent)
+                        } else {
+                            push_irregular(table, record, used)
+                        };
                     parsed.map_err(|message| {
                         Error::at_line(&self.header.path, record.line, message)
                     })?;
@@ -120,28 +138,30 @@ impl Parser<'_> {
 
 /// Appends a record that has one field for each column.
 #[inline(always)]
-fn push_regular(table: &mut Table, record: Record, used: &[bool]) -> Result<(), String> {
-    let point = if table.decimal == Some(Decimal::Comma) { b',' } else { b'.' };
-    let mut cells = std::mem::take(&mut table.cells);
-    let (first, text, mut start) = (cells.len(), record.text, record.start);
-    cells.resize(first + used.len(), 0.0);
-    for (column, ((cell, &end), &used)) in
-        cells[first..].iter_mut().zip(record.ends).zip(used).enumerate()
-    {
-        let field = start..end as usize;
-        start = field.end + 1;
-        if used {
-            // Leading zeros may be part of a code.
-            let is_padded = text
-                .get(field.start..field.start + 2)
-                .is_some_and(|two| (two[0] == b'0') & two[1].is_ascii_digit());
-            *cell = match number::short_float(text, field.clone(), point) {
-                Some(value) if !is_padded => value,
-                _ => table.cell(column, &records::value(&text[field])).ok_or(NOT_UTF8)?,
+fn push_regular(
+    table: &mut Table,
+    record: Record,
+    (shorts, point): (&[f64], u8),
+    used: &[bool],
+    recent: &mut Recent,
+) -> Result<(), String> {
+    let (first, mut start) = (table.cells.len(), record.start);
+    table.cells.extend_from_slice(shorts);
+    if !shorts.iter().fold(false, |any, short| any | short.is_nan()) {
+        return Ok(());
+    }
+    for (column, (short, &end)) in shorts.iter().zip(record.ends).enumerate() {
+        let field = std::mem::replace(&mut start, end as usize + 1)..end as usize;
+        if short.is_nan() {
+            table.cells[first + column] = if !used[column] {
+                0.0
+            } else if let Some(value) = number::long_float(record.text, field.clone(), point) {
+                value
+            } else {
+                recent.cell(table, column, record.text, field).ok_or(NOT_UTF8)?
             };
         }
     }
-    table.cells = cells;
     Ok(())
 }
 
@@ -181,7 +201,7 @@ pub(crate) fn read_records(input: Input) -> Result<Vec<(u64, Vec<String>)>> {
     input.read_to_end(&mut text).map_err(Error::io(path))?;
     text.push(b'\n');
     let separator = dialect::sniff_separator(&text)?.unwrap_or(b',');
-    if let Some(line) = records::split(&text, 1, separator, &mut Marks::default()).1 {
+    if let Some(line) = Splitter::default().split(&text, 1, separator).lost_quote {
         return Err(Error::at_line(path, line, LOST_QUOTE));
     }
     Ok(dialect::lines(&text, separator, path, &options)?

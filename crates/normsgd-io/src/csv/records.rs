@@ -13,6 +13,8 @@ pub(super) struct Record<'a> {
     pub line: u64,
     pub text: &'a [u8],
     pub start: usize,
+    /// The number of fields in the records before it.
+    pub first_field: usize,
     /// Where each field ends.
     pub ends: &'a [u32],
     separator: u8,
@@ -34,100 +36,149 @@ impl<'a> Record<'a> {
 pub(super) fn value(field: &[u8]) -> Cow<'_, [u8]> {
     match field.trim_ascii() {
         [b'"', inner @ .., b'"'] if !inner.contains(&b'"') => inner.trim_ascii().into(),
-        [b'"', inner @ .., b'"'] => {
-            let mut value = inner.trim_ascii().to_vec();
-            let mut doubled = false;
-            value.retain(|&byte| {
-                doubled = byte == b'"' && !doubled;
-                doubled || byte != b'"'
-            });
-            value.into()
-        }
+        [b'"', inner @ .., b'"'] => with_single_quotes(inner.trim_ascii().to_vec()).into(),
         plain => plain.into(),
     }
 }
 
-/// The parts of `text` between quotes. One that is never closed runs to the end.
-fn quoted_spans(text: &[u8], separator: u8) -> impl Iterator<Item = Range<usize>> {
-    let mut quotes = memchr::memchr_iter(b'"', text).peekable();
-    std::iter::from_fn(move || {
-        let starts_field = |&at: &usize| {
-            let before = text[..at].iter().rfind(|&&byte| byte != b' ' || separator == b' ');
-            before.is_none_or(|&byte| [separator, b'\n', b'\r'].contains(&byte))
-        };
-        let open = quotes.find(starts_field)?;
-        while let Some(close) = quotes.next() {
-            if quotes.next_if_eq(&(close + 1)).is_none() {
-                return Some(open..close);
+fn with_single_quotes(mut value: Vec<u8>) -> Vec<u8> {
+    let mut doubled = false;
+    value.retain(|&byte| {
+        doubled = byte == b'"' && !doubled;
+        doubled || byte != b'"'
+    });
+    value
+}
+
+/// Whether the first of these bytes that is no padding ends a field. None does too.
+#[inline(always)]
+fn is_boundary<'a>(mut bytes: impl Iterator<Item = &'a u8>, separator: u8) -> bool {
+    let byte = bytes.find(|&&byte| byte != b' ' || separator == b' ');
+    byte.is_none_or(|&byte| byte == separator || byte == b'\n' || byte == b'\r')
+}
+
+/// The parts of `text` between the `quotes` at these offsets. One that is never closed runs to the end.
+#[inline(always)]
+fn quoted_spans(
+    text: &[u8],
+    quotes: impl Iterator<Item = usize>,
+    separator: u8,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut quotes = quotes.peekable();
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let open = quotes.find(|&at| is_boundary(text[..at].iter().rev(), separator))?;
+            while let Some(close) = quotes.next() {
+                if quotes.next_if_eq(&(close + 1)).is_none() {
+                    return Some(open..close);
+                }
             }
-        }
-        Some(open..text.len())
-    })
+            Some(open..text.len())
+        },
+    )
 }
 
 /// The offset after the last whole record.
 pub(super) fn after_last_record(text: &[u8], separator: u8) -> Option<usize> {
-    let spans: Vec<Range<usize>> = quoted_spans(text, separator).collect();
     let mut end = after_last_line(text)?;
-    for span in spans.iter().rev().skip_while(move |span| span.start >= end) {
-        if span.end < end {
-            break;
-        } else if span.start < end {
-            end = memchr::memrchr2(b'\n', b'\r', &text[..span.start])? + 1;
+    loop {
+        // A lone quote inside a field or at its end leaves none open, so what precedes it can wait.
+        let closes = |&at: &usize| {
+            !is_boundary(text[..at].iter().rev(), separator)
+                && text[at - 1] != b'"'
+                && text[at + 1] != b'"'
+        };
+        let from = memchr::memrchr_iter(b'"', &text[..end]).find(closes).map_or(0, |at| at + 1);
+        let quotes = memchr::memchr_iter(b'"', &text[from..end]).map(|at| from + at);
+        for span in Vec::from_iter(quoted_spans(text, quotes, separator)).into_iter().rev() {
+            if span.start < end && end <= span.end {
+                end = memchr::memrchr2(b'\n', b'\r', &text[..span.start])? + 1;
+            }
+        }
+        if end >= from {
+            return Some(end);
         }
     }
-    Some(end)
 }
 
-/// The records of `text`, which ends in a line end, and the line of a quote that is wrongly closed.
-///
-/// Call it inside [`normsgd::simd::vectorized`].
-#[inline(always)]
-pub(super) fn split<'a>(
+/// Text cut into fields. Its memory serves one chunk after another.
+#[derive(Default)]
+pub(super) struct Splitter {
+    marks: Marks,
+    quotes: Marks,
+}
+
+/// The fields of a text.
+pub(super) struct Fields<'a> {
+    /// Where each ends. A CRLF ends two, of which the second is in no record.
+    pub ends: &'a [u32],
+    /// The line of a quote that is wrongly closed.
+    pub lost_quote: Option<u64>,
     text: &'a [u8],
     first_line: u64,
     separator: u8,
-    marks: &'a mut Marks,
-) -> (impl Iterator<Item = Record<'a>>, Option<u64>) {
-    let marks = marks.find(text, |byte| (byte == separator) | (byte == b'\n') | (byte == b'\r'));
-    let (mut kept, mut next, mut fault) = (0, 0, None);
-    for span in quoted_spans(text, separator) {
-        while next < marks.len() && (marks[next] as usize) < span.end {
-            marks[kept] = marks[next];
-            kept += usize::from((marks[next] as usize) < span.start);
-            next += 1;
+    quotes_hide_lines: bool,
+}
+
+impl Splitter {
+    /// Splits `text`, which ends in a line end. Call it inside [`normsgd::simd::vectorized`].
+    #[inline(always)]
+    pub fn split<'a>(&'a mut self, text: &'a [u8], first_line: u64, separator: u8) -> Fields<'a> {
+        let marks =
+            self.marks.find(text, |byte| (byte == separator) | (byte == b'\n') | (byte == b'\r'));
+        let quotes: &[u32] = match memchr::memchr(b'"', text) {
+            Some(_) => self.quotes.find(text, |byte| byte == b'"'),
+            None => &[],
+        };
+        let (mut kept, mut next, mut lost_quote, mut quotes_hide_lines) = (0, 0, None, false);
+        for span in quoted_spans(text, quotes.iter().map(|&at| at as usize), separator) {
+            while let Some(&mark) = marks.get(next).filter(|&&mark| (mark as usize) < span.end) {
+                next += 1;
+                if (mark as usize) < span.start {
+                    marks[kept] = mark;
+                    kept += 1;
+                } else if text[mark as usize] != separator {
+                    quotes_hide_lines = true;
+                    // A lost quote would swallow the rows up to the next one.
+                    let after = text.get(span.end + 1..);
+                    if lost_quote.is_none()
+                        && !after.is_some_and(|after| is_boundary(after.iter(), separator))
+                    {
+                        lost_quote = Some(first_line + line_ends(&text[..=span.start]));
+                    }
+                }
+            }
         }
-        // A lost quote would swallow the rows up to the next one.
-        let after = text
-            .get(span.end + 1..)
-            .and_then(|rest| rest.iter().find(|&&byte| byte != b' ' || separator == b' '));
-        let ends_field = after.is_some_and(|byte| [separator, b'\n', b'\r'].contains(byte));
-        if !ends_field
-            && fault.is_none()
-            && memchr::memchr2(b'\n', b'\r', &text[span.clone()]).is_some()
-        {
-            fault = Some(first_line + line_ends(&text[..=span.start]));
+        if kept < next {
+            marks.copy_within(next.., kept);
         }
+        let ends = &marks[..marks.len() - (next - kept)];
+        Fields { ends, lost_quote, text, first_line, separator, quotes_hide_lines }
     }
-    if kept < next {
-        marks.copy_within(next.., kept);
+}
+
+impl<'a> Fields<'a> {
+    #[inline(always)]
+    pub fn records(&self) -> impl Iterator<Item = Record<'a>> + use<'a> {
+        let Self { ends: all, text, first_line: mut line, separator, quotes_hide_lines, .. } =
+            *self;
+        let (mut start, mut first_field) = (0, 0);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let ends = &all[first_field..];
+                let last = ends.iter().position(|&end| text[end as usize] != separator)?;
+                let record =
+                    Record { line, text, start, first_field, ends: &ends[..=last], separator };
+                let last = last + usize::from(text[ends[last] as usize..].starts_with(b"\r\n"));
+                let end = ends[last] as usize;
+                line += 1 + if quotes_hide_lines { line_ends(&text[start..=end]) } else { 0 };
+                (start, first_field) = (end + 1, first_field + last + 1);
+                Some(record)
+            },
+        )
     }
-    let mut marks = &marks[..marks.len() - (next - kept)];
-    let (mut start, mut line) = (0, first_line);
-    let records = std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let last = marks.iter().position(|&mark| text[mark as usize] != separator)?;
-            let record = Record { line, text, start, ends: &marks[..=last], separator };
-            let is_crlf = text[marks[last] as usize..].starts_with(b"\r\n");
-            let end = marks[last + usize::from(is_crlf)] as usize;
-            // Only quotes can hide a line end inside a record.
-            line += 1 + if next > kept { line_ends(&text[start..=end]) } else { 0 };
-            (start, marks) = (end + 1, &marks[last + 1 + usize::from(is_crlf)..]);
-            Some(record)
-        },
-    );
-    (records, fault)
 }
 
 #[cfg(test)]
@@ -164,12 +215,13 @@ mod tests {
                 expected.push((line, fields));
                 bounds.push(text.len());
             }
-            let mut marks = Marks::default();
-            let (records, fault) = split(text.as_bytes(), 1, b',', &mut marks);
-            let found: Vec<_> = records
+            let mut splitter = Splitter::default();
+            let fields = splitter.split(text.as_bytes(), 1, b',');
+            let found: Vec<_> = fields
+                .records()
                 .map(|record| (record.line, record.values().map(Vec::from).collect::<Vec<_>>()))
                 .collect();
-            assert_eq!((found, fault), (expected, None), "{text:?}");
+            assert_eq!((found, fields.lost_quote), (expected, None), "{text:?}");
 
             let head = &text.as_bytes()[..rng.random_range(0..text.len())];
             let whole = head.len() - usize::from(head.ends_with(b"\r"));

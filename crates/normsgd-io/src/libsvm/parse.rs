@@ -14,6 +14,8 @@ pub(crate) struct Rows {
     pub ids: Vec<u64>,
     pub values: Vec<f64>,
     marks: Marks,
+    /// For each mark, the number before it if that is a short one.
+    shorts: Vec<f64>,
 }
 
 /// What the rows must satisfy beyond the format.
@@ -37,24 +39,29 @@ impl Rows {
 
     #[inline(always)]
     fn parse_inline(&mut self, text: &[u8], demands: Demands) -> Result<(), Fault> {
-        let mut marks: &[u32] = self.marks.find(text, |b| (b <= b' ') | (b == b':') | (b == b'#'));
+        let marks: &[u32] = self.marks.find(text, |b| (b <= b' ') | (b == b':') | (b == b'#'));
+        number::short_floats(text, marks, b'.', &mut self.shorts);
+        let shorts = &self.shorts[..marks.len()];
         self.labels.clear();
         self.ends.clear();
         self.ids.resize(marks.len() / 2 + 1, 0);
         self.values.resize(marks.len() / 2 + 1, 0.0);
-        let (mut start, mut stored) = (0, 0);
+        let (mut k, mut start, mut stored) = (0, 0, 0);
         let mut row = Row::starting_at(0);
-        while let [mark, rest @ ..] = marks {
-            let mut end = *mark as usize;
-            marks = rest;
+        while k < marks.len() {
+            let mut end = marks[k] as usize;
             if text[end] == b':' {
                 // Nearly all the time goes here: pairs with one space between them.
                 let mut colon = end;
                 loop {
+                    let id = match shorts[k] {
+                        short if short.is_nan() => number::whole(&text[start..colon]),
+                        short => Some(number::small_whole(short)),
+                    };
                     // The text ends in a line end, so a colon is never the last mark.
-                    (end, marks) = (marks[0] as usize, &marks[1..]);
-                    let id = number::whole(text, start..colon);
-                    match (id, number::float(text, colon + 1..end)) {
+                    k += 1;
+                    end = marks[k] as usize;
+                    match (id, float(shorts[k], text, colon + 1..end)) {
                         (Some(id), Some(value)) if row.admits(id, stored, demands) => {
                             (self.ids[stored], self.values[stored]) = (id, value);
                             row.last_id = id;
@@ -70,23 +77,24 @@ impl Rows {
                             ));
                         }
                     }
-                    match marks {
-                        [next, rest @ ..] if text[end] == b' ' && text[*next as usize] == b':' => {
-                            (start, colon, marks) = (end + 1, *next as usize, rest);
+                    match marks.get(k + 1) {
+                        Some(&next) if text[end] == b' ' && text[next as usize] == b':' => {
+                            (start, colon, k) = (end + 1, next as usize, k + 1);
                         }
                         _ => break,
                     }
                 }
             } else if start < end {
                 let leads = row.label.is_none() && stored == row.first;
-                row.label = number::float(text, start..end).filter(|_| leads);
+                row.label = float(shorts[k], text, start..end).filter(|_| leads);
                 if row.label.is_none() {
                     return Err((start, bad_word(&text[start..end], leads)));
                 }
             }
             if text[end] == b'#' {
                 while !matches!(text[end], b'\n' | b'\r') {
-                    (end, marks) = (marks[0] as usize, &marks[1..]);
+                    k += 1;
+                    end = marks[k] as usize;
                 }
             }
             match text[end] {
@@ -102,12 +110,17 @@ impl Rows {
                 }
                 _ => return Err((end, format!("{} is out of place", quoted(&text[end..=end])))),
             }
-            start = end + 1;
+            (start, k) = (end + 1, k + 1);
         }
         self.ids.truncate(stored);
         self.values.truncate(stored);
         Ok(())
     }
+}
+
+#[inline(always)]
+fn float(short: f64, text: &[u8], field: Range<usize>) -> Option<f64> {
+    if short.is_nan() { number::float(text, field) } else { Some(short) }
 }
 
 /// The row being parsed.
@@ -142,7 +155,7 @@ fn bad_word(word: &[u8], is_label: bool) -> String {
 fn bad_pair(text: &[u8], pair: Range<usize>, follows: bool, last_id: u64) -> Fault {
     let (start, pair) = (pair.start, &text[pair]);
     let colon = pair.iter().position(|&byte| byte == b':').unwrap_or(0);
-    let cause = match (number::whole(pair, 0..colon), &pair[colon + 1..]) {
+    let cause = match (number::whole(&pair[..colon]), &pair[colon + 1..]) {
         (None, _) => "the id is not a whole number from 0 to 2^64 - 1".into(),
         (_, []) => "the id has no value".into(),
         (_, value) if number::any_float(value).is_none() => {

@@ -94,8 +94,9 @@ impl<'a> Reader<'a> {
             spool.set_numbering(numbering);
             return Ok(Dataset::on_disk(spool, Features::Ids(Ids::new(ids))));
         }
-        let (x, ids) =
-            parallel::with_threads(options.threads, || places.into_matrix(starts, values))??;
+        let (is_large, build) =
+            (values.len() > storage::THREADED_FROM, || places.into_matrix(starts, values));
+        let (x, ids) = parallel::with_threads_if(is_large, options.threads, build)??;
         Ok(Dataset { y, ..Dataset::new(x, Features::Ids(Ids::new(ids))) })
     }
 }

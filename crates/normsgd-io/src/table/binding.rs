@@ -8,7 +8,7 @@ use crate::text::quoted;
 use crate::{Result, pipeline, storage};
 use foldhash::HashMap;
 use normsgd::linear::Matrix;
-use normsgd::{buffer, parallel};
+
 use std::collections::BTreeMap;
 
 /// For each of the encoder's columns: how many cells held no known category, and one of them.
@@ -125,8 +125,12 @@ impl<'a> Binding<'a> {
         Ok(spool)
     }
 
-    /// The wanted features of some rows that have been interpreted.
-    fn matrix(&self, cells: Vec<f64>, flags: &[Option<u32>]) -> normsgd::Result<Matrix<'static>> {
+    /// The wanted features of some rows that have been interpreted. They take the cells' place.
+    fn matrix(
+        &self,
+        mut cells: Vec<f64>,
+        flags: &[Option<u32>],
+    ) -> normsgd::Result<Matrix<'static>> {
         let (width, outputs) = (self.step_of.len(), self.outputs);
         let rows = cells.len() / width;
         let is_plain = |(k, step): (usize, &Step)| step.value == Some(k as u32) && step.source >= k;
@@ -134,38 +138,32 @@ impl<'a> Binding<'a> {
             && self.steps.iter().enumerate().all(is_plain)
             && self.steps.is_sorted_by_key(|step| step.source)
         {
-            Matrix::dense(rows, outputs, storage::narrowest(self.compact(cells, !flags.is_empty())))
-        } else if storage::suits_dense(1, outputs, self.steps.len()) {
-            let (mut values, tile) =
-                (buffer::zeros(rows * outputs), (1usize << 16).div_ceil(width));
-            parallel::map(
-                values.chunks_mut(tile * outputs).zip(cells.chunks(tile * width)),
-                |(values, cells)| {
-                    for (values, row) in values.chunks_mut(outputs).zip(cells.chunks(width)) {
-                        self.for_each_entry(row, flags, |output, value| {
-                            values[output as usize] = value
-                        });
-                    }
-                },
-            );
-            drop(cells);
-            Matrix::dense(rows, outputs, storage::narrowest(values))
-        } else {
-            let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-            storage::reserve(&mut indices, rows * self.steps.len(), 1.0);
-            storage::reserve(&mut values, rows * self.steps.len(), 1.0);
-            for row in cells.chunks(width) {
-                self.for_each_entry(row, flags, |output, value| {
-                    if value != 0.0 {
-                        indices.push(output);
-                        values.push(value);
-                    }
-                });
-                starts.push(indices.len());
-            }
-            drop(cells);
-            Matrix::sparse(outputs, starts, indices, storage::narrowest(values))
+            let values = self.compact(cells, !flags.is_empty());
+            return Matrix::dense(rows, outputs, storage::narrowest(values));
         }
+        if storage::suits_dense(1, outputs, self.steps.len()) {
+            storage::rewrite_rows(&mut cells, width, outputs, |row, values| {
+                values.fill(0.0);
+                self.for_each_entry(row, flags, |output, value| values[output as usize] = value);
+                outputs
+            });
+            return Matrix::dense(rows, outputs, storage::narrowest(cells));
+        }
+        let (mut starts, mut indices) = (vec![0], Vec::new());
+        storage::reserve(&mut starts, rows, 1.0);
+        storage::reserve(&mut indices, rows * self.steps.len(), 1.0);
+        let mut columns = vec![0; 2 * self.steps.len()];
+        storage::rewrite_rows(&mut cells, width, columns.len(), |row, values| {
+            let mut len = 0;
+            self.for_each_entry(row, flags, |output, value| {
+                (columns[len], values[len]) = (output, value);
+                len += usize::from(value != 0.0);
+            });
+            indices.extend_from_slice(&columns[..len]);
+            starts.push(indices.len());
+            len
+        });
+        Matrix::sparse(outputs, starts, indices, storage::narrowest(cells))
     }
 
     /// For each word, the output that it sets to 1. Afterwards a word among numbers is a missing value.
@@ -178,8 +176,8 @@ impl<'a> Binding<'a> {
         let (mut flags, mut numbers) =
             (vec![None; table.words.len()], vec![None; table.words.len()]);
         let mut unseen = Unseen::new();
-        for (code, ((source, word), count)) in
-            table.words.iter().zip(table.word_counts()).enumerate()
+        for (code, ((source, word), &count)) in
+            table.words.iter().zip(&table.words.counts).enumerate()
         {
             let Some(index) = self.step_of[source].filter(|_| count > 0) else { continue };
             let step = &self.steps[index];

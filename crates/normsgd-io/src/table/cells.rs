@@ -4,33 +4,10 @@ use super::pages::Pages;
 use super::words::{self, Words};
 use super::{Decimal, Header};
 use crate::text::{number, quoted};
-use crate::{Error, Result, limits, storage};
+use crate::{Error, Result, limits};
 use foldhash::HashMap;
-use std::path::Path;
+
 use std::sync::Arc;
-
-/// One column of a data frame.
-#[derive(Clone, Copy, Debug)]
-pub enum Series<'a> {
-    /// Numbers. NaN is a missing value.
-    Numbers(&'a [f64]),
-    /// Text. To agree with files, give booleans as `true` and `false`, and dates as `2024-01-31`.
-    Text {
-        /// For each row, a position in `words`, or a negative number for a missing value.
-        codes: &'a [i64],
-        /// The distinct values.
-        words: &'a [String],
-    },
-}
-
-impl Series<'_> {
-    fn len(&self) -> usize {
-        match self {
-            Self::Numbers(values) => values.len(),
-            Self::Text { codes, .. } => codes.len(),
-        }
-    }
-}
 
 /// Rows of cells, each a number or a word.
 #[derive(Debug, Default)]
@@ -50,66 +27,8 @@ pub struct Table {
 }
 
 impl Table {
-    /// A table of these columns. Messages call it `source`. If every name is empty, its columns
-    /// are matched by position.
-    pub fn from_columns(
-        source: impl AsRef<Path>,
-        names: Vec<String>,
-        columns: &[Series],
-    ) -> Result<Self> {
-        let mut table = Self::new(Arc::new(Header::new(source.as_ref(), names, false)?));
-        table.set_columns(columns, 1)?;
-        Ok(table)
-    }
-
     pub(crate) fn new(header: Arc<Header>) -> Self {
         Self { header, ..Self::default() }
-    }
-
-    /// Replaces the rows. The first one gets the number `first_row`.
-    pub(crate) fn set_columns(&mut self, columns: &[Series], first_row: u64) -> Result<()> {
-        const TILE_ROWS: usize = 64;
-        let (rows, width) = (columns.first().map_or(0, Series::len), self.width());
-        if width == 0 || columns.len() != width || columns.iter().any(|column| column.len() != rows)
-        {
-            return Err(self
-                .header
-                .invalid("a table needs columns of one length, each with a name"));
-        }
-        self.clear();
-        self.places.extend((first_row..).take(rows));
-        storage::reserve(&mut self.cells, rows * width, 1.0);
-        let unused = |column: &Series| match column {
-            Series::Text { words, .. } => vec![None; words.len()],
-            Series::Numbers(_) => Vec::new(),
-        };
-        let mut known: Vec<Vec<Option<f64>>> = columns.iter().map(unused).collect();
-        for start in (0..rows).step_by(TILE_ROWS) {
-            let end = rows.min(start + TILE_ROWS);
-            self.cells.resize(end * width, 0.0);
-            for (j, column) in columns.iter().enumerate() {
-                for i in start..end {
-                    self.cells[i * width + j] = match *column {
-                        Series::Numbers(values) if values[i].is_finite() => values[i],
-                        Series::Numbers(values) => {
-                            self.words.cell(j, if values[i].is_nan() { "" } else { "inf" })
-                        }
-                        Series::Text { codes, .. } if codes[i] < 0 => self.words.cell(j, ""),
-                        Series::Text { codes, words } => {
-                            match known[j].get_mut(codes[i] as usize) {
-                                Some(Some(cell)) => *cell,
-                                Some(slot) => {
-                                    let cell = self.cell(j, words[codes[i] as usize].as_bytes());
-                                    *slot.insert(cell.expect("a String is UTF-8"))
-                                }
-                                None => return Err(self.fault(i, j, "has a code with no word")),
-                            }
-                        }
-                    };
-                }
-            }
-        }
-        self.check_size()
     }
 
     /// The number of rows.
@@ -121,10 +40,17 @@ impl Table {
         self.header.names.len()
     }
 
-    pub(crate) fn clear(&mut self) {
+    /// Removes the rows. The words stay for the next ones, unless they are many: then it returns true.
+    pub(crate) fn clear(&mut self) -> bool {
+        const KEPT: usize = 8 << 10;
         self.cells.clear();
         self.places.clear();
-        self.words.clear();
+        self.words.counts.fill(0);
+        let forgets = self.words.len() > KEPT;
+        if forgets {
+            self.words = Words::default();
+        }
+        forgets
     }
 
     /// The cell for `text` in `column`, unless it is not UTF-8.
@@ -140,7 +66,13 @@ impl Table {
             }
             _ => None,
         };
-        value.or_else(|| self.words.cell_of_bytes(column, text))
+        value.or_else(|| self.words.add_bytes(column, text, 1))
+    }
+
+    /// Counts one more cell like this one, and returns it.
+    #[inline(always)]
+    pub(crate) fn again(&mut self, cell: f64) -> f64 {
+        self.words.again(cell)
     }
 
     pub(super) fn check_size(&self) -> Result<()> {
@@ -161,17 +93,21 @@ impl Table {
     /// Turns the `chosen` numbers of `columns` into words.
     pub(super) fn spell_out(&mut self, columns: &[usize], chosen: impl Fn(usize, f64) -> bool) {
         let (width, mut known) = (self.width(), HashMap::default());
+        let mut numbers = vec![self.rows(); width];
+        self.words.iter().zip(&self.words.counts).for_each(|((j, _), count)| numbers[j] -= count);
+        let columns: Vec<usize> = columns.iter().copied().filter(|&j| numbers[j] > 0).collect();
         if columns.is_empty() {
             return;
         }
         self.edit(|cells, words| {
             let mut changed = false;
             for row in cells.chunks_mut(width) {
-                for &column in columns {
+                for &column in &columns {
                     let value = row[column] + 0.0;
                     if !value.is_nan() && chosen(column, value) {
-                        let spell = || words.cell(column, &value.to_string());
-                        row[column] = *known.entry((column, value.to_bits())).or_insert_with(spell);
+                        let spell = || words.add(column, &value.to_string(), 0);
+                        let cell = *known.entry((column, value.to_bits())).or_insert_with(spell);
+                        row[column] = words.again(cell);
                         changed = true;
                     }
                 }
@@ -183,6 +119,9 @@ impl Table {
     /// Puts numbers in place of the words that have one.
     pub(super) fn read_out(&mut self, numbers: &[Option<f64>]) {
         if numbers.iter().any(Option::is_some) {
+            let gone =
+                self.words.counts.iter_mut().zip(numbers).filter(|(_, number)| number.is_some());
+            gone.for_each(|(count, _)| *count = 0);
             self.edit(|cells, _| {
                 for cell in cells {
                     *cell = words::code(*cell).and_then(|code| numbers[code]).unwrap_or(*cell);
@@ -190,20 +129,6 @@ impl Table {
                 true
             });
         }
-    }
-
-    /// How often each word occurs.
-    pub(super) fn word_counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.words.len()];
-        if !counts.is_empty() {
-            for cells in self.blocks() {
-                cells
-                    .iter()
-                    .filter_map(|&cell| words::code(cell))
-                    .for_each(|code| counts[code] += 1);
-            }
-        }
-        counts
     }
 
     /// The first row whose word in `column` is `wanted`, and that word.

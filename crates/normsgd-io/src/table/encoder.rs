@@ -6,7 +6,7 @@ use super::{ColumnOptions, Table, learn};
 use crate::Result;
 use crate::dataset::Note;
 use normsgd::linear::Matrix;
-use normsgd::parallel::with_threads;
+use normsgd::parallel::with_threads_if;
 use std::ops::Range;
 
 /// How a table becomes a matrix. Each column gives consecutive features, in the columns' order.
@@ -118,7 +118,7 @@ impl Encoder {
         threads: Option<usize>,
     ) -> Result<(Self, Matrix<'static>, Vec<Note>)> {
         let (roles, reading) = (options.roles(&table.header)?, options.reading(&table.header));
-        with_threads(threads, || {
+        with_threads_if(table.is_large(), threads, || {
             let (encoder, notes) = learn::encoder(&mut table, &roles, reading)?;
             let (x, _) = Binding::in_order(&encoder).encode(&mut table)?;
             Ok((encoder, x, notes))

@@ -24,7 +24,8 @@ pub(super) struct Word<'a> {
 /// The words that occur in each column.
 pub(super) fn words_by_column(table: &Table) -> Vec<Vec<Word<'_>>> {
     let mut columns = vec![Vec::new(); table.width()];
-    for (code, ((column, text), count)) in table.words.iter().zip(table.word_counts()).enumerate() {
+    for (code, ((column, text), &count)) in table.words.iter().zip(&table.words.counts).enumerate()
+    {
         columns[column].extend((count > 0).then_some(Word { code, text, count }));
     }
     columns
@@ -78,7 +79,7 @@ pub(super) fn judge(
     let stray = || {
         let codes: HashSet<usize> = text.iter().map(|word| word.code).collect();
         let (row, word) =
-            table.find_word(column, |code| codes.contains(&code)).expect("the words occur");
+            table.find_word(column, |code| codes.contains(&code)).unwrap_or((0, text[0].text));
         Err(not_a_number(table, row, column, word, role != Role::Numeric))
     };
     if role == Role::Numeric || mostly(&|word| other_mark(word).is_some()) {

@@ -24,14 +24,16 @@ mod pages;
 mod reader;
 mod roles;
 mod rows;
+mod series;
 mod source;
 pub(crate) mod spelling;
 mod target;
 mod words;
 
-pub use cells::{Series, Table};
+pub use cells::Table;
 pub use encoder::Encoder;
 pub use roles::ColumnOptions;
+pub use series::Series;
 pub use spelling::Decimal;
 
 pub(crate) use encoder::{Column, Kind, Reading};

@@ -8,7 +8,7 @@ use crate::dataset::{Dataset, Features, Note};
 use crate::files::Share;
 use crate::text::quoted;
 use crate::{PerRow, ReadOptions, Result, budget};
-use normsgd::parallel::with_threads;
+use normsgd::parallel::with_threads_if;
 use std::sync::Arc;
 
 /// The rows so far, and what each column is for.
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
             table.extract(column).into_targets(categorical, &reading.of_column(column))
         });
         let [weights, folds] = [weights, folds].map(|column| Some(table.extract(column?)));
-        let mut dataset = with_threads(options.threads, || -> Result<_> {
+        let mut dataset = with_threads_if(table.is_large(), options.threads, || -> Result<_> {
             let (encoder, remarks) = learn::encoder(&mut table, &roles, reading)?;
             notes.extend(remarks);
             let binding = Binding::in_order(&encoder);

@@ -1,7 +1,7 @@
 //! A table's rows, whether in memory or on disk, and from one file or several.
 
 use super::pages::Pages;
-use super::words::{self, Words};
+use super::words::Words;
 use super::{Header, Table};
 use crate::{Result, storage};
 use std::borrow::Cow;
@@ -25,9 +25,7 @@ impl Table {
     ) -> Result<()> {
         let mut own = vec![0; order.len()];
         order.iter().enumerate().for_each(|(j, &column)| own[column] = j);
-        let known: Vec<f64> =
-            block.words.iter().map(|(column, word)| self.words.cell(own[column], word)).collect();
-        let translate = |cell| words::code(cell).map_or(cell, |code| known[code]);
+        let translate = self.words.merge(&block.words, |column| Some(own[column]));
         let done = if self.pages.is_some() {
             0.0
         } else {
@@ -41,13 +39,18 @@ impl Table {
             for row in block.cells.chunks(order.len()) {
                 self.cells.extend(order.iter().map(|&column| translate(row[column])));
             }
-        } else if known.is_empty() {
+        } else if block.words.len() == 0 {
             self.cells.extend_from_slice(&block.cells);
         } else {
             self.cells.extend(block.cells.iter().map(|&cell| translate(cell)));
         }
         self.check_size()?;
         self.spill(limit)
+    }
+
+    /// Whether a pass over the cells repays starting threads.
+    pub(super) fn is_large(&self) -> bool {
+        self.rows() * self.width() > storage::THREADED_FROM
     }
 
     fn bytes(&self) -> usize {
@@ -113,10 +116,12 @@ impl Table {
             counts_lines: *counts_lines,
         };
         let mut words = Words::default();
-        let mut copy = |cells: &[f64]| -> Vec<f64> {
-            let cell =
-                |&cell| words::code(cell).map_or(cell, |code| words.cell(0, self.words.get(code)));
-            cells.iter().skip(column).step_by(self.width()).map(cell).collect()
+        let translate = words.merge(&self.words, |other| (other == column).then_some(0));
+        let copy = |cells: &[f64]| -> Vec<f64> {
+            let mut copy = Vec::new();
+            storage::reserve(&mut copy, cells.len() / self.width(), 1.0);
+            copy.extend(cells.chunks_exact(self.width()).map(|row| translate(row[column])));
+            copy
         };
         let narrow = |cells: &mut Vec<f64>| {
             *cells = copy(cells);
@@ -137,6 +142,7 @@ impl Table {
     /// Keeps the rows whose flag is true.
     pub(crate) fn retain_rows(&mut self, keep: &[bool]) {
         let (width, mut keep) = (self.width(), keep.iter());
+        self.words.counts.fill(0);
         let mut retain = |cells: &mut Vec<f64>, places: &mut Vec<u64>| {
             let mut kept = 0;
             for (row, _) in (0..places.len()).zip(&mut keep).filter(|(_, keep)| **keep) {
@@ -146,6 +152,7 @@ impl Table {
             }
             cells.truncate(kept * width);
             places.truncate(kept);
+            cells.iter().for_each(|&cell| _ = self.words.again(cell));
         };
         self.pages.iter_mut().for_each(|pages| pages.retain(&mut retain));
         retain(&mut self.cells, &mut self.places);

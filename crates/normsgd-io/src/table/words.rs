@@ -10,6 +10,8 @@ pub(super) struct Words {
     text: String,
     /// For each code: the column, and where the word starts and ends in `text`.
     entries: Vec<(usize, usize, usize)>,
+    /// For each code, the number of cells that hold it.
+    pub counts: Vec<usize>,
     codes: HashTable<u32>,
     hasher: RandomState,
 }
@@ -29,31 +31,50 @@ impl Words {
         self.entries.iter().map(|&(column, start, end)| (column, &self.text[start..end]))
     }
 
-    pub fn clear(&mut self) {
-        self.text.clear();
-        self.entries.clear();
-        self.codes.clear();
-    }
-
-    /// The cell that stands for `word` in `column`, unless the bytes are not UTF-8.
-    pub fn cell_of_bytes(&mut self, column: usize, word: &[u8]) -> Option<f64> {
+    /// The cell for `count` more occurrences of `word` in `column`, unless it is not UTF-8.
+    pub fn add_bytes(&mut self, column: usize, word: &[u8], count: usize) -> Option<f64> {
         let entry = |code: u32| {
             let (column, start, end) = self.entries[code as usize];
             (column, &self.text.as_bytes()[start..end])
         };
         let hash = self.hasher.hash_one((column, word));
         if let Some(&code) = self.codes.find(hash, |&code| entry(code) == (column, word)) {
+            self.counts[code as usize] += count;
             return Some(cell(code));
         }
         let (word, code) = (str::from_utf8(word).ok()?, self.entries.len() as u32);
         self.codes.insert_unique(hash, code, |&code| self.hasher.hash_one(entry(code)));
         self.entries.push((column, self.text.len(), self.text.len() + word.len()));
+        self.counts.push(count);
         self.text.push_str(word);
         Some(cell(code))
     }
 
-    pub fn cell(&mut self, column: usize, word: &str) -> f64 {
-        self.cell_of_bytes(column, word.as_bytes()).expect("a str is UTF-8")
+    pub fn add(&mut self, column: usize, word: &str, count: usize) -> f64 {
+        self.add_bytes(column, word.as_bytes(), count).expect("a str is UTF-8")
+    }
+
+    /// Counts one more cell like this one, and returns it.
+    #[inline(always)]
+    pub fn again(&mut self, cell: f64) -> f64 {
+        code(cell).inspect(|&code| self.counts[code] += 1);
+        cell
+    }
+
+    /// Takes over the words of `other` to which `place` gives a column, and returns a function from
+    /// its cells to ours.
+    pub fn merge<Place: Fn(usize) -> Option<usize>>(
+        &mut self,
+        other: &Self,
+        place: Place,
+    ) -> impl Fn(f64) -> f64 + use<Place> {
+        let own = |((column, word), &count)| {
+            place(column)
+                .filter(|_| count > 0)
+                .map_or(f64::NAN, |column| self.add(column, word, count))
+        };
+        let cells: Vec<f64> = other.iter().zip(&other.counts).map(own).collect();
+        move |cell| code(cell).map_or(cell, |code| cells[code])
     }
 }
 

@@ -50,7 +50,10 @@ impl Chunks {
         }
         let mut len = self.rest.len();
         let mut size = chunk.buffer.len().max(len + CHUNK_BYTES / 2).max(CHUNK_BYTES);
-        chunk.buffer.resize(size, 0);
+        if chunk.buffer.len() < size {
+            // A small input then never touches the rest.
+            chunk.buffer = vec![0; size];
+        }
         chunk.buffer[..len].copy_from_slice(&self.rest);
         chunk.len = loop {
             len += self.input.fill(&mut chunk.buffer[len..])?;

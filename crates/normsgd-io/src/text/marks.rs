@@ -2,6 +2,20 @@
 //!
 //! With them known in advance, parsing one field need not wait for the one before it.
 
+/// For each byte, the places of its set bits.
+const PLACES: [[u32; 8]; 256] = {
+    let (mut places, mut byte) = ([[0; 8]; 256], 0);
+    while byte < 256 {
+        let (mut bits, mut count) = (byte as u32, 0);
+        while bits != 0 {
+            (places[byte][count], count) = (bits.trailing_zeros(), count + 1);
+            bits &= bits - 1;
+        }
+        byte += 1;
+    }
+    places
+};
+
 /// Room for the positions, kept from chunk to chunk.
 #[derive(Default)]
 pub(crate) struct Marks(Vec<u32>);
@@ -15,19 +29,20 @@ impl Marks {
         }
         let (blocks, rest) = text.as_chunks::<64>();
         let mut count = 0;
-        for (index, block) in blocks.iter().enumerate() {
-            let mut bits = bits(block, &wanted);
-            let slots = &mut self.0[count..count + 64];
-            count += bits.count_ones() as usize;
-            // Writing past the last mark is cheaper than a branch after each one.
-            for slots in slots.as_chunks_mut::<8>().0 {
-                for slot in slots {
-                    *slot = 64 * index as u32 + bits.trailing_zeros();
-                    bits &= bits.wrapping_sub(1);
+        for (start, block) in (0..).step_by(64).zip(blocks) {
+            let mut flags = [0; 64];
+            for (flag, &byte) in flags.iter_mut().zip(block) {
+                *flag = u8::from(wanted(byte));
+            }
+            for (k, &flags) in flags.as_chunks::<8>().0.iter().enumerate() {
+                // The product gathers the eight flags in its top byte.
+                let bits = u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+                // Writing past the last mark is cheaper than a branch after each one.
+                for (slot, place) in self.0[count..count + 8].iter_mut().zip(PLACES[bits as usize])
+                {
+                    *slot = start + 8 * k as u32 + place;
                 }
-                if bits == 0 {
-                    break;
-                }
+                count += bits.count_ones() as usize;
             }
         }
         for at in (text.len() - rest.len()..text.len()).filter(|&at| wanted(text[at])) {
@@ -36,19 +51,4 @@ impl Marks {
         }
         &mut self.0[..count]
     }
-}
-
-/// One bit for each byte of the block.
-#[inline(always)]
-fn bits(block: &[u8; 64], wanted: impl Fn(u8) -> bool) -> u64 {
-    let mut flags = [0; 64];
-    for (flag, &byte) in flags.iter_mut().zip(block) {
-        *flag = u8::from(wanted(byte));
-    }
-    let mut bits = 0;
-    for (index, &flags) in flags.as_chunks::<8>().0.iter().enumerate() {
-        // The product gathers the eight flags in its top byte.
-        bits |= u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * index);
-    }
-    bits
 }

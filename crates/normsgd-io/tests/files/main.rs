@@ -3,5 +3,6 @@
 mod arrays;
 mod libsvm;
 mod model_file;
+mod parquet;
 mod support;
 mod tables;

@@ -64,7 +64,12 @@ pub fn nonzeros(x: &Matrix) -> Vec<Vec<(usize, f64)>> {
             None => (0..x.columns()).map(|j| (j, value(i * x.columns() + j))).collect(),
         }
     };
-    (0..x.rows()).map(|i| row(i).into_iter().filter(|&(_, value)| value != 0.0).collect()).collect()
+    let sorted = |mut row: Vec<(usize, f64)>| {
+        row.retain(|&(_, value)| value != 0.0);
+        row.sort_by_key(|&(column, _)| column);
+        row
+    };
+    (0..x.rows()).map(row).map(sorted).collect()
 }
 
 /// How many damaged inputs to try. `NORMSGD_FUZZ=1000` tries a thousand times as many.

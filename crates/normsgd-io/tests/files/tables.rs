@@ -320,6 +320,38 @@ fn tall_and_wide_tables_are_read_exactly_on_any_threads() {
 }
 
 #[test]
+fn rows_may_have_more_features_than_cells() {
+    for (gappy, dense) in [(10, false), (3, true)] {
+        let is_gap = |i: usize, j: usize| j < gappy && !(i + j).is_multiple_of(4);
+        let cell = |i, j| if is_gap(i, j) { "NA,".into() } else { format!("{},", j + 1) };
+        let line = |i| (0..10).map(|j| cell(i, j)).collect::<String>() + "1\n";
+        let text = "a,b,c,d,e,f,g,h,i,j,y\n".to_string() + &(0..1000).map(line).collect::<String>();
+        let x = read(text).unwrap().x;
+        assert_eq!(x.pattern().is_none(), dense);
+        for (i, row) in nonzeros(&x).into_iter().enumerate() {
+            let entries = (0..10).flat_map(|j| {
+                let at = j + j.min(gappy);
+                [(at, j as f64 + 1.0)].into_iter().chain(is_gap(i, j).then_some((at + 1, 1.0)))
+            });
+            assert_eq!(row, Vec::from_iter(entries));
+        }
+    }
+}
+
+#[test]
+fn many_words_of_any_length_keep_their_columns() {
+    let word =
+        |i: usize| format!("{}w{}{}", "-".repeat(i % 30_000 % 20), i % 30_000, "x".repeat(i % 3));
+    let line = |i: usize| format!("{},{},{}\n", word(i), word(i % 7), i % 2);
+    let dataset = read("a,b,y\n".to_string() + &(0..90_000).map(line).collect::<String>()).unwrap();
+    let names = names(&dataset);
+    for (i, row) in nonzeros(&dataset.x).into_iter().enumerate() {
+        let expected = [format!("a={}", word(i)), format!("b={}", word(i % 7))];
+        assert!(row.iter().map(|&(column, _)| &names[column]).eq(&expected), "{i}");
+    }
+}
+
+#[test]
 fn too_many_columns_are_refused() {
     assert_refused(
         read("1,".repeat(normsgd_io::limits::COLUMNS) + "1\n"),

@@ -1,9 +1,9 @@
 //! numpy and scipy arrays as the library's matrices. What is stored row by row is borrowed.
 
-use super::transpose;
 use crate::convert::{Result, invalid};
 use normsgd::linear::{Matrix, Values};
 use normsgd::{Real, buffer, parallel};
+use normsgd_io::layout;
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use std::borrow::Cow;
@@ -97,7 +97,7 @@ impl<'a> Slices<'a> {
             let borrowed = Matrix::dense(rows, columns, values)?;
             return Ok(match self.layout {
                 "rows" => borrowed,
-                _ => Matrix::dense(rows, columns, transpose::dense(values, rows, columns))?,
+                _ => Matrix::dense(rows, columns, layout::dense(values, rows))?,
             });
         };
         let minor = minor.unsigned();
@@ -118,9 +118,9 @@ impl<'a> Slices<'a> {
                 return Ok(Matrix::sparse(columns, starts, indices, &values[..used])?);
             }
             "csc" => {
-                transpose::compressed(rows, &major.starts(columns, values.len())?, &minor, values)?
+                layout::compressed(rows, &major.starts(columns, values.len())?, &minor, values)?
             }
-            _ => transpose::coordinates(rows, &major.unsigned(), &minor, values)?,
+            _ => layout::coordinates(rows, &major.unsigned(), &minor, values)?,
         };
         Ok(Matrix::sparse(columns, starts, indices, values)?)
     }

@@ -1,8 +1,6 @@
 //! The data matrix of a linear model, from whatever Python holds.
 
 mod arrays;
-mod repeats;
-mod transpose;
 
 use crate::convert::Result;
 use crate::job;
@@ -57,6 +55,6 @@ impl<'a> Stored<'a> {
 
     /// The matrix for a fit. As in scipy, an entry that is stored twice is the sum of the two.
     pub fn for_fit(&self, threads: Option<usize>) -> Result<Matrix<'a>> {
-        job::passes(self.len(), threads, || repeats::summed(self.by_rows()?))
+        job::passes(self.len(), threads, || Ok(normsgd_io::layout::summed(self.by_rows()?)?))
     }
 }

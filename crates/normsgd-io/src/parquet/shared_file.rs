@@ -10,7 +10,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Each copy reads from a position of its own.
-pub(crate) struct SharedFile {
+pub(super) struct SharedFile {
     file: Arc<Mutex<File>>,
     position: u64,
 }

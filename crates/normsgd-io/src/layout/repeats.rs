@@ -1,8 +1,7 @@
-//! Entries that a sparse matrix stores more than once. scipy allows them, and a fit does not.
+//! Entries that a sparse matrix stores more than once. SciPy allows them, and a fit does not.
 
-use crate::convert::Result;
 use normsgd::linear::{Matrix, Values};
-use normsgd::{Real, parallel, simd};
+use normsgd::{Real, Result, parallel, simd};
 
 /// The matrix with each entry stored once. It is copied only if that changes it.
 pub fn summed(matrix: Matrix) -> Result<Matrix> {
@@ -64,20 +63,14 @@ where
     Values<'static>: From<Vec<T>>,
 {
     let (mut new_starts, mut kept, mut sums) = (vec![0], Vec::new(), Vec::new());
-    // For each column, the number of entries kept once its latest was.
-    let mut latest = vec![0; columns];
     for row in starts.windows(2) {
-        let start = kept.len();
-        for (&j, &value) in indices[row[0]..row[1]].iter().zip(&values[row[0]..row[1]]) {
-            if latest[j as usize] > start {
-                sums[latest[j as usize] - 1] += value;
-            } else {
-                kept.push(j);
-                sums.push(value);
-                latest[j as usize] = kept.len();
-            }
+        let mut entries = Vec::from_iter(row[0]..row[1]);
+        entries.sort_by_key(|&k| indices[k]);
+        for same in entries.chunk_by(|&a, &b| indices[a] == indices[b]) {
+            kept.push(indices[same[0]]);
+            sums.push(same.iter().map(|&k| values[k]).sum());
         }
         new_starts.push(kept.len());
     }
-    Ok(Matrix::sparse(columns, new_starts, kept, sums)?)
+    Matrix::sparse(columns, new_starts, kept, sums)
 }

@@ -1,31 +1,34 @@
-//! Other layouts, rearranged row by row.
+//! Entries in another order, put row by row.
 
-use crate::convert::{Result, invalid};
-use normsgd::{Real, buffer, parallel};
+use normsgd::{Error, Real, Result, buffer, parallel};
 use std::ops::Range;
 
 /// Row starts, column indices and values.
 type Compressed<T> = (Vec<usize>, Vec<u32>, Vec<T>);
 
-/// From column by column.
-pub fn dense<T: Real>(values: &[T], rows: usize, columns: usize) -> Vec<T> {
-    // A tile reads long runs of a few columns, which the processor can foresee.
-    const WIDTH: usize = 16;
-    let height = ((1 << 18) / columns.max(1)).clamp(64, 1024);
+/// From a dense matrix that is stored column by column.
+pub fn dense<T: Real>(values: &[T], rows: usize) -> Vec<T> {
     let mut out = buffer::zeros(values.len());
-    parallel::map(out.chunks_mut(height * columns.max(1)).enumerate(), |(index, out)| {
-        for first in (0..columns).step_by(WIDTH) {
-            let tile = &values[first * rows + index * height..];
-            for (i, row) in out.chunks_exact_mut(columns).enumerate() {
-                let row = &mut row[first..columns.min(first + WIDTH)];
-                row.iter_mut().enumerate().for_each(|(j, out)| *out = tile[j * rows + i]);
-            }
-        }
-    });
+    interleave(&Vec::from_iter(values.chunks(rows.max(1))), &mut out);
     out
 }
 
-/// From CSC, whose `starts` have been checked.
+/// Writes the first value of each column, then the second of each, and so on.
+pub(crate) fn interleave<T: Real>(columns: &[&[T]], out: &mut [T]) {
+    // A tile reads long runs of a few columns, which the processor can foresee.
+    const WIDTH: usize = 16;
+    let width = columns.len().max(1);
+    let height = ((1 << 18) / width).clamp(64, 1024);
+    parallel::map(out.chunks_mut(height * width).enumerate(), |(index, out)| {
+        for (first, tile) in (0..).step_by(WIDTH).zip(columns.chunks(WIDTH)) {
+            for (i, row) in (index * height..).zip(out.chunks_exact_mut(width)) {
+                row[first..].iter_mut().zip(tile).for_each(|(out, column)| *out = column[i]);
+            }
+        }
+    });
+}
+
+/// From CSC. Its `starts` must rise from 0 to at most the number of entries.
 pub fn compressed<T: Real>(
     rows: usize,
     starts: &[usize],
@@ -50,8 +53,10 @@ pub fn coordinates<T: Real>(
     column_of: &[u32],
     values: &[T],
 ) -> Result<Compressed<T>> {
-    if row_of.len() != values.len() {
-        return invalid("a sparse matrix needs one row index per value");
+    if row_of.len() != values.len() || column_of.len() != values.len() {
+        return Err(Error::Invalid(
+            "a sparse matrix needs a row and a column for each value".into(),
+        ));
     }
     sort_by_row(rows, row_of, values, |entries| column_of[entries].iter().copied())
 }
@@ -77,7 +82,7 @@ fn sort_by_row<T: Real, Columns: Iterator<Item = u32>>(
         Some(counts)
     });
     let Some(counts) = counts.into_iter().collect::<Option<Vec<Vec<usize>>>>() else {
-        return invalid(format!("a row index lies outside the matrix's {rows} rows"));
+        return Err(Error::Invalid(format!("a row index lies outside the matrix's {rows} rows")));
     };
 
     let mut sorted = (buffer::zeros(len), buffer::zeros(len), buffer::zeros(len));

@@ -1,0 +1,84 @@
+//! Any kind of file under a known schema, a block of rows at a time.
+
+use crate::csv::{Csv, Expected};
+use crate::format::{Format, TextFormat};
+use crate::parquet::Parquet;
+use crate::{Block, Error, Features, Note, ReadOptions, Result, Schema, array, libsvm, table};
+use normsgd::Monitor;
+use std::path::Path;
+
+/// Reads `path` under a known schema, a block at a time. Column k of a block is the schema's
+/// feature `wanted[k]`; `wanted` must rise.
+///
+/// `work` may run on several blocks at once, and `finish` gets its results in the file's order.
+/// The targets are those in the data itself: [`ReadOptions::labels`] is not used.
+pub fn read_blocks<T>(
+    path: &Path,
+    (schema, wanted): (&Schema, &[u32]),
+    options: &ReadOptions,
+    monitor: &dyn Monitor,
+    work: impl Fn(Block) -> Result<T> + Sync,
+    mut finish: impl FnMut(T) -> Result<()> + Send,
+) -> Result<Vec<Note>> {
+    if !wanted.is_sorted_by(|a, b| a < b)
+        || wanted.last().is_some_and(|&last| last as usize >= schema.features.count())
+    {
+        return Err(normsgd::Error::Invalid(
+            "the wanted features must rise, and be in the schema".into(),
+        )
+        .into());
+    }
+    let (format, input) = Format::open(path, options)?;
+    // The file's own number for each wanted feature, and what was assumed to find it.
+    let from = |first: u64| wanted.iter().map(|&column| u64::from(column) + first).collect();
+    let (numbers, assumed): (Vec<u64>, _) = match (format, &schema.features) {
+        (Format::Text(TextFormat::Csv), features) => {
+            let source = Csv::open(input, options, &expected(features))?;
+            return table::read_blocks(source, (schema, wanted), monitor, work, finish);
+        }
+        (Format::Parquet, _) => {
+            let source = Parquet::open(input, options)?;
+            return table::read_blocks(source, (schema, wanted), monitor, work, finish);
+        }
+        (_, Features::Table(_)) => {
+            let message = "the model was fitted on a table, but this is not one; if it is CSV, give --format csv";
+            return Err(Error::invalid(&input.origin.path, message));
+        }
+        (Format::Text(_), Features::Positions(_)) => {
+            let first = options.first_id.unwrap_or(1).min(1);
+            (from(first), Some(first))
+        }
+        (_, Features::Positions(_)) => (from(0), None),
+        (format, Features::Ids(ids)) => {
+            let is_array = !matches!(format, Format::Text(_));
+            let first = if is_array { options.first_id.unwrap_or(1).min(ids.first) } else { 0 };
+            let numbers = wanted.iter().map(|&column| ids.of_columns[column as usize] - first);
+            (numbers.collect(), (is_array && ids.first > 0).then_some(first))
+        }
+    };
+    if let Format::Text(_) = format {
+        let ids = (&numbers[..], assumed.unwrap_or(0));
+        libsvm::read_blocks(input, ids, options.threads, monitor, work, finish)?;
+    } else {
+        let width =
+            if let Features::Positions(width) = schema.features { Some(width) } else { None };
+        let take = |block| finish(work(block)?);
+        array::read_blocks((input, format), (&numbers, width), schema, monitor, take)?;
+    }
+    let note = |first| {
+        format!("LIBSVM id {first} is taken as the array's first column; --first-id changes that")
+    };
+    Ok(Vec::from_iter(assumed.filter(|_| options.first_id.is_none()).map(note).map(Note::Warning)))
+}
+
+/// What a table for these features should look like.
+fn expected(features: &Features) -> Expected<'_> {
+    match features {
+        Features::Table(encoder) => {
+            let names =
+                encoder.columns.iter().filter(|_| encoder.named).map(|column| &*column.name);
+            Expected { names: names.collect(), width: encoder.columns.len() }
+        }
+        _ => Expected { names: Vec::new(), width: features.count() },
+    }
+}

@@ -1,0 +1,73 @@
+//! What the user says about a data file.
+
+use crate::table::{ColumnOptions, Decimal};
+use crate::{PerRow, TextFormat};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+/// How a data file is written. What is not given is worked out from the file.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The format of a text file.
+    pub format: Option<TextFormat>,
+    /// The text's encoding, such as `windows-1252`. By default UTF-8, or what a byte-order mark says.
+    pub encoding: Option<String>,
+    /// The byte between the cells of a CSV file.
+    pub separator: Option<u8>,
+    /// The decimal mark of a CSV file.
+    pub decimal: Option<Decimal>,
+    /// Whether a CSV file's first row names the columns.
+    pub header: Option<bool>,
+    /// Lines of a CSV file that are no part of the table, counted from 1.
+    pub skip_lines: Vec<RangeInclusive<u64>>,
+    /// A file with the targets, in place of any in the data. See [`PerRow::File`].
+    pub labels: Option<PathBuf>,
+    /// The LIBSVM id of an array's first column, when a model of one kind meets data of the other.
+    pub first_id: Option<u64>,
+    /// What the parts of the data are for. Only [`read`](crate::read) uses it.
+    pub training: TrainingOptions,
+    /// The bytes that the fit may use. Rows that need more are kept on disk, for
+    /// [`Dataset::partitions`](crate::Dataset::partitions). By default they all stay in memory.
+    pub memory: Option<usize>,
+    /// Threads to use. By default one per core. The result does not depend on it.
+    pub threads: Option<usize>,
+}
+
+impl ReadOptions {
+    pub(crate) fn skips(&self, line: u64) -> bool {
+        self.skip_lines.iter().any(|lines| lines.contains(&line))
+    }
+}
+
+/// What the parts of the training data are for.
+#[derive(Clone, Debug, Default)]
+pub struct TrainingOptions {
+    /// The target: a table's column, by default the last, or an array of a `.npz` file, by default `y`.
+    pub target: Option<String>,
+    /// The sample weights.
+    pub weights: Option<PerRow>,
+    /// The folds. Rows with the same value are held out together, and negative ones never are.
+    pub folds: Option<PerRow>,
+    /// Leave out a table's rows that have no target, where they would be refused.
+    pub drop_unlabelled: bool,
+    /// How to treat a table's other columns.
+    pub columns: ColumnOptions,
+}
+
+impl TrainingOptions {
+    /// The columns that the user names.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let columns = [&self.weights, &self.folds].into_iter().filter_map(|given| match given {
+            Some(PerRow::Column(name)) => Some(name),
+            _ => None,
+        });
+        let ColumnOptions { drop, categorical, numeric, .. } = &self.columns;
+        columns
+            .chain(&self.target)
+            .chain(drop)
+            .chain(categorical)
+            .chain(numeric)
+            .map(String::as_str)
+            .collect()
+    }
+}
