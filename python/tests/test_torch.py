@@ -262,6 +262,8 @@ def test_tensors_step_together_as_they_do_alone(make, name):
         torch.randn(SHAPE).double(),
         torch.randn(3, 2),
         torch.randn(0, 2),
+        torch.randn(30, 40),
+        torch.randn(3, 2),
     ]
     weights.append(torch.randn(4, 3, 2, 2).contiguous(memory_format=torch.channels_last))
     together, alone = ([parameter(w / 9, w.dtype) for w in weights] for _ in range(2))
@@ -276,6 +278,40 @@ def test_tensors_step_together_as_they_do_alone(make, name):
         assert all(torch.equal(*pair) for pair in resting)
     torch.testing.assert_close(together, alone)
     assert list(joint.structure().values()) == [s for o in singles for s in o.structure().values()]
+
+
+@pytest.mark.parametrize("name", sorted(PENALTIES.keys() - {"nuclear"}))
+def test_more_tensors_of_the_same_shapes_take_no_more_operations(name):
+    class Counting(torch.utils._python_dispatch.TorchDispatchMode):
+        count = 0
+
+        def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+            self.count += 1
+            return operation(*arguments, **(keywords or {}))
+
+    counts = []
+    for layers in 1, 20:
+        params = [parameter(torch.randn(shape)) for shape in layers * [SHAPE, (5, 3), (5,)]]
+        optimizer = NormAdam(params, **PENALTIES[name][0])
+        for p in params:
+            p.grad = torch.ones_like(p)
+        optimizer.step()
+        with Counting() as counting:
+            optimizer.step()
+        counts.append(counting.count)
+    assert 0 < counts[0] == counts[1]
+
+
+def test_a_state_keeps_its_z_when_the_weights_were_rounded_otherwise():
+    x = parameter(torch.randn(SHAPE))
+    optimizer = NormSGD([x], lr=0.3, prox_step=1, group=0.8)
+    descend(optimizer, x, torch.randn(SHAPE), 20)
+    z, optimizer.param_groups[0]["lr"] = optimizer.state[x]["z"].clone(), 0
+    assert 0 < optimizer.structure()[x].size < 4
+    with torch.no_grad():
+        x.mul_(1 + 3e-7)
+    optimizer.step()
+    assert torch.equal(optimizer.state[x]["z"], z)
 
 
 def test_param_groups_closures_and_vectors():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -26,19 +27,25 @@ def working_dtype(param: Tensor) -> torch.dtype:
 
 
 class Flat:
-    """One buffer, and a view of it for each shape."""
+    """One buffer, with a view for each shape and one that stacks each of the `runs` of them."""
 
-    def __init__(self, shapes: Sequence[Sequence[int]], dtype: torch.dtype, device: torch.device):
+    def __init__(
+        self, shapes: Sequence[Sequence[int]], runs: list[int], dtype: torch.dtype, device: Any
+    ):
         self.rows = [math.ceil(math.prod(shape) / ROW) for shape in shapes]
         self.whole = torch.zeros(sum(self.rows), ROW, dtype=dtype, device=device)
-        self.views = [
-            part.view(-1)[: math.prod(shape)].view(shape)
-            for part, shape in zip(self.whole.split(self.rows), shapes, strict=True)
-        ]
+        self.stacks: list[Tensor] = []
+        first, rest = 0, self.whole
+        for count in runs:
+            shape, rows = shapes[first], count * self.rows[first]
+            run = rest[:rows].view(count, -1)[:, : math.prod(shape)]
+            self.stacks.append(run.view(count, *shape))
+            first, rest = first + count, rest[rows:]
+        self.views = [stack[i] for stack in self.stacks for i in range(len(stack))]
 
 
 class Block:
-    """z, x = prox(z) and the structure of some parameters.
+    """z, x = prox(z) and the structure of some parameters. Neighbours of one shape share kernels.
 
     Their states hold all that lasts (`z`, `prox`, `changed`), so a block can be built anew at any
     time: after loading, or when a setting or a weight was changed from outside.
@@ -47,9 +54,10 @@ class Block:
     def __init__(self, params: list[Tensor], states: list[State], prox: Prox):
         self.params, self.states, self.prox = params, states, prox
         dtype, device = working_dtype(params[0]), params[0].device
-        self.z, self.x = (Flat([p.shape for p in params], dtype, device) for _ in range(2))
+        runs = [len(list(run)) for _, run in groupby(params, Tensor.size)]
+        self.z, self.x = (Flat([p.shape for p in params], runs, dtype, device) for _ in range(2))
         shapes = [prox.pattern_shape(p) for p in params]
-        self.pattern, self.previous = (Flat(shapes, torch.bool, device) for _ in range(2))
+        self.pattern, self.previous = (Flat(shapes, runs, torch.bool, device) for _ in range(2))
         self.changed = torch.zeros(len(self.pattern.whole), dtype=torch.int64, device=device)
         rows = self.changed.split(self.pattern.rows)
         for param, state, z, changed in zip(params, states, self.z.views, rows, strict=True):
@@ -95,8 +103,8 @@ class Block:
         if self.prox.separable:
             self.prox.write(self.z.whole, self.x.whole, self.pattern.whole)
         else:
-            for tensors in zip(self.z.views, self.x.views, self.pattern.views, strict=True):
-                self.prox.write(*tensors)
+            for stacks in zip(self.z.stacks, self.x.stacks, self.pattern.stacks, strict=True):
+                self.prox.write(*stacks)
 
 
 def _find_z(param: Tensor, state: State, prox: Prox) -> Tensor:
@@ -108,7 +116,10 @@ def _find_z(param: Tensor, state: State, prox: Prox) -> Tensor:
     x, _ = before(z)
     kept = x.to(param.dtype) == param
     if not before.separable:
-        kept = kept.all()
+        # Sums round otherwise in a stack, on another device or on more threads.
+        slack = 64 * torch.finfo(z.dtype).eps * z.abs().max()
+        slack = slack + torch.finfo(param.dtype).eps / 2 * x.abs()
+        kept = (kept | ((x - weights).abs() <= slack)).all()
     fresh = prox.lift(torch.where(kept, x, weights))
     # z − x lies in λ∂φ(x), so it scales with λφ. A large factor would magnify its rounding.
     factor = prox.multiple_of(before)

@@ -180,7 +180,7 @@ class NormOptimizer(Optimizer):
             return plan
         plan = Plan(proxes, [], [], [])
         alike = defaultdict(list)
-        for p in filter(Tensor.numel, group["params"]):
+        for p in sorted(filter(Tensor.numel, group["params"]), key=Tensor.size):
             prox = proxes[p.ndim < 2]
             if p.grad is None and not self.state.get(p):
                 plan.idle.append(p)

@@ -52,12 +52,13 @@ class Prox(NamedTuple):
         return tuple(x.shape)
 
     def write(self, z: Tensor, x: Tensor, pattern: Tensor) -> None:
-        """Writes prox(z) to `x` and its structure to `pattern`."""
+        """Writes prox(z) to `x` and its structure to `pattern`, for a stack of tensors each."""
         if self.nuclear:
-            u, s, vh = torch.linalg.svd(z.flatten(1), full_matrices=False)
-            s = (s - self.step * self.nuclear).clamp_(min=0)
-            torch.mm(u * s, vh, out=x.flatten(1))
-            pattern.copy_(s)
+            for matrix, out, live in zip(z.flatten(2), x.flatten(2), pattern, strict=True):
+                u, s, vh = torch.linalg.svd(matrix, full_matrices=False)
+                s = (s - self.step * self.nuclear).clamp_(min=0)
+                torch.mm(u * s, vh, out=out)
+                live.copy_(s)
             return
         if self.l1:
             z = torch.ops.aten.softshrink.out(z, self.step * self.l1, out=x)
@@ -76,7 +77,7 @@ class Prox(NamedTuple):
     def __call__(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """prox(z) and its structure."""
         x, pattern = z.new_empty(z.shape), z.new_zeros(self.pattern_shape(z), dtype=torch.bool)
-        self.write(z, x, pattern)
+        self.write(z[None], x[None], pattern[None])
         return x, pattern
 
     def lift(self, x: Tensor) -> Tensor:
@@ -84,7 +85,7 @@ class Prox(NamedTuple):
         x = x.clamp(self.lower, self.upper)
         v = self.l1 * x.sign()
         if self.group:
-            rms = self._group_rms(x)
+            rms = self._group_rms(x[None])[0]
             v += torch.where(rms > 0, self.group * x / rms, 0)
         if self.nuclear:
             u, s, vh = torch.linalg.svd(x.flatten(1), full_matrices=False)
@@ -101,8 +102,9 @@ class Prox(NamedTuple):
             return c * self.step / other.step
         return None
 
-    def _group_rms(self, x: Tensor) -> Tensor:
-        """‖x_g‖₂/√|g| for each slice along `group_dim`."""
-        across = [d for d in range(x.ndim) if d != self.group_dim % x.ndim]
-        norms: Tensor = torch.linalg.vector_norm(x, dim=across, keepdim=True)
-        return norms / math.sqrt(x.numel() // norms.numel())
+    def _group_rms(self, stack: Tensor) -> Tensor:
+        """‖x_g‖₂/√|g| for each slice along `group_dim` of each tensor x of the stack."""
+        ndim = stack.ndim - 1
+        across = [1 + d for d in range(ndim) if d != self.group_dim % ndim]
+        norms: Tensor = torch.linalg.vector_norm(stack, dim=across, keepdim=True)
+        return norms / math.sqrt(stack.numel() // norms.numel())
