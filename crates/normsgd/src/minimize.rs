@@ -5,10 +5,11 @@ use crate::error::{ensure, positive};
 use crate::method::Rule;
 use crate::objective::lipschitz;
 use crate::real::norm;
+use crate::simd::vectorized;
 use crate::trace::merit;
 use crate::{
     Measures, Method, Objective, Penalty, Real, Record, Result, Rng, Sampling, Schedule, Status,
-    Structure,
+    Structure, buffer,
 };
 use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
@@ -118,7 +119,9 @@ pub fn minimize_with<T: Real>(
         trace_every,
     })?;
 
-    let (z, mut x, g) = (start.to_vec(), start.to_vec(), vec![T::zero(); start.len()]);
+    let [mut z, mut x, g] = [start.len(); 3].map(buffer::zeros);
+    z.copy_from_slice(start);
+    x.copy_from_slice(start);
     if method == Method::NormSgd {
         penalty.prox(&z, prox_step, &mut x)?;
     }
@@ -143,9 +146,15 @@ struct Composite<T, F, P> {
 impl<T: Real, F: Objective<T>, P: Penalty<T>> Iterate for Composite<T, F, P> {
     fn step(&mut self, batch: &[u32], rng: &mut Rng, rule: impl Rule) -> Result<()> {
         self.f.gradient(&self.x, batch, rng, &mut self.g)?;
-        for ((z, &x), &g) in self.z.iter_mut().zip(&self.x).zip(&self.g) {
-            *z = rule.advance(*z, x, g);
-        }
+        let entries = self.z.iter_mut().zip(&self.x).zip(&self.g);
+        vectorized(
+            #[inline(always)]
+            move || {
+                for ((z, &x), &g) in entries {
+                    *z = rule.advance(*z, x, g);
+                }
+            },
+        );
         self.penalty.prox(&self.z, rule.prox_step(), &mut self.x)
     }
 
@@ -177,6 +186,6 @@ impl<T: Real, F: Objective<T>, P: Penalty<T>> Iterate for Composite<T, F, P> {
     }
 
     fn is_finite(&self) -> bool {
-        self.z.iter().all(|z| z.is_finite())
+        self.z.iter().fold(true, |all, z| all & z.is_finite())
     }
 }

@@ -5,31 +5,31 @@ use crate::{Real, Result};
 /// The box lowerⱼ ≤ xⱼ ≤ upperⱼ. Its prox clamps. Its structure is the set of active bounds.
 #[derive(Clone, Debug)]
 pub struct Bounds {
-    lower: PerEntry,
-    upper: PerEntry,
+    intervals: PerEntry<(f64, f64)>,
 }
 
 impl Bounds {
     /// The same bounds on each entry. Either may be infinite.
     pub fn new(lower: f64, upper: f64) -> Result<Self> {
         check_interval(lower, upper)?;
-        Ok(Self { lower: PerEntry::All(lower), upper: PerEntry::All(upper) })
+        Ok(Self { intervals: PerEntry::All((lower, upper)) })
     }
 
     /// Bounds for each entry.
     pub fn each(lower: Vec<f64>, upper: Vec<f64>) -> Result<Self> {
         ensure!(lower.len() == upper.len(), "there must be as many lower bounds as upper ones");
         lower.iter().zip(&upper).try_for_each(|(&lower, &upper)| check_interval(lower, upper))?;
-        Ok(Self { lower: PerEntry::Each(lower), upper: PerEntry::Each(upper) })
+        Ok(Self { intervals: PerEntry::Each(lower.into_iter().zip(upper).collect()) })
     }
 
     /// x ≥ 0
     pub fn nonnegative() -> Self {
-        Self { lower: PerEntry::All(0.0), upper: PerEntry::All(f64::INFINITY) }
+        Self { intervals: PerEntry::All((0.0, f64::INFINITY)) }
     }
 
     fn at<T: Real>(&self, j: usize) -> (T, T) {
-        (T::of(self.lower.at(j)), T::of(self.upper.at(j)))
+        let (lower, upper) = self.intervals.at(j);
+        (T::of(lower), T::of(upper))
     }
 }
 
@@ -48,21 +48,20 @@ impl<T: Real> Penalty<T> for Bounds {
     }
 
     fn prox(&mut self, z: &[T], _lambda: f64, x: &mut [T]) -> Result<()> {
-        for (j, (x, &z)) in x.iter_mut().zip(z).enumerate() {
-            let (lower, upper) = self.at(j);
-            *x = num_traits::clamp(z, lower, upper);
-        }
+        self.intervals
+            .map(z, x, |(lower, upper), z| num_traits::clamp(z, T::of(lower), T::of(upper)));
         Ok(())
     }
 
     fn structure(&self, x: &[T]) -> Structure {
-        Structure::of(x.iter().enumerate().flat_map(|(j, &x)| {
+        let at_upper = |j, &x: &T| {
             let (lower, upper) = self.at(j);
-            [x == lower, x == upper && lower != upper]
-        }))
+            (x == upper) & (lower != upper)
+        };
+        Structure::of(x, |j, &x| x == self.at(j).0).and(Structure::of(x, at_upper))
     }
 
     fn check(&self, len: usize) -> Result<()> {
-        self.lower.check("bounds", len)
+        self.intervals.check("bounds", len)
     }
 }

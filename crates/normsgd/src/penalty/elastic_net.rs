@@ -1,4 +1,4 @@
-use super::{Penalty, soft_threshold};
+use super::{Penalty, entrywise, soft_threshold};
 use crate::error::nonnegative;
 use crate::{Real, Result};
 
@@ -28,9 +28,8 @@ impl<T: Real> Penalty<T> for ElasticNet {
     }
 
     fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
-        for (x, &z) in x.iter_mut().zip(z) {
-            *x = Self::shrink(z, T::of(lambda * self.l1), T::of(lambda * self.l2));
-        }
+        let (l1, l2) = (T::of(lambda * self.l1), T::of(lambda * self.l2));
+        entrywise(z, x, move |_, z| Self::shrink(z, l1, l2));
         Ok(())
     }
 }

@@ -1,8 +1,8 @@
-use super::{Penalty, Structure, check_len, soft_threshold};
+use super::{Penalty, Structure, check_len, entrywise, soft_threshold};
 use crate::error::nonnegative;
-use crate::real::norm;
+use crate::simd::dot;
 use crate::{Real, Result};
-use std::collections::BTreeMap;
+use std::{collections::HashMap, ops::Range};
 
 /// φ(x) = ν₁‖x‖₁ + ν Σ_g √|g| ‖x_g‖₂: the group lasso or, with ν₁ > 0, the sparse group lasso.
 ///
@@ -10,8 +10,10 @@ use std::collections::BTreeMap;
 /// set of live groups or, with ν₁ > 0, the support.
 #[derive(Clone, Debug)]
 pub struct GroupLasso {
-    groups: Vec<Vec<usize>>,
-    nu: f64,
+    /// Each run of neighbouring entries in one group, and that group's number.
+    runs: Vec<(Range<usize>, usize)>,
+    /// ν√|g| for each group.
+    weights: Vec<f64>,
     l1: f64,
 }
 
@@ -23,12 +25,18 @@ impl GroupLasso {
 
     /// The sparse group lasso, with ν₁ = `l1`.
     pub fn sparse(labels: &[usize], nu: f64, l1: f64) -> Result<Self> {
-        let mut groups = BTreeMap::<usize, Vec<usize>>::new();
-        for (j, &label) in labels.iter().enumerate() {
-            groups.entry(label).or_default().push(j);
-        }
         let (nu, l1) = (nonnegative("the group weight", nu)?, nonnegative("the L1 weight", l1)?);
-        Ok(Self { groups: groups.into_values().collect(), nu, l1 })
+        let (mut numbers, mut sizes, mut runs, mut end) =
+            (HashMap::new(), Vec::new(), Vec::new(), 0);
+        for run in labels.chunk_by(|a, b| a == b) {
+            let group = *numbers.entry(run[0]).or_insert(sizes.len());
+            sizes.resize(numbers.len(), 0);
+            sizes[group] += run.len();
+            runs.push((end..end + run.len(), group));
+            end += run.len();
+        }
+        let weights = sizes.into_iter().map(|size| nu * (size as f64).sqrt()).collect();
+        Ok(Self { runs, weights, l1 })
     }
 
     /// The factor that shortens a vector of the given length by `by`.
@@ -37,23 +45,34 @@ impl GroupLasso {
         if length > by { 1.0 - by / length } else { 0.0 }
     }
 
-    fn weight(&self, group: &[usize]) -> f64 {
-        self.nu * (group.len() as f64).sqrt()
+    /// For each group, the sum of `term` over its runs of x.
+    #[inline(always)]
+    fn sums<T>(&self, x: &[T], term: impl Fn(&[T]) -> f64) -> Vec<f64> {
+        let mut sums = vec![0.0; self.weights.len()];
+        for (run, group) in &self.runs {
+            sums[*group] += term(&x[run.clone()]);
+        }
+        sums
     }
 }
 
 impl<T: Real> Penalty<T> for GroupLasso {
     fn value(&self, x: &[T]) -> f64 {
-        let groups = self.groups.iter().map(|g| self.weight(g) * norm(g.iter().map(|&j| x[j])));
+        let squares = self.sums(x, |run| dot(run, run).f64());
+        let groups = squares.iter().zip(&self.weights).map(|(sum, weight)| weight * sum.sqrt());
         groups.sum::<f64>() + self.l1 * x.iter().map(|x| x.f64().abs()).sum::<f64>()
     }
 
     fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
-        for group in &self.groups {
-            group.iter().for_each(|&j| x[j] = soft_threshold(z[j], T::of(lambda * self.l1)));
-            let factor =
-                Self::shortening(norm(group.iter().map(|&j| x[j])), lambda * self.weight(group));
-            group.iter().for_each(|&j| x[j] *= T::of(factor));
+        let by = T::of(lambda * self.l1);
+        entrywise(z, x, move |_, z| soft_threshold(z, by));
+        let mut factors = self.sums(x, |run| dot(run, run).f64());
+        for (factor, weight) in factors.iter_mut().zip(&self.weights) {
+            *factor = Self::shortening(factor.sqrt(), lambda * weight);
+        }
+        for (run, group) in &self.runs {
+            let factor = T::of(factors[*group]);
+            x[run.clone()].iter_mut().for_each(|x| *x *= factor);
         }
         Ok(())
     }
@@ -62,10 +81,10 @@ impl<T: Real> Penalty<T> for GroupLasso {
         if self.l1 > 0.0 {
             return Structure::support(x);
         }
-        Structure::of(self.groups.iter().map(|group| group.iter().any(|&j| !x[j].is_zero())))
+        Structure::support(&self.sums(x, |run| run.iter().map(|x| x.abs()).sum::<T>().f64()))
     }
 
     fn check(&self, len: usize) -> Result<()> {
-        check_len("groups", self.groups.iter().map(Vec::len).sum(), len)
+        check_len("groups", self.runs.last().map_or(0, |(run, _)| run.end), len)
     }
 }

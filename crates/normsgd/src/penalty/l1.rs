@@ -35,9 +35,7 @@ impl<T: Real> Penalty<T> for L1 {
     }
 
     fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
-        for (j, (x, &z)) in x.iter_mut().zip(z).enumerate() {
-            *x = soft_threshold(z, T::of(lambda * self.nu.at(j)));
-        }
+        self.nu.map(z, x, move |nu, z| soft_threshold(z, T::of(lambda * nu)));
         Ok(())
     }
 

@@ -28,6 +28,7 @@ impl<T: Real> Penalty<T> for L2Ball {
     }
 
     fn structure(&self, x: &[T]) -> Structure {
-        Structure::of([norm(x.iter().copied()) >= self.radius * (1.0 - slack::<T>(x.len()))])
+        let active = norm(x.iter().copied()) >= self.radius * (1.0 - slack::<T>(x.len()));
+        Structure::count(active.into())
     }
 }

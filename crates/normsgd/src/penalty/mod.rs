@@ -21,6 +21,7 @@ pub use nuclear::Nuclear;
 pub use simplex::Simplex;
 
 use crate::error::ensure;
+use crate::simd::vectorized;
 use crate::{Real, Result};
 
 /// A convex function with a cheap proximal map.
@@ -73,15 +74,27 @@ pub struct Structure {
 }
 
 impl Structure {
-    /// The set of the positions that are `true`.
-    pub fn of(members: impl IntoIterator<Item = bool>) -> Self {
-        let members = members.into_iter().enumerate().filter(|&(_, member)| member);
-        members.fold(Self::default(), |set, (i, _)| set.and(Self { size: 1, hash: i as u64 + 1 }))
+    /// The set of the `items` that are members, judged by their position and themselves.
+    pub fn of<A>(items: &[A], is_member: impl Fn(usize, &A) -> bool) -> Self {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut set = Self::default();
+                for (first, items) in (0..).step_by(64).zip(items.chunks(64)) {
+                    let mut bits = 0_u64;
+                    for (i, item) in items.iter().enumerate() {
+                        bits |= u64::from(is_member(first + i, item)) << i;
+                    }
+                    set = set.and(Self { size: bits.count_ones() as usize, hash: bits });
+                }
+                set
+            },
+        )
     }
 
     /// The set of the nonzeros of `x`.
     pub fn support<T: Real>(x: &[T]) -> Self {
-        Self::of(x.iter().map(|x| !x.is_zero()))
+        Self::of(x, |_, x| !x.is_zero())
     }
 
     /// A structure that is only a number, such as a rank.
@@ -91,9 +104,25 @@ impl Structure {
 
     /// This structure followed by another.
     pub fn and(self, other: Self) -> Self {
-        let hash = (self.hash.rotate_left(26) ^ other.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Self { size: self.size + other.size, hash }
+        let mix = |hash: u64| {
+            let product = u128::from(hash) * 0x9e37_79b9_7f4a_7c15;
+            product as u64 ^ (product >> 64) as u64
+        };
+        Self { size: self.size + other.size, hash: mix(mix(self.hash) ^ other.hash) }
     }
+}
+
+/// xⱼ ← map(j, zⱼ)
+#[inline(always)]
+fn entrywise<T: Real>(z: &[T], x: &mut [T], map: impl Fn(usize, T) -> T) {
+    vectorized(
+        #[inline(always)]
+        move || {
+            for (j, (x, &z)) in x.iter_mut().zip(z).enumerate() {
+                *x = map(j, z);
+            }
+        },
+    );
 }
 
 /// How far, relatively, rounding may leave a sum of `len` projected entries from its bound.
@@ -111,19 +140,31 @@ fn check_len(what: &str, expected: usize, len: usize) -> Result<()> {
     Ok(())
 }
 
-/// One number for all entries, or one each.
+/// One value for all entries, or one each.
 #[derive(Clone, Debug)]
-enum PerEntry {
-    All(f64),
-    Each(Vec<f64>),
+enum PerEntry<V = f64> {
+    All(V),
+    Each(Vec<V>),
 }
 
-impl PerEntry {
+impl<V: Copy> PerEntry<V> {
     #[inline(always)]
-    fn at(&self, i: usize) -> f64 {
+    fn at(&self, i: usize) -> V {
         match self {
             Self::All(value) => *value,
             Self::Each(values) => values[i],
+        }
+    }
+
+    /// xⱼ ← map(valueⱼ, zⱼ)
+    #[inline(always)]
+    fn map<T: Real>(&self, z: &[T], x: &mut [T], map: impl Fn(V, T) -> T) {
+        match *self {
+            Self::All(value) => entrywise(z, x, move |_, z| map(value, z)),
+            Self::Each(ref values) => {
+                let values = &values[..];
+                entrywise(z, x, move |j, z| map(values[j], z));
+            }
         }
     }
 

@@ -24,7 +24,12 @@ pub struct Nuclear {
     nu: f64,
     /// It holds the columns of the last prox, if their rank was low.
     subspace: Option<Subspace>,
+    /// The last prox and its singular values, which a trace asks for next.
+    last: (Vec<f64>, Vec<f64>),
 }
+
+/// A prox, and its singular values that are not 0.
+type Shrunk = (Mat<f64>, Vec<f64>);
 
 /// U, the singular values from the largest down, and V.
 fn decompose(x: MatRef<f64>) -> Option<(Mat<f64>, Vec<f64>, Mat<f64>)> {
@@ -51,6 +56,7 @@ impl Nuclear {
             columns,
             nu: nonnegative("the nuclear norm's weight", nu)?,
             subspace: None,
+            last: Default::default(),
         })
     }
 
@@ -60,19 +66,17 @@ impl Nuclear {
     }
 
     /// The singular values of `x`, but for those that its rounding to a relative `noise` could give.
-    fn singular_values(&self, x: MatRef<f64>, noise: f64) -> Option<Vec<f64>> {
-        let small = self.subspace.as_ref().and_then(|subspace| {
-            let small = product(subspace.basis().transpose(), x);
-            let outside = (x - product(subspace.basis(), small.as_ref())).norm_l2();
-            (outside <= noise * x.norm_l2()).then_some(small)
-        });
-        let (_, mut values, _) = decompose(small.as_ref().map_or(x, Mat::as_ref))?;
+    fn singular_values<T: Real>(&self, x: &[T], noise: f64) -> Option<Vec<f64>> {
+        let mut values = match x.iter().map(|x| x.f64()).eq(self.last.0.iter().copied()) {
+            true => self.last.1.clone(),
+            false => decompose(self.matrix(x).as_ref())?.1,
+        };
         values.truncate(values.iter().filter(|&&value| value > noise * values[0]).count());
         Some(values)
     }
 
     /// The prox by the power method, if it settles for less than a full SVD costs.
-    fn shrink_leading(&mut self, z: MatRef<f64>, threshold: f64) -> Option<Mat<f64>> {
+    fn shrink_leading(&mut self, z: MatRef<f64>, threshold: f64) -> Option<Shrunk> {
         let (subspace, short) = (self.subspace.as_mut()?, self.rows.min(self.columns));
         // Random directions, given a few steps, find a singular vector at right angles to the last ones.
         subspace.extend(Mat::zeros(0, 0).as_ref(), subspace.basis().ncols() + 2);
@@ -94,13 +98,14 @@ impl Nuclear {
                     ritz.vectors[(i, r)] * (1.0 - threshold / ritz.values[r])
                 });
                 let right = product(w.as_ref(), ritz.rotation.subcols(0, rank));
-                return Some(product(left.as_ref(), right.transpose()));
+                let values = ritz.values[..rank].iter().map(|s| s - threshold).collect();
+                return Some((product(left.as_ref(), right.transpose()), values));
             }
         }
         None
     }
 
-    fn shrink(&mut self, z: MatRef<f64>, threshold: f64) -> Result<Mat<f64>> {
+    fn shrink(&mut self, z: MatRef<f64>, threshold: f64) -> Result<Shrunk> {
         if let Some(x) = self.shrink_leading(z, threshold) {
             return Ok(x);
         }
@@ -110,14 +115,15 @@ impl Nuclear {
         let width = rank + 2;
         self.subspace =
             (NARROW * (width + 3) <= s.len()).then(|| Subspace::around(u.subcols(0, width)));
-        let left = Mat::from_fn(z.nrows(), rank, |i, r| u[(i, r)] * (s[r] - threshold));
-        Ok(product(left.as_ref(), v.subcols(0, rank).transpose()))
+        let values: Vec<f64> = s[..rank].iter().map(|s| s - threshold).collect();
+        let left = Mat::from_fn(z.nrows(), rank, |i, r| u[(i, r)] * values[r]);
+        Ok((product(left.as_ref(), v.subcols(0, rank).transpose()), values))
     }
 }
 
 impl<T: Real> Penalty<T> for Nuclear {
     fn value(&self, x: &[T]) -> f64 {
-        let values = self.singular_values(self.matrix(x).as_ref(), 16.0 * T::epsilon().f64());
+        let values = self.singular_values(x, 16.0 * T::epsilon().f64());
         values.map_or(f64::NAN, |values| self.nu * values.iter().sum::<f64>())
     }
 
@@ -126,18 +132,17 @@ impl<T: Real> Penalty<T> for Nuclear {
             x.copy_from_slice(z);
             return Ok(());
         }
-        let shrunk = self.shrink(self.matrix(z).as_ref(), lambda * self.nu)?;
+        let (shrunk, values) = self.shrink(self.matrix(z).as_ref(), lambda * self.nu)?;
         for (row, column) in x.chunks_exact_mut(self.columns).zip(shrunk.col_iter()) {
             row.iter_mut().zip(column.iter()).for_each(|(x, &value)| *x = T::of(value));
         }
+        self.last = (x.iter().map(|x| x.f64()).collect(), values);
         Ok(())
     }
 
     fn structure(&self, x: &[T]) -> Structure {
         let noise = slack::<T>(self.rows.max(self.columns));
-        Structure::count(
-            self.singular_values(self.matrix(x).as_ref(), noise).map_or(0, |values| values.len()),
-        )
+        Structure::count(self.singular_values(x, noise).map_or(0, |values| values.len()))
     }
 
     fn check(&self, len: usize) -> Result<()> {

@@ -90,7 +90,8 @@ fn proxes_and_structures_worked_by_hand() {
 
 #[test]
 fn structures_of_equal_size_differ() {
-    assert_ne!(Structure::support(&[1.0, 0.0]), Structure::support(&[0.0, 1.0]));
+    let only = |i| Structure::of(&[(); 200], |j, ()| j == i);
+    assert!((0..200).all(|i| only(i).size == 1 && (0..i).all(|j| only(i) != only(j))));
     let unit = Bounds::new(0.0, 1.0).unwrap();
     assert_ne!(unit.structure(&[0.0]), unit.structure(&[1.0]));
 }
