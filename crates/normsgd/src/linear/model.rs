@@ -1,9 +1,7 @@
 //! A fitted linear model.
 
-use super::matrix::Picks;
-use super::{Loss, Matrix, loss};
+use super::{Loss, loss};
 use crate::error::{Result, ensure};
-use crate::parallel;
 use serde::{Deserialize, Serialize};
 
 /// The nonzero weights and the intercepts of a linear model.
@@ -68,54 +66,5 @@ impl Model {
             }
         }
         dense
-    }
-
-    /// aᵀw + b for each row and output. Columns that `x` lacks count as 0.
-    ///
-    /// It uses threads when called inside [`parallel::with_threads`].
-    pub fn scores(&self, x: &Matrix) -> Result<Vec<f64>> {
-        self.check()?;
-        let (outputs, weights) = (self.outputs(), self.dense_weights(x.columns()));
-        let mut scores = vec![0.0; x.rows() * outputs];
-        let block = (x.rows() << 16).div_ceil(x.stored().max(1)).max(1);
-        parallel::map(scores.chunks_mut(block * outputs).enumerate(), |(index, scores)| {
-            let rows = Picks::range(index * block, scores.len() / outputs);
-            x.multiply(rows, &weights, outputs, scores);
-            scores.iter_mut().zip(self.intercept.iter().cycle()).for_each(|(score, b)| *score += b);
-        });
-        ensure!(
-            scores.iter().all(|score| score.is_finite()),
-            "the data contains NaN, infinity or values too large to score"
-        );
-        Ok(scores)
-    }
-
-    /// The label or the expected target of each row.
-    pub fn predict(&self, x: &Matrix) -> Result<Vec<f64>> {
-        let scores = self.scores(x)?;
-        let predict = |scores: &[f64]| match *scores {
-            [score] if self.classes.is_empty() => self.loss.mean(score),
-            [score] => self.classes[usize::from(score > 0.0)],
-            _ => {
-                self.classes[(0..scores.len())
-                    .fold(0, |best, k| if scores[k] > scores[best] { k } else { best })]
-            }
-        };
-        Ok(scores.chunks(self.outputs()).map(predict).collect())
-    }
-
-    /// For each row in turn, the probability of each class. Only the logistic loss gives them.
-    pub fn probabilities(&self, x: &Matrix) -> Result<Vec<f64>> {
-        ensure!(
-            self.loss == Loss::Logistic,
-            "only the logistic loss gives probabilities; this model has the {} loss",
-            self.loss
-        );
-        let mut scores = self.scores(x)?;
-        if self.outputs() == 1 {
-            scores = scores.into_iter().flat_map(|score| [0.0, score]).collect();
-        }
-        loss::softmax(&mut scores, self.classes.len());
-        Ok(scores)
     }
 }

@@ -9,6 +9,7 @@ mod squared;
 mod squared_hinge;
 mod tanh;
 
+pub(super) use math::exp;
 pub(super) use softmax::softmax;
 
 use crate::simd::{dot, vectorized};
