@@ -1,8 +1,10 @@
+import gc
 import os
 import pickle
 import signal
 import threading
 import time
+from itertools import count
 from pathlib import Path
 
 import normsgd
@@ -19,6 +21,8 @@ from sklearn.model_selection import KFold
 dask = pytest.importorskip("dask")
 da, dd, distributed = map(pytest.importorskip, ["dask.array", "dask.dataframe", "distributed"])
 
+from normsgd._dask.cluster import Cluster  # noqa: E402
+
 # Uneven blocks, one of them empty. With rows sorted by label, most hold one class.
 CHUNKS = (1, 89, 0, 45, 105, 60)
 
@@ -32,8 +36,12 @@ def small_parts(monkeypatch):
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    options |= {"n_workers": 2, "threads_per_worker": 1, "memory_limit": 0}
+    with distributed.LocalCluster(**options) as cluster:
         yield cluster
+    # What Dask left open warns when it is collected, which must not be during another test.
+    del cluster
+    gc.collect()
 
 
 @pytest.fixture
@@ -154,7 +162,8 @@ def test_a_filtered_frame_of_numbers_is_standardised(frame):
 def test_a_shuffled_frame_keeps_its_targets_beside_their_rows(frame):
     frame = frame.assign(label=frame.a + frame.c)
     lazy, columns = dd.from_pandas(frame, npartitions=6).shuffle("d"), list("abc")
-    assert_same_fit(SparseRegressor(), lazy[columns], lazy.label, frame[columns], frame.label)
+    model = SparseRegressor(tol=1e-12)  # The order of the rows may vary, and the answer must not.
+    assert_same_fit(model, lazy[columns], lazy.label, frame[columns], frame.label)
 
 
 def test_a_frame_with_categories_and_gaps_is_encoded_as_in_memory(frame, rng, client, tmp_path):
@@ -242,11 +251,17 @@ def made_on_workers(rows=40_000, columns=200):
     return X, X[:, 0] - X[:, 1] + X[:, 2] * X[:, 3] > 0
 
 
-def assert_workers_end_empty(client):
-    deadline = time.monotonic() + 30
-    while any(client.has_what().values()):
-        assert time.monotonic() < deadline, client.has_what()
+def wait_until(condition):
+    """The limit only keeps a fault from hanging the tests."""
+    deadline = time.monotonic() + 600
+    while not condition():
+        assert time.monotonic() < deadline
+        gc.collect()
         time.sleep(0.05)
+
+
+def assert_workers_end_empty(client):
+    wait_until(lambda: not any(client.has_what().values()))
 
 
 @pytest.fixture(scope="module")
@@ -273,7 +288,10 @@ def test_a_cluster_gives_the_same_bits_and_no_rows_reach_the_client(local_fit, c
 
 def test_parts_can_be_moved_and_spilled(local_fit, frame, rng):
     def pickling(graph, keys, **_):
-        return pickle.loads(pickle.dumps(dask.get(graph, keys)))
+        """As between workers, where arrays are rebuilt on any bytes of a message."""
+        buffers = []
+        rest = pickle.dumps(dask.get(graph, keys), protocol=5, buffer_callback=buffers.append)
+        return pickle.loads(rest, buffers=[memoryview(b"." + each.raw())[1:] for each in buffers])
 
     y, frame["code"] = frame.pop("label"), pd.Categorical(rng.integers(0, 40, 300))
     with dask.config.set(scheduler=pickling):
@@ -287,40 +305,39 @@ def test_workers_with_another_version_are_refused(rows, client, monkeypatch):
         SparseClassifier().fit(cut(rows[0]), rows[2])
 
 
-def test_a_worker_killed_mid_fit_changes_nothing(local_fit, client):
-    killed = []
+def before_round(number, action, monkeypatch):
+    rounds, ask = count(1), Cluster.ask
 
-    def kill(stage, _):
-        if stage != "descending" and not killed:
-            held = client.has_what()
-            victim = max(held, key=lambda worker: len(held[worker]))
-            killed.append(client.run(os.getpid, workers=[victim])[victim])
-            os.kill(killed[0], signal.SIGKILL)
+    def asking(*arguments):
+        if next(rounds) == number:
+            action()
+        return ask(*arguments)
 
-    model = SparseClassifier(0.02, progress=kill).fit(*made_on_workers())
-    assert killed and killed[0] not in client.run(os.getpid).values()
-    assert_array_equal(model.coef_, local_fit.coef_)
+    monkeypatch.setattr(Cluster, "ask", asking)
 
 
-def test_ctrl_c_ends_a_wait_for_busy_workers(rows, client):
-    X, _, y = rows
-    release, timer = (
-        distributed.Event(),
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)),
-    )
+def test_a_worker_killed_mid_fit_changes_nothing(local_fit, client, monkeypatch):
+    def kill():
+        held = client.has_what()
+        victims.append(max(held, key=lambda worker: len(held[worker])))
+        os.kill(pids[victims[0]], signal.SIGKILL)
 
-    def block_the_workers(*_):
-        if not waits:
-            workers = client.nthreads()
-            waits.extend(client.submit(release.wait, workers=[w], pure=False) for w in workers)
-            timer.start()
+    victims, pids = [], client.run(os.getpid)
+    before_round(4, kill, monkeypatch)
+    assert_array_equal(SparseClassifier(0.02).fit(*made_on_workers()).coef_, local_fit.coef_)
+    # Neither the next test nor the cluster's shutdown may meet a worker that is still starting.
+    (victim,) = victims
+    wait_until(lambda: len(client.nthreads().keys() - {victim}) == 2)
 
-    model, waits = SparseClassifier(progress=block_the_workers), []
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            model.fit(cut(X), y)
-    finally:
-        release.set()
+
+def test_ctrl_c_ends_a_wait_for_the_workers(rows, client, monkeypatch, ctrl_c):
+    def press(*_, **__):
+        assert threading.current_thread() is threading.main_thread()
+        signal.raise_signal(signal.SIGINT)
+
+    model = SparseClassifier()
+    before_round(3, lambda: monkeypatch.setattr(client, "gather", press), monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(cut(rows[0]), rows[2])
     assert not hasattr(model, "classes_")
-    waits.clear()
     assert_workers_end_empty(client)

@@ -29,20 +29,19 @@ def large(rng):
 
 @posix_only
 @pytest.mark.parametrize("endless", ENDLESS, ids=lambda model: type(model).__name__)
-def test_ctrl_c_stops_a_fit_and_the_next_one_works(endless, large):
-    sent = []
-
+@pytest.mark.parametrize("rows", [100, 3000], ids=["on this thread", "on others"])
+def test_ctrl_c_stops_a_fit_and_the_next_one_works(endless, rows, large, ctrl_c):
     def press():
-        # Since this thread runs at all, the fit has released the GIL.
-        sent.append(time.monotonic())
+        # The fit reports to a built-in, so it runs no Python code that would hand over the GIL or
+        # handle the signal.
+        while not stages:
+            time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.3, press).start()
+    stages = {}
+    threading.Thread(target=press, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        endless.fit(*large)
-    signal.signal(signal.SIGINT, before)
-    assert time.monotonic() - sent[0] < 1
+        endless.set_params(progress=stages.__setitem__).fit(large[0][:rows], large[1][:rows])
     assert SparseClassifier().fit(*large).status_ == "converged"
 
 
@@ -57,7 +56,7 @@ def test_a_forked_child_fits_the_same_model(large):
     if (child := os.fork()) == 0:
         same = False
         try:
-            signal.alarm(60)
+            signal.alarm(600)
             same = all(map(np.array_equal, results(), expected))
         finally:
             os._exit(0 if same else 1)

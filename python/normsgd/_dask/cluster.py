@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import dask
 
 from .. import _arrays, _normsgd
-from .._convert import Array
+from .._convert import Array, aligned
 from .blocks import reduced, shared, tasks
 
 # What a round costs beyond the arithmetic, and what each part adds. They steer the solver, so
@@ -30,7 +30,11 @@ class Part:
     def __init__(
         self, x: _arrays.Matrix | _normsgd.Encoded, y: Array, weights: Array | None
     ) -> None:
-        self.x, self.y, self.weights = x, y, weights
+        # Arrays that come from another worker may lie at any address.
+        if isinstance(x, _arrays.Matrix):
+            indices = x.indices and (aligned(x.indices[0]), aligned(x.indices[1]))
+            x = x._replace(values=aligned(x.values), indices=indices)
+        self.x, self.y, self.weights = x, aligned(y), None if weights is None else aligned(weights)
         self.stored, self.value_bytes, self._index_bytes = _normsgd.measure(x)
 
     def __sizeof__(self) -> int:
