@@ -1,64 +1,131 @@
-"""What a call through Python costs.
+"""The estimators' calls beside scikit-learn 1.10's, on generated data. It also needs pandas."""
 
-bench/python_calls.py small FILE: a fit and a one-row predict, beside scikit-learn 1.10.
-bench/python_calls.py layouts FILE: the time to arrange each layout, beside that of a fit.
-FILE is a LIBSVM file with two classes.
-"""
-
-import contextlib
+import argparse
 import sys
-import timeit
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from normsgd import SparseClassifier, read_libsvm
-from sklearn.linear_model import LogisticRegression
+import scipy.sparse as sp
+from normsgd import SparseClassifier
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+
+from report import Ratio, Row, duration, print_table
+from timing import Timing, command, timed
+
+FORMS: dict[str, Callable[[Any], Any]] = {
+    "C order": np.ascontiguousarray,
+    "Fortran order": np.asfortranarray,
+    "pandas": lambda x: pd.DataFrame(x).add_prefix("x"),
+    "CSR": sp.csr_array,
+    "CSC": sp.csc_array,
+}
 
 
-def milliseconds(job: Callable[[], object], repeats: int) -> str:
-    return f"{1000 * min(timeit.repeat(job, number=1, repeat=repeats)):.4g} ms"
+def generate(rows: int, columns: int, per_row: int = 0, classes: int = 2) -> tuple[Any, Any]:
+    """Rows, sparse if `per_row` is given, and classes that depend on a tenth of the columns."""
+    rng = np.random.default_rng(0)
+    if per_row:
+        places = np.sort(columns ** rng.random((rows, per_row)) - 1).astype(np.int32)
+        starts = np.arange(0, places.size + 1, per_row, dtype=np.int32)
+        x = sp.csr_array((rng.random(places.size), places.ravel(), starts), (rows, columns))
+        x.sum_duplicates()
+    else:
+        x = rng.standard_normal((rows, columns))
+    weights = rng.standard_normal((columns, classes)) * (np.arange(columns) % 10 == 0)[:, None]
+    return x, np.argmax(x @ weights + rng.gumbel(size=(rows, classes)), axis=1)
 
 
-def small(x: Any, y: Any) -> None:
-    frame = pd.DataFrame(x.toarray()).add_prefix("x")
+def best(job: Callable[..., object], *arguments: object) -> Timing[bool]:
+    return timed(partial(job, *arguments), lambda _: True, cap=60)
+
+
+def compared(name: str, ours: Timing[bool], *theirs: Timing[bool]) -> Row:
+    fastest = min(theirs, key=lambda timing: timing.seconds)
+    return [name, duration(ours), duration(fastest), Ratio.of(fastest, ours)]
+
+
+def describe(x: Any, form: str) -> str:
+    return f"{x.shape[0]:,} × {x.shape[1]:,}, {form}"
+
+
+def small_fits() -> Iterator[Row]:
+    x, y = generate(270, 13)
     ours = SparseClassifier(standardize=False)
     alpha = ours.fit(x, y).alpha_ * len(y)
-    models = {"normsgd": ours} | {
-        solver: LogisticRegression(alpha=alpha, l1_ratio=1, solver=solver)
-        for solver in ("liblinear", "newton-cd", "newton-cd-gram")
-    }
-    for layout, data in {"CSR": x, "array": x.toarray(), "pandas": frame}.items():
-        for name, model in models.items():
-            fit = milliseconds(partial(model.fit, data, y), 50)
-            predict = milliseconds(partial(model.predict, data[:1]), 200)
-            print(f"{layout:7}{name:15}fit {fit:10}predict {predict}")
+    solvers = "liblinear", "newton-cd", "newton-cd-gram"
+    peers = [LogisticRegression(alpha=alpha, l1_ratio=1, solver=solver) for solver in solvers]
+    for form in "C order", "CSR", "pandas":
+        given = FORMS[form](x)
+        yield compared(describe(x, form), *(best(each.fit, given, y) for each in [ours, *peers]))
 
 
-def layouts(x: Any, y: Any) -> None:
-    def arrange(data: Any) -> None:
-        # The targets are counted once the matrix is ready, so this stops just short of the fit.
-        with contextlib.suppress(ValueError):
-            SparseClassifier().fit(data, [0, 1])
+def predictions() -> Iterator[Row]:
+    dense, sparse = ["C order", "pandas"], ["CSR", "CSC"]
+    for shape, forms in [
+        ((400_000, 100), dense),
+        ((2_000_000, 10), dense),
+        ((100_000, 100, 0, 10), dense),
+        ((400_000, 1 << 20, 30), sparse),
+    ]:
+        x, y = generate(*shape)
+        for form in forms:
+            given = FORMS[form](x)
+            ours, theirs = SparseClassifier().fit(given[:5000], y[:5000]), LogisticRegression()
+            vars(theirs).update((k, v) for k, v in vars(ours).items() if k.endswith("_"))
+            for rows in [given[:1], given] if shape[0] == 400_000 else [given]:
+                for method in "predict", "predict_proba":
+                    name = f"`{method}`, {describe(rows, form)}, {len(ours.classes_)} classes"
+                    yield compared(name, *(best(getattr(m, method), rows) for m in (ours, theirs)))
 
-    if x.nnz > 0.5 * x.shape[0] * x.shape[1]:
-        x = x.toarray()
-        forms = {"C order": x, "Fortran order": np.asfortranarray(x)}
-    else:
-        wide = x.copy()
-        wide.indices, wide.indptr = x.indices.astype(np.int64), x.indptr.astype(np.int64)
-        forms = {"CSR": x, "CSR, 64-bit indices": wide, "CSC": x.tocsc(), "COO": x.tocoo()}
-    print(f"{'the whole fit':22}{milliseconds(partial(SparseClassifier().fit, x, y), 2)}")
-    for name, data in forms.items():
-        print(f"{name:22}{milliseconds(partial(arrange, data), 3)}")
 
+def batches() -> Iterator[Row]:
+    def learn(model: Any, parts: list[Any]) -> None:
+        model = clone(model)
+        for x, y in parts:
+            model.partial_fit(x, y, [0, 1])
+
+    ours = SparseClassifier(1e-4)
+    theirs = SGDClassifier("log_loss", penalty="l1", alpha=1e-4)
+    for rows, *shape in (32, 20), (10_000, 100), (1000, 1 << 18, 30), (50_000, 1 << 18, 30):
+        x, y = generate(20 * rows, *shape)
+        parts = [(x[i : i + rows], y[i : i + rows]) for i in range(0, len(y), rows)]
+        name = f"20 batches of {describe(parts[0][0], 'CSR' if sp.issparse(x) else 'C order')}"
+        yield compared(name, best(learn, ours, parts), best(learn, theirs, parts))
+
+
+def layouts() -> Iterator[Row]:
+    for shape, by_columns in ((200_000, 200), "Fortran order"), ((400_000, 1 << 18, 30), "CSC"):
+        x, y = generate(*shape)
+        fits = [best(SparseClassifier().fit, given, y) for given in (FORMS[by_columns](x), x)]
+        yield compared(describe(x, by_columns), *fits)
+
+
+def imports() -> Iterator[Row]:
+    for ours, theirs in [
+        ("import normsgd", "import sklearn"),
+        ("from normsgd import SparseClassifier", "from sklearn.linear_model import SGDClassifier"),
+    ]:
+        times = (best(command, sys.executable, "-c", line) for line in (ours, theirs))
+        yield compared(f"`{ours}`", *times)
+
+
+SUITES = {
+    "small": (small_fits, "A small fit", "scikit-learn's fastest L1 solver"),
+    "predict": (predictions, "Predictions", "`LogisticRegression`"),
+    "batches": (batches, "`partial_fit`", "`SGDClassifier`"),
+    "layouts": (layouts, "A fit on columns", "The same fit on rows"),
+    "imports": (imports, "A process that imports", "scikit-learn"),
+}
 
 if __name__ == "__main__":
-    suites = {"small": small, "layouts": layouts}
-    if len(sys.argv) != 3 or sys.argv[1] not in suites:
-        sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
     warnings.simplefilter("ignore")
-    suites[sys.argv[1]](*read_libsvm(sys.argv[2]))
+    for suite in parser.parse_args().suites or SUITES:
+        rows, title, peer = SUITES[suite]
+        print_table(title, ["Call", "normsgd", peer, "Speed-up"], rows())

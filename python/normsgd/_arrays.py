@@ -1,5 +1,6 @@
 """Data matrices: checked as scikit-learn's users expect, with no pass over their values."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from ._convert import Array, vector
+from ._frames import is_frame
+
+# Up to this many cells, even a frame of objects is converted before scikit-learn has checked it.
+SMALL_FRAME = 10_000
 
 
 class Matrix(NamedTuple):
@@ -20,13 +25,19 @@ class Matrix(NamedTuple):
 
 def dense(X: Any, estimator: object) -> Array:
     """X as an aligned, contiguous 2-D array of numbers, in either order."""
-    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
+    if is_frame(X) and math.prod(X.shape) <= SMALL_FRAME and _is_plain(array := X.to_numpy()):
+        X = array
+    elif not _is_plain(X):
         if np.ma.is_masked(X):
             X = X.astype(_float_type(X)).filled(np.nan)
         X = check_array(X, ensure_all_finite=False, estimator=estimator, input_name="X")
         if X.dtype.kind not in "biufO":
             raise ValueError(f"X must hold numbers, not {X.dtype}")
     return X if X.flags.forc and X.flags.aligned else X.copy()
+
+
+def _is_plain(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
 
 
 def floats(values: Array) -> Array:
@@ -51,7 +62,8 @@ def flatten(X: Any, estimator: object) -> Matrix:
 
 
 def _float_type(values: Array) -> type:
-    return np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+    narrow = values.itemsize <= 4 and np.can_cast(values.dtype, np.float32)
+    return np.float32 if narrow else np.float64
 
 
 def _indices(indices: Array) -> Array:

@@ -1,6 +1,7 @@
 """Sparse classification."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from ._convert import Array, Reporter, vector
+from ._convert import Array, vector
 from ._dask import is_dask, lazy, score
-from ._linear import DEFAULT, LinearModel
-from ._linear_docs import documented
+from ._keywords import DEFAULT, documented
+from ._linear import LinearModel
 
 
 def _is_logistic(model: "SparseClassifier") -> bool:
@@ -21,6 +22,7 @@ def _is_logistic(model: "SparseClassifier") -> bool:
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class SparseClassifier(ClassifierMixin, LinearModel):
     """A sparse linear classifier that needs no tuning and certifies its answer.
 
@@ -51,77 +53,10 @@ class SparseClassifier(ClassifierMixin, LinearModel):
     [[0.125, 0.875]]
     """
 
-    _classifies = True
-    classes_: Array
+    _: KW_ONLY
+    class_weight: Mapping[Any, float] | str | None = DEFAULT.class_weight
 
-    def __init__(
-        self,
-        alpha: float | str = DEFAULT.alpha,
-        *,
-        loss: str = DEFAULT.loss,
-        class_weight: Mapping[Any, float] | str | None = DEFAULT.class_weight,
-        l1_ratio: float = DEFAULT.l1_ratio,
-        groups: ArrayLike | None = DEFAULT.groups,
-        group_l1: float = DEFAULT.group_l1,
-        penalty_weights: ArrayLike | None = DEFAULT.penalty_weights,
-        positive: bool = DEFAULT.positive,
-        intercept: bool = DEFAULT.intercept,
-        standardize: bool | ArrayLike | None = None,
-        drop: Sequence[Any] | None = None,
-        categorical: Sequence[Any] | None = None,
-        numeric: Sequence[Any] | None = None,
-        missing: Sequence[Any] | None = None,
-        keep_case: bool = False,
-        method: str = DEFAULT.method,
-        plain: bool = DEFAULT.plain,
-        schedule: tuple[float, float, float] | None = DEFAULT.schedule,
-        step: float | None = DEFAULT.step,
-        prox_step: float | None = DEFAULT.prox_step,
-        epochs: float | None = DEFAULT.epochs,
-        batch: int | None = DEFAULT.batch,
-        tol: float = DEFAULT.tol,
-        seed: int = DEFAULT.seed,
-        threads: int | None = DEFAULT.threads,
-        trace: bool = DEFAULT.trace,
-        path: bool = DEFAULT.path,
-        path_length: int = DEFAULT.path_length,
-        alphas: ArrayLike | None = DEFAULT.alphas,
-        folds: Any = DEFAULT.folds,
-        warm_start: bool = False,
-        progress: bool | Reporter = False,
-    ) -> None:
-        self.alpha = alpha
-        self.loss = loss
-        self.class_weight = class_weight
-        self.l1_ratio = l1_ratio
-        self.groups = groups
-        self.group_l1 = group_l1
-        self.penalty_weights = penalty_weights
-        self.positive = positive
-        self.intercept = intercept
-        self.standardize = standardize
-        self.drop = drop
-        self.categorical = categorical
-        self.numeric = numeric
-        self.missing = missing
-        self.keep_case = keep_case
-        self.method = method
-        self.plain = plain
-        self.schedule = schedule
-        self.step = step
-        self.prox_step = prox_step
-        self.epochs = epochs
-        self.batch = batch
-        self.tol = tol
-        self.seed = seed
-        self.threads = threads
-        self.trace = trace
-        self.path = path
-        self.path_length = path_length
-        self.alphas = alphas
-        self.folds = folds
-        self.warm_start = warm_start
-        self.progress = progress
+    _classifies = True
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -167,7 +102,9 @@ class SparseClassifier(ClassifierMixin, LinearModel):
     def predict(self, X: Any) -> Array:
         """The most likely class of each row."""
         codes = self._apply("predictions", X).ravel()
-        return self.classes_[self._class_codes().searchsorted(codes)]
+        if _are_exact_floats(self.classes_):
+            return codes.astype(self.classes_.dtype, copy=False)
+        return self.classes_.take(codes.astype(np.intp))
 
     @available_if(_is_logistic)
     @lazy
@@ -195,7 +132,7 @@ class SparseClassifier(ClassifierMixin, LinearModel):
             )
         if reset:
             self.classes_ = classes
-        elif unknown := set(classes.tolist()) - set(self.classes_.tolist()):
+        elif unknown := set(classes.tolist()).difference(self.classes_.tolist()):
             raise ValueError(f"the label {unknown.pop()!r} is not among the model's classes")
         if _are_exact_floats(self.classes_):
             return vector(y)
@@ -254,11 +191,13 @@ def _classes_of(y: Array) -> Array:
         return np.array(sorted(labels), object)
     # Two classes, the usual case, need no sorting of y.
     others = y != y[0]
-    pair = y[[0, others.argmax()]]
-    classes = np.unique(y if np.any(others & (y != pair[1])) else pair)
-    if y.dtype.kind == "f":
+    classes = y.take((0, others.argmax()))
+    if np.count_nonzero(others) == np.count_nonzero(y == classes[1]):
+        classes.sort()
+    else:
+        classes = np.unique(y)
+    if y.dtype.kind == "f" and not all(label % 1 == 0 for label in classes.tolist()):
         if not np.isfinite(classes).all():
             raise ValueError("Input y contains NaN or infinity")
-        if np.any(classes % 1):
-            raise ValueError("Unknown label type: continuous. For amounts, use SparseRegressor")
+        raise ValueError("Unknown label type: continuous. For amounts, use SparseRegressor")
     return classes

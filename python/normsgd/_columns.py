@@ -8,12 +8,11 @@ from sklearn.base import BaseEstimator
 
 from . import _arrays, _frames, _normsgd
 from ._convert import Array
+from ._keywords import Keywords
 
 
-class ColumnReader(BaseEstimator):
+class ColumnReader(BaseEstimator, Keywords):
     """Turns X into a matrix: as it is, or through the table encoder."""
-
-    threads: int | None
 
     n_features_in_: int
     feature_names_in_: Array
@@ -41,10 +40,9 @@ class ColumnReader(BaseEstimator):
         if reset:
             self._encoding = None
             self.__dict__.pop("feature_ids_", None)
-            options = {name: getattr(self, name) for name in _frames.OPTIONS}
-            if _frames.needs_encoder(X, options):
+            if _frames.needs_encoder(X, self):
                 _frames.check_columns(self, X, reset=True)
-                self._encoding, encoded = _frames.Encoding.fit(X, options, self.threads)
+                self._encoding, encoded = _frames.Encoding.fit(X, self)
                 return encoded
         if self._encoding is not None:
             return self._encoding.transform(X, self.threads)

@@ -1,7 +1,9 @@
 """Values on their way to and from the compiled library."""
 
+import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +16,10 @@ Reporter: TypeAlias = Callable[[str, float], object]
 
 def vector(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     """The entries in row-major order, copied only if Rust cannot borrow them."""
-    array = np.asarray(values, dtype).ravel()
+    return aligned(np.asarray(values, dtype).ravel())
+
+
+def aligned(array: Array) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
@@ -39,7 +44,9 @@ def keywords(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def table(records: Sequence[Mapping[str, Any]]) -> Table:
     """Records as one array per field. A gap is NaN, and a field that is all gaps is left out."""
-    columns = {name: [record[name] for record in records] for name in (records or [{}])[0]}
+    if not records:
+        return {}
+    columns = {name: [record[name] for record in records] for name in records[0]}
     return {
         name: np.array([np.nan if value is None else value for value in values])
         for name, values in columns.items()
@@ -47,12 +54,21 @@ def table(records: Sequence[Mapping[str, Any]]) -> Table:
     }
 
 
-@contextmanager
-def reporter(progress: bool | Reporter) -> Iterator[Reporter | None]:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warns at the line that called into this package."""
+    level = 1
+    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("normsgd."):
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def reporter(progress: bool | Reporter) -> AbstractContextManager[Reporter | None]:
     """The function that hears of a job's progress: none, the user's own or that of a bar."""
-    if callable(progress) or not progress:
-        yield progress or None
-        return
+    return nullcontext(progress) if callable(progress) else _bar() if progress else nullcontext()
+
+
+@contextmanager
+def _bar() -> Iterator[Reporter]:
     from tqdm.auto import tqdm
 
     with tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}", leave=False, miniters=0) as bar:

@@ -1,9 +1,9 @@
 """pandas and polars frames, through the command line's table encoder."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from . import _normsgd
-from ._convert import Array, vector
+from ._convert import Array, vector, warn
 
-OPTIONS = ("drop", "categorical", "numeric", "missing", "keep_case")
+ROLES = ("drop", "categorical", "numeric")
+OPTIONS = (*ROLES, "missing", "keep_case")
 
 
 def is_frame(X: Any) -> bool:
@@ -22,29 +23,29 @@ def is_frame(X: Any) -> bool:
 
 def check_columns(estimator: Any, X: Any, reset: bool) -> None:
     """Keeps the number and the names of X's columns, or holds X to those that were kept."""
-    if _library(X) != "polars":
+    # scikit-learn's check takes longer than a small fit, and its older versions do not see the
+    # names in newer versions of polars. It gets the cases that need its messages.
+    names = np.asarray(X.columns, object).tolist() if is_frame(X) else None
+    kept = getattr(estimator, "feature_names_in_", None)
+    if reset and names and set(map(type, names)) == {str} and len(set(names)) == len(names):
+        estimator.n_features_in_, estimator.feature_names_in_ = len(names), np.array(names, object)
+    elif reset or kept is None or names != kept.tolist():
+        if not reset and kept is not None and _library(X) == "polars":
+            raise ValueError("The feature names should match those of the fit, in the same order")
         validate_data(estimator, X, reset=reset, skip_check_array=True)
-        return
-    # Older versions of scikit-learn do not see the names in newer versions of polars.
-    if reset:
-        estimator.n_features_in_ = X.width
-        estimator.feature_names_in_ = np.array(X.columns, object)
-    elif not hasattr(estimator, "feature_names_in_"):
-        validate_data(estimator, X, reset=False, skip_check_array=True)
-    elif X.columns != estimator.feature_names_in_.tolist():
-        raise ValueError("The feature names should match those of the fit, in the same order")
 
 
-def needs_encoder(X: Any, options: Mapping[str, Any]) -> bool:
+def needs_encoder(X: Any, estimator: Any) -> bool:
     """A frame of plain numbers is a matrix, unless its columns are given options."""
-    if any(
-        np.size(value)
-        for name, value in options.items()
-        if value is not None and value is not False
-    ):
-        if not is_frame(X):
-            raise ValueError(f"{', '.join(OPTIONS)} are for pandas and polars data frames")
-        return True
+    for name in OPTIONS:
+        if (
+            (value := getattr(estimator, name)) is not None
+            and value is not False
+            and np.size(value)
+        ):
+            if not is_frame(X):
+                raise ValueError(f"{', '.join(OPTIONS)} are for pandas and polars data frames")
+            return True
     return is_frame(X) and not all(_kind(dtype) in ("number", "flag") for dtype in set(X.dtypes))
 
 
@@ -55,9 +56,7 @@ class Encoding:
         self.encoder, self.notes = encoder, list(notes)
 
     @classmethod
-    def fit(
-        cls, X: Any, options: Mapping[str, Any], threads: int | None
-    ) -> tuple["Encoding", _normsgd.Encoded]:
+    def fit(cls, X: Any, estimator: Any) -> tuple["Encoding", _normsgd.Encoded]:
         labels, frame = list(X.columns), _columns(X)
         positions = {label: position for position, label in enumerate(labels)}
 
@@ -67,16 +66,16 @@ class Encoding:
                 raise ValueError(f"X has no column {label!r}")
             return frame[0][positions[label]] or str(positions[label] + 1)
 
-        roles = {role: _listed(options[role]) for role in ("drop", "categorical", "numeric")}
+        roles = {role: _listed(getattr(estimator, role)) for role in ROLES}
         given = {label for chosen in roles.values() for label in chosen}
         kinds = zip(labels, map(_kind, X.dtypes), strict=True)
         roles["categorical"] += [c for c, kind in kinds if kind == "category" and c not in given]
         choices = {role: [name(label) for label in chosen] for role, chosen in roles.items()} | {
-            "missing": [str(word) for word in _listed(options["missing"])],
-            "keep_case": options["keep_case"],
+            "missing": [str(word) for word in _listed(estimator.missing)],
+            "keep_case": estimator.keep_case,
         }
         with _in_python_terms():
-            encoder, matrix, notes = _normsgd.Encoder.fit(frame, choices, threads)
+            encoder, matrix, notes = _normsgd.Encoder.fit(frame, choices, estimator.threads)
         return cls(encoder, _report(notes)), matrix
 
     def transform(self, X: Any, threads: int | None) -> _normsgd.Encoded:
@@ -109,8 +108,13 @@ class Encoding:
 
 
 def _library(value: Any) -> str:
+    return _library_of(value.__class__)
+
+
+@lru_cache
+def _library_of(kind: type) -> str:
     """Of the base class, for a subclass of a frame."""
-    modules = (cls.__module__.partition(".")[0] for cls in type(value).__mro__)
+    modules = (cls.__module__.partition(".")[0] for cls in kind.__mro__)
     return next((module for module in modules if module in ("pandas", "polars")), "")
 
 
@@ -192,5 +196,5 @@ def _in_python_terms() -> Iterator[None]:
 def _report(notes: list[tuple[str, bool]]) -> list[str]:
     for text, is_warning in notes:
         if is_warning:
-            warnings.warn(_keywords_for_flags(text), stacklevel=6)
+            warn(_keywords_for_flags(text))
     return [_keywords_for_flags(text) for text, _ in notes]

@@ -1,11 +1,9 @@
 """What the classifier and the regressor share."""
 
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
-from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -15,10 +13,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from . import _convert, _dask, _frames, _normsgd
 from ._columns import ColumnReader
-from ._convert import Array, Reporter, Table, vector
+from ._convert import Array, Reporter, Table, vector, warn
+from ._keywords import DEFAULT
 from ._path import Path, dense_weights
-
-DEFAULT = SimpleNamespace(**_normsgd.linear_defaults())
 
 Self = TypeVar("Self", bound="LinearModel")
 
@@ -28,12 +25,7 @@ class LinearModel(ColumnReader):
 
     _classifies: ClassVar[bool]
 
-    loss: str
-    alpha: float | str
-    l1_ratio: float
-    warm_start: bool
-    progress: bool | Reporter
-
+    classes_: Array
     coef_: Array
     intercept_: Any
     alpha_: float
@@ -76,7 +68,7 @@ class LinearModel(ColumnReader):
         matrix, y = self._matrix(X, reset=not warm), self._column(y)
         targets, weights = self._targets(y, reset=not warm), _weights(sample_weight, len(y))
         settings = self._settings(X)
-        settings["folds"] = _folds(settings["folds"], X, y)
+        settings["folds"] = _folds(self.folds, X, y)
         start = self._coefficients(self.loss) if warm else None
         fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
         return fit, matrix.shape[1], settings
@@ -105,7 +97,6 @@ class LinearModel(ColumnReader):
         matrix, y = self._matrix(X, reset=not fitted), self._column(y)
         targets, weights = self._targets(y, reset=False), _weights(sample_weight, len(y))
         settings, columns = self._settings(X), matrix.shape[1]
-        del settings["folds"]
         stream = self._stream if fitted else None
         if stream is None or not stream.follows(settings):
             if not fitted:
@@ -119,8 +110,7 @@ class LinearModel(ColumnReader):
         self._keep(solution, columns, settings)
         self._stream = stream
         if self.status_ != "epoch-limit":
-            message = f"the batch was left out: {solution['message']}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(f"the batch was left out: {solution['message']}", ConvergenceWarning)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -152,21 +142,25 @@ class LinearModel(ColumnReader):
         return column_or_1d(y, warn=True)
 
     def _settings(self, X: Any) -> dict[str, Any]:
+        """The loss and whatever differs from the library's defaults, but for the folds."""
         if _normsgd.classifies(str(self.loss)) == (not self._classifies):
             other = "SparseRegressor" if self._classifies else "SparseClassifier"
             raise ValueError(f"the {self.loss} loss needs a {other}")
-        given = {name: value for name, value in vars(self).items() if name in vars(DEFAULT)}
+        own = vars(self)
+        given = {k: own[k] for k, usual in vars(DEFAULT).items() if own.get(k, usual) is not usual}
+        given.pop("folds", None)
+        given["loss"], given["standardize"] = self.loss, self.standardize
         if self._encoding is not None:
-            given |= self._encoding.per_feature(given)
-        if given["standardize"] is None:
-            given["standardize"] = _frames.is_frame(X) or hasattr(self, "feature_names_in_")
-        arrays = {"folds": given.pop("folds")}
-        if isinstance(given["groups"], str):
+            given |= self._encoding.per_feature(own)
+        elif self.standardize is None:
+            given["standardize"] = _frames.is_frame(X) or "feature_names_in_" in own
+        arrays = {}
+        if isinstance(groups := given.pop("groups", None), str):
             raise ValueError('groups must be labels or, for a frame with categories, "categories"')
-        if given["groups"] is not None:
-            arrays["groups"] = _convert.group_numbers(given.pop("groups"))
-        if given["penalty_weights"] is not None:
-            arrays["penalty_weights"] = vector(given.pop("penalty_weights"))
+        if groups is not None:
+            arrays["groups"] = _convert.group_numbers(groups)
+        if (weights := given.pop("penalty_weights", None)) is not None:
+            arrays["penalty_weights"] = vector(weights)
         return _convert.keywords(given) | arrays
 
     def _keep(self, fit: Mapping[str, Any], columns: int, settings: Mapping[str, Any]) -> None:
@@ -190,14 +184,12 @@ class LinearModel(ColumnReader):
         for solution in (fit, *fit["path"]):
             summary = solution["summary"]
             if summary["status"] != "converged":
-                message = f"at alpha={summary['alpha']:.4g}: {solution['message']}"
-                warnings.warn(message, ConvergenceWarning, stacklevel=3)
+                warn(f"at alpha={summary['alpha']:.4g}: {solution['message']}", ConvergenceWarning)
                 return
         if fit["summary"]["nonzeros"] == 0 and not isinstance(self.alpha, str):
-            warnings.warn(
+            warn(
                 f"alpha={self.alpha_:.4g} leaves every weight at 0; "
-                f"weights enter below alpha_max={self.alpha_max_:.4g}",
-                stacklevel=3,
+                f"weights enter below alpha_max={self.alpha_max_:.4g}"
             )
 
     def _coefficients(self, loss: str) -> tuple[str, Array, Array, Array]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _convert, _normsgd
 from ._convert import Array, Table
-from .penalties import L1, Custom, Penalty, _flat
+from .penalties import L1, Custom, Penalty
 
 DEFAULT = SimpleNamespace(**_normsgd.minimize_defaults())
 
@@ -98,28 +98,13 @@ def minimize(
     ([2.0, 0.0, -1.0], 2)
     """
     shape, penalty = np.shape(x0), _as_penalty(penalty)
-    rng: np.random.Generator
-
-    def gradient(x: Array, new_seed: int | None) -> Array:
-        nonlocal rng
-        if new_seed is not None:
-            rng = np.random.default_rng(new_seed)
-        return _flat(grad(x.reshape(shape), rng), shape, "grad")
-
-    functions = SimpleNamespace(gradient=gradient, value=None, full_gradient=None, callback=None)
-    if value is not None and penalty._has_value():
-        functions.value = lambda x: value(x.reshape(shape))
-    if full_grad is not None:
-        functions.full_gradient = lambda x: _flat(full_grad(x.reshape(shape)), shape, "full_grad")
-    if callback is not None:
-        functions.callback = lambda x, count: callback(x.reshape(shape), count)
-
+    functions = grad, value if penalty._has_value() else None, full_grad, callback
     if trace_every == "auto":
         trace_every = max(1, int(steps) // 100)
     options = {"method": method, "steps": steps, "step": step, "schedule": schedule}
     options |= {"prox_step": prox_step, "tol": tol, "seed": seed, "trace_every": trace_every}
     found = _normsgd.minimize(
-        functions, penalty._describe(shape), _convert.vector(x0), _convert.keywords(options)
+        functions, penalty._describe(shape), _convert.vector(x0), shape, _convert.keywords(options)
     )
     trace = _convert.table(found.pop("trace"))
     trace.pop("epoch", None)

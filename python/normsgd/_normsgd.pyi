@@ -1,6 +1,5 @@
 from collections.abc import Sequence
 from os import PathLike
-from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 from ._arrays import Matrix
@@ -28,7 +27,7 @@ def fit_linear(
     reporter: Reporter | None,
 ) -> _Fields: ...
 def predict(
-    what: str, x: Matrix | Encoded, coefficients: _Coefficients, threads: int | None
+    output: str, x: Matrix | Encoded, coefficients: _Coefficients, threads: int | None
 ) -> Array: ...
 def fit_partitions(
     cluster: object, keywords: _Fields, start: _Coefficients | None, reporter: Reporter | None
@@ -72,7 +71,11 @@ def sparse(
 ) -> None: ...
 def minimize_defaults() -> _Fields: ...
 def minimize(
-    functions: SimpleNamespace, description: _Penalty, start: Array, keywords: _Fields
+    functions: tuple[Any, ...],
+    description: _Penalty,
+    start: Array,
+    shape: tuple[int, ...],
+    keywords: _Fields,
 ) -> _Fields: ...
 def penalty_value(description: _Penalty, x: Array) -> float: ...
 def penalty_prox(description: _Penalty, z: Array, prox_step: float) -> Array: ...

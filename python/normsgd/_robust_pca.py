@@ -1,6 +1,6 @@
 """A matrix as a low-rank part plus a sparse part."""
 
-import warnings
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,6 +16,7 @@ from ._convert import Array, Reporter, vector
 DEFAULT = SimpleNamespace(**_normsgd.lowrank_defaults())
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Splits a matrix M into a low-rank background L and a sparse foreground S.
 
@@ -71,42 +72,21 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     [3]
     """
 
-    n_features_in_: int
-
-    def __init__(
-        self,
-        *,
-        nuclear: float | None = DEFAULT.nuclear,
-        l1: float | None = DEFAULT.l1,
-        refit: bool = DEFAULT.refit,
-        method: str | None = DEFAULT.method,
-        tol: float = DEFAULT.tol,
-        epochs: int | None = DEFAULT.epochs,
-        batch: int = DEFAULT.batch,
-        sampling: str = DEFAULT.sampling,
-        step: float | None = DEFAULT.step,
-        schedule: tuple[float, float, float] | None = DEFAULT.schedule,
-        prox_step: float | None = DEFAULT.prox_step,
-        seed: int = DEFAULT.seed,
-        threads: int | None = DEFAULT.threads,
-        trace_every: int | None = DEFAULT.trace_every,
-        progress: bool | Reporter = False,
-    ) -> None:
-        self.nuclear = nuclear
-        self.l1 = l1
-        self.refit = refit
-        self.method = method
-        self.tol = tol
-        self.epochs = epochs
-        self.batch = batch
-        self.sampling = sampling
-        self.step = step
-        self.schedule = schedule
-        self.prox_step = prox_step
-        self.seed = seed
-        self.threads = threads
-        self.trace_every = trace_every
-        self.progress = progress
+    nuclear: float | None = DEFAULT.nuclear
+    l1: float | None = DEFAULT.l1
+    refit: bool = DEFAULT.refit
+    method: str | None = DEFAULT.method
+    tol: float = DEFAULT.tol
+    epochs: int | None = DEFAULT.epochs
+    batch: int = DEFAULT.batch
+    sampling: str = DEFAULT.sampling
+    step: float | None = DEFAULT.step
+    schedule: tuple[float, float, float] | None = DEFAULT.schedule
+    prox_step: float | None = DEFAULT.prox_step
+    seed: int = DEFAULT.seed
+    threads: int | None = DEFAULT.threads
+    trace_every: int | None = DEFAULT.trace_every
+    progress: bool | Reporter = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -132,7 +112,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.trace_ = _convert.table(found["trace"])
         self.low_rank_, self.sparse_ = self._split(frames, self.scores_ * self.singular_values_)
         if self.status_ != "converged":
-            warnings.warn(found["message"], ConvergenceWarning, stacklevel=2)
+            _convert.warn(found["message"], ConvergenceWarning)
         return self
 
     def transform(self, X: ArrayLike) -> Array:

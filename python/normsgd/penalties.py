@@ -123,7 +123,9 @@ class Bounds(Penalty):
     upper: ArrayLike = math.inf
 
     def _describe(self, shape: _Shape) -> _Description:
-        return "bounds", _each(self.lower, shape), _each(self.upper, shape)
+        if np.ndim(self.lower) == np.ndim(self.upper) == 0:
+            return "bounds", self.lower, self.upper
+        return "bounds-each", _each(self.lower, shape), _each(self.upper, shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,26 +193,11 @@ class Custom(Penalty):
         self._prox, self._value = prox, value
 
     def _describe(self, shape: _Shape) -> _Description:
-        def prox(z: Array, prox_step: float) -> Array:
-            return _flat(self._prox(z.reshape(shape), prox_step), shape, "prox")
-
-        def value(x: Array) -> float:
-            if self._value is None:
-                raise ValueError("this penalty was given no value function")
-            return self._value(x.reshape(shape))
-
-        return "custom", prox, value
+        return "custom", self._prox, self._value or _no_value, shape
 
     def _has_value(self) -> bool:
         return self._value is not None
 
 
-def _flat(result: ArrayLike, shape: _Shape, function: str) -> Array:
-    """What a user's function returned, which must have the shape of x."""
-    array = np.asarray(result)
-    if array.shape != shape or array.dtype.kind not in "biuf":
-        raise ValueError(
-            f"{function} must return real numbers of shape {shape}, "
-            f"not {array.dtype} of shape {array.shape}"
-        )
-    return vector(array)
+def _no_value(x: Array) -> float:
+    raise ValueError("this penalty was given no value function")

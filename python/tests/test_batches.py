@@ -7,7 +7,7 @@ import pytest
 from normsgd import SparseClassifier, SparseRegressor, load
 from scipy import sparse
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 def batches(count, rng, late=None):

@@ -117,6 +117,15 @@ def test_messages_name_keywords(rng):
         SparseRegressor().fit(frame, rng.normal(size=50))
 
 
+def test_warnings_point_at_the_callers_line(rng):
+    frame = pd.DataFrame({"id": range(50), "kind": 25 * ["a", "b"]})
+    with pytest.warns(UserWarning) as caught:
+        SparseRegressor().partial_fit(frame, rng.normal(size=50))
+        model = SparseClassifier(10).fit(frame, np.arange(50) % 2)
+        model.predict_log_proba(frame.assign(kind="c"))
+    assert [warning.filename for warning in caught] == 4 * [__file__]
+
+
 def test_cross_validation_and_batches(people):
     columns, _, y = people
     frame = pd.DataFrame(columns)

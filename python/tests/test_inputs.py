@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from normsgd import SparseClassifier, SparseRegressor
 from scipy import sparse
+from scipy.special import softmax
 
 
 def with_indices(X, dtype):
@@ -100,6 +101,19 @@ def test_numpy_makes_no_copy(layout, dtype, rng):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200_000
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("classes", [2, 5])
+def test_many_rows_are_predicted_as_numpy_would(order, classes, rng):
+    X = np.asarray(rng.normal(size=(40_001, 14)), order=order)
+    model = SparseClassifier(0.02).fit(X[:500], X[:500, :classes].argmax(axis=1) * 3)
+    X[-1] *= 1000
+    scores = X @ model.coef_.T + model.intercept_
+    np.testing.assert_allclose(model.decision_function(X), scores.squeeze(), atol=1e-10)
+    scores = np.hstack([0 * scores, scores]) if classes == 2 else scores
+    np.testing.assert_allclose(model.predict_proba(X), softmax(scores, axis=1), atol=1e-100)
+    np.testing.assert_array_equal(model.predict(X), scores.argmax(axis=1) * 3, strict=True)
 
 
 def test_a_few_rows_of_a_wide_model(rng):

@@ -46,6 +46,27 @@ def test_steps_follow_the_formula():
         np.testing.assert_allclose(given, soft(z, 0.8))
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x, kept: kept.append((x[1:], x[1:].copy())),
+        lambda x, _: x.fill(np.nan),
+        lambda x, _: x.setflags(write=False),
+        lambda x, _: x.resize(7, refcheck=False),
+    ],
+    ids=["keeps a view", "overwrites", "freezes", "resizes"],
+)
+def test_a_function_may_do_as_it_likes_with_its_x(use):
+    def grad(x, rng):
+        gradient = noisy(x, rng)
+        use(x, kept)
+        return gradient
+
+    kept, expected = [], minimize(noisy, np.zeros(3), steps=20).x
+    np.testing.assert_array_equal(minimize(grad, np.zeros(3), steps=20).x, expected)
+    assert all(np.array_equal(*pair) for pair in kept)
+
+
 def test_step_is_the_first_step_size():
     assert minimize(lambda x, _: 1.0, 0.0, step=0.25, steps=1).x == pytest.approx(-0.25)
 

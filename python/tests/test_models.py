@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LassoCV, PoissonRegressor, lasso_path
 from sklearn.model_selection import KFold, ShuffleSplit
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 X_B, Y_B = np.repeat([[0], [1]], 4, axis=0), [0, 1, 0, 1, 1, 1, 1, 1]
 

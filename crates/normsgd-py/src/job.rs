@@ -3,9 +3,8 @@
 use crate::convert::Result;
 use normsgd::{Monitor, Progress, parallel};
 use pyo3::prelude::*;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, mpsc};
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::time::{Duration, Instant};
 use std::{panic, thread};
 
 /// How often the calling thread looks for signals and shows progress.
@@ -17,13 +16,17 @@ const THREADED_FROM: usize = 1 << 19;
 /// A Python function of the stage and the share of it that is done.
 pub type Reporter = Option<Py<PyAny>>;
 
-#[derive(Default)]
-struct Shared {
+/// An exception from a signal handler or from the reporter stops the job, and is raised.
+struct Watch<'a> {
+    reporter: &'a Reporter,
+    /// Only Python's main thread can handle signals.
+    caller: thread::ThreadId,
+    polled: Mutex<Instant>,
     latest: Mutex<Option<Progress>>,
-    stop: AtomicBool,
+    raised: OnceLock<PyErr>,
 }
 
-impl Monitor for Shared {
+impl Monitor for Watch<'_> {
     fn progress(&self, progress: Progress) {
         if let Ok(mut latest) = self.latest.try_lock() {
             *latest = Some(progress);
@@ -31,47 +34,63 @@ impl Monitor for Shared {
     }
 
     fn interrupted(&self) -> bool {
-        self.stop.load(Relaxed)
+        if self.raised.get().is_none()
+            && thread::current().id() == self.caller
+            && let Ok(mut polled) = self.polled.lock()
+            && polled.elapsed() >= POLL
+        {
+            if let Some(Err(exception)) = Python::try_attach(|py| self.poll(py)) {
+                self.raised.get_or_init(|| exception);
+            }
+            *polled = Instant::now();
+        }
+        self.raised.get().is_some()
     }
 }
 
-impl Shared {
-    fn poll(&self, py: Python, reporter: &Reporter) -> PyResult<()> {
+impl Watch<'_> {
+    fn poll(&self, py: Python) -> PyResult<()> {
         py.check_signals()?;
         let latest = self.latest.lock().ok().and_then(|mut latest| latest.take());
-        if let (Some(reporter), Some(Progress { stage, done })) = (reporter, latest) {
+        if let (Some(reporter), Some(Progress { stage, done })) = (self.reporter, latest) {
             reporter.call1(py, (stage, done))?;
         }
         Ok(())
     }
-}
 
-/// Runs `job` on another thread, because only Python's main thread can handle signals. An
-/// exception from a signal handler or from `reporter` stops the job and is raised.
-pub fn watched<T: Send>(
-    py: Python,
-    reporter: &Reporter,
-    job: impl FnOnce(&dyn Monitor) -> Result<T> + Send,
-) -> Result<T> {
-    let shared = &Shared::default();
-    py.detach(|| {
+    /// Runs `job` on another thread, and polls until it ends.
+    fn beside<T: Send>(&self, job: impl FnOnce(&dyn Monitor) -> Result<T> + Send) -> Result<T> {
         thread::scope(|scope| {
             let (running, ended) = mpsc::channel::<()>();
             let worker = thread::Builder::new().spawn_scoped(scope, move || {
                 let _running = running;
-                job(shared)
+                job(self)
             });
-            let (worker, mut polled) = (worker.map_err(PyErr::from)?, Ok(()));
-            while polled.is_ok() && ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout)
-            {
-                polled = Python::try_attach(|py| shared.poll(py, reporter)).unwrap_or(Ok(()));
+            let worker = worker.map_err(PyErr::from)?;
+            while ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                self.interrupted();
             }
-            shared.stop.store(true, Relaxed);
-            let result = worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-            polled?;
-            result
+            worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
         })
-    })
+    }
+}
+
+/// Runs `job` without the GIL. One that is `small`, and so starts no threads, runs on this one.
+pub fn watched<T: Send>(
+    py: Python,
+    reporter: &Reporter,
+    small: bool,
+    job: impl FnOnce(&dyn Monitor) -> Result<T> + Send,
+) -> Result<T> {
+    let watch = Watch {
+        reporter,
+        caller: thread::current().id(),
+        polled: Instant::now().into(),
+        latest: Mutex::default(),
+        raised: OnceLock::new(),
+    };
+    let result = py.detach(|| if small { job(&watch) } else { watch.beside(job) });
+    watch.raised.into_inner().map_or(result, |exception| Err(exception.into()))
 }
 
 /// Runs a few passes over `values` numbers, on threads if that pays.
@@ -80,5 +99,5 @@ pub fn passes<T: Send>(
     threads: Option<usize>,
     job: impl FnOnce() -> Result<T> + Send,
 ) -> Result<T> {
-    if values < THREADED_FROM { job() } else { parallel::with_threads(threads, job)? }
+    parallel::with_threads_if(values >= THREADED_FROM, threads, job)?
 }

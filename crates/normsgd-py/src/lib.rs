@@ -2,6 +2,7 @@
 //! names are written in Python, on top of these functions.
 
 mod convert;
+mod function;
 mod job;
 mod libsvm;
 mod linear;

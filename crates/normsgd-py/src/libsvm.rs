@@ -101,7 +101,7 @@ pub fn read_libsvm<'py>(
 ) -> Result<Bound<'py, PyTuple>> {
     let ids = ids.as_ref().map(|ids| ids.as_slice()).transpose()?;
     let wanted = ids.map_or(Wanted::From(first_id, columns), Wanted::Listed);
-    let ((values, indices, starts), columns, y) = job::watched(py, &reporter, |monitor| {
+    let ((values, indices, starts), columns, y) = job::watched(py, &reporter, false, |monitor| {
         let options =
             ReadOptions { format: Some(TextFormat::Libsvm), threads, ..ReadOptions::default() };
         let Dataset { x, y, schema, .. } = normsgd_io::read(&path, &options, monitor)?;

@@ -2,9 +2,9 @@
 
 use crate::convert::{self, Result, invalid};
 use crate::job::{self, Reporter};
-use crate::matrix::Input;
+use crate::matrix::{Input, Stored};
 use normsgd::Status;
-use normsgd::linear::{self, Data, Fit, Folds, Loss, Matrix, Model, Settings, Summary};
+use normsgd::linear::{self, Data, Fit, Folds, Loss, Matrix, Model, Output, Settings, Summary};
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -96,36 +96,33 @@ impl DenseModel<'_> {
 
     /// Applies the model. A few sparse rows cost only their entries, however wide the model is:
     /// each entry becomes a column of its own.
-    fn apply(&self, x: &Matrix, method: Method) -> Result<Vec<f64>> {
-        let outputs = self.empty.outputs();
+    fn apply(&self, output: Output, x: &Stored) -> Result<Vec<f64>> {
+        if let Some(transpose) = x.by_columns()? {
+            return Ok(self.model().apply_to_columns(output, &transpose)?);
+        }
+        let (outputs, x) = (self.empty.outputs(), x.by_rows()?);
         let Some((starts, indices)) = x.pattern().filter(|_| x.stored() < x.columns()) else {
-            return Ok(method(&self.model(), x)?);
+            return Ok(self.model().apply(output, &x)?);
         };
         let model =
             self.select(indices.iter().map(|&j| &self.weights[j as usize * outputs..][..outputs]));
         let places: Vec<u32> = (0..indices.len() as u32).collect();
-        Ok(method(&model, &Matrix::sparse(places.len(), starts, places, x.values().clone())?)?)
+        Ok(model
+            .apply(output, &Matrix::sparse(places.len(), starts, places, x.values().clone())?)?)
     }
 }
-
-type Method = fn(&Model, &Matrix) -> normsgd::Result<Vec<f64>>;
 
 #[pyfunction]
 pub fn predict<'py>(
     py: Python<'py>,
-    what: &str,
+    output: &Bound<PyAny>,
     x: Input,
     coefficients: Coefficients,
     threads: Option<usize>,
 ) -> Result<Bound<'py, PyArray1<f64>>> {
-    let method: Method = match what {
-        "scores" => Model::scores,
-        "probabilities" => Model::probabilities,
-        _ => Model::predict,
-    };
-    let x = x.stored()?;
+    let (output, x) = (depythonize(output)?, x.stored()?);
     let model = coefficients.of(x.columns())?;
-    let result = py.detach(|| job::passes(x.len(), threads, || model.apply(&x.by_rows()?, method)));
+    let result = py.detach(|| job::passes(x.len(), threads, || model.apply(output, &x)));
     Ok(result?.into_pyarray(py))
 }
 
@@ -149,7 +146,8 @@ pub fn fit_linear<'py>(
     let (py, settings, x, y) = (keywords.py(), settings(keywords)?, x.stored()?, y.as_slice()?);
     let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
     let start = start.as_ref().map(|start| start.of(x.columns())).transpose()?;
-    let fit = job::watched(py, &reporter, |monitor| {
+    let small = x.is_small() && !settings.alpha.cross_validates();
+    let fit = job::watched(py, &reporter, small, |monitor| {
         let data = data(x.for_fit(settings.threads)?, y, weights)?;
         let start = start.as_ref().map(DenseModel::model);
         Ok(linear::fit_with(&data, &settings, start.as_ref(), monitor)?)

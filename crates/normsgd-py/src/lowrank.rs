@@ -83,8 +83,9 @@ pub fn fit_lowrank<'py>(
     reporter: Reporter,
 ) -> Result<Bound<'py, PyAny>> {
     let (py, settings, frames) = (keywords.py(), convert::settings(keywords)?, frames.matrix()?);
-    let mut found =
-        job::watched(py, &reporter, |monitor| Ok(lowrank::fit(frames, &settings, monitor)?))?;
+    let mut found = job::watched(py, &reporter, false, |monitor| {
+        Ok(lowrank::fit(frames, &settings, monitor)?)
+    })?;
     let (scores, components) = (take(&mut found.scores), take(&mut found.background.components));
     let fields = pythonize(py, &found)?;
     fields.set_item("scores", scores.into_pyarray(py))?;

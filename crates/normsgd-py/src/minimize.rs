@@ -1,10 +1,11 @@
 //! The three methods on a gradient that is written in Python.
 
 use crate::convert::{self, Result, carried};
-use crate::penalty::{self, Pending, copy_result};
+use crate::function::Function;
+use crate::penalty::{self, Pending};
 use normsgd::rand::RngExt;
 use normsgd::{Objective, Options, Rng, Solution, minimize_with};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use pythonize::pythonize;
@@ -13,23 +14,18 @@ use std::ops::ControlFlow;
 /// From this many entries on, the work between callbacks is worth releasing the GIL for.
 const DETACHED_FROM: usize = 1 << 12;
 
-/// The user's functions, wrapped to take and give flat arrays.
-#[derive(FromPyObject)]
-pub struct Functions {
-    /// Takes x and, when its generator must start anew, a seed.
-    gradient: Py<PyAny>,
-    value: Option<Py<PyAny>>,
-    full_gradient: Option<Py<PyAny>>,
-    callback: Option<Py<PyAny>>,
+/// `grad`, `value`, `full_grad` and `callback`.
+type Functions = (Py<PyAny>, Option<Py<PyAny>>, Option<Py<PyAny>>, Option<Py<PyAny>>);
+
+struct Smooth {
+    gradient: Function,
+    value: Option<Function>,
+    full_gradient: Option<Function>,
+    /// The library's generator as the last call left it, and numpy's.
+    generators: Option<(Rng, Py<PyAny>)>,
 }
 
-struct Smooth<'a> {
-    functions: &'a Functions,
-    /// The library's generator as the last call left it.
-    left: Option<Rng>,
-}
-
-impl Objective for Smooth<'_> {
+impl Objective for Smooth {
     fn gradient(
         &mut self,
         x: &[f64],
@@ -37,39 +33,33 @@ impl Objective for Smooth<'_> {
         rng: &mut Rng,
         out: &mut [f64],
     ) -> normsgd::Result<()> {
-        // The library replays its generator to get the same noise twice, and numpy's must follow.
-        // Seeding that is slow, so it runs on for as long as the library's does.
-        let runs_on = self.left.as_ref() == Some(rng);
-        let seed = Some(rng.random::<u64>()).filter(|_| !runs_on);
-        self.left = Some(rng.clone());
         Python::attach(|py| {
-            let arguments = (PyArray1::from_slice(py, x), seed);
-            copy_result(self.functions.gradient.bind(py).call1(arguments)?, out)
+            // The library replays its generator to get the same noise twice, and numpy's must
+            // follow. Seeding that is slow, so it runs on for as long as the library's does.
+            let running = self.generators.take().filter(|(left, _)| left == rng);
+            let seed = rng.random::<u64>();
+            let generator = match running {
+                Some((_, generator)) => generator,
+                None => py.import("numpy.random")?.call_method1("default_rng", (seed,))?.unbind(),
+            };
+            let result = self.gradient.with(py, x, &generator)?;
+            self.generators = Some((rng.clone(), generator));
+            self.gradient.copy(&result, out)
         })
         .map_err(carried)
     }
 
     fn value(&mut self, x: &[f64]) -> normsgd::Result<Option<f64>> {
-        call(&self.functions.value, x, |value| value.extract())
+        let Some(value) = &self.value else { return Ok(None) };
+        Python::attach(|py| value.at(py, x)?.extract()).map(Some).map_err(carried)
     }
 
     fn full_gradient(&mut self, x: &[f64]) -> normsgd::Result<Option<Vec<f64>>> {
-        call(&self.functions.full_gradient, x, |result| {
-            let mut gradient = vec![0.0; x.len()];
-            copy_result(result, &mut gradient).map(|()| gradient)
-        })
+        let Some(function) = &self.full_gradient else { return Ok(None) };
+        let mut gradient = vec![0.0; x.len()];
+        Python::attach(|py| function.copy(&function.at(py, x)?, &mut gradient)).map_err(carried)?;
+        Ok(Some(gradient))
     }
-}
-
-fn call<T>(
-    function: &Option<Py<PyAny>>,
-    x: &[f64],
-    convert: impl FnOnce(Bound<PyAny>) -> PyResult<T>,
-) -> normsgd::Result<Option<T>> {
-    let call = |function: &Py<PyAny>| {
-        Python::attach(|py| convert(function.bind(py).call1((PyArray1::from_slice(py, x),))?))
-    };
-    function.as_ref().map(call).transpose().map_err(carried)
 }
 
 #[pyfunction]
@@ -82,15 +72,24 @@ pub fn minimize<'py>(
     functions: Functions,
     description: &Bound<PyTuple>,
     start: PyReadonlyArray1<f64>,
+    shape: Vec<usize>,
     keywords: &Bound<'py, PyDict>,
 ) -> Result<Bound<'py, PyDict>> {
     let (py, pending, start) = (keywords.py(), Pending::default(), start.as_slice()?.to_vec());
     let (options, penalty) = (convert::settings(keywords)?, penalty::build(description, &pending)?);
-    let stops = |py: Python, x: &[f64], step: u64| {
+    let function = |callable, name| Function::new(callable, name, &shape);
+    let f = Smooth {
+        gradient: function(functions.0, "grad"),
+        value: functions.1.map(|callable| function(callable, "value")),
+        full_gradient: functions.2.map(|callable| function(callable, "full_grad")),
+        generators: None,
+    };
+    let mut callback = functions.3.map(|callable| function(callable, "callback"));
+    let mut stops = |py: Python, x: &[f64], step: u64| {
         pending.raise()?;
         py.check_signals()?;
-        let Some(callback) = &functions.callback else { return Ok(false) };
-        callback.bind(py).call1((PyArray1::from_slice(py, x), step))?.is_truthy()
+        let Some(callback) = &mut callback else { return Ok(false) };
+        callback.with(py, x, step)?.is_truthy()
     };
     let after_step = |x: &[f64], step| match Python::attach(|py| stops(py, x, step)) {
         Ok(false) => ControlFlow::Continue(()),
@@ -99,7 +98,7 @@ pub fn minimize<'py>(
             ControlFlow::Break(())
         }
     };
-    let f = Smooth { functions: &functions, left: None };
+
     let run = || minimize_with(f, penalty, &start, &options, after_step);
     let result = if start.len() < DETACHED_FROM { run() } else { py.detach(run) };
     pending.raise()?;

@@ -1,6 +1,7 @@
 //! Penalties, from the descriptions that `penalties.py` gives.
 
 use crate::convert::{Result, carried, invalid};
+use crate::function::Function;
 use normsgd::Penalty;
 use normsgd::penalty::{
     Blocks, Bounds, ElasticNet, GroupLasso, L1, L1Ball, L2Ball, Nuclear, Simplex,
@@ -26,32 +27,25 @@ impl Pending {
     }
 }
 
-/// Copies an array that a Python function returned. The Python side has checked its shape.
-pub fn copy_result(result: Bound<PyAny>, out: &mut [f64]) -> PyResult<()> {
-    let result: PyReadonlyArray1<f64> = result.extract()?;
-    out.copy_from_slice(result.as_slice()?);
-    Ok(())
-}
-
 /// The user's own prox and value.
 struct Custom {
-    prox: Py<PyAny>,
-    value: Py<PyAny>,
+    prox: Function,
+    value: Function,
     pending: Pending,
 }
 
 impl Penalty for Custom {
     fn value(&self, x: &[f64]) -> f64 {
-        Python::attach(|py| self.value.bind(py).call1((PyArray1::from_slice(py, x),))?.extract())
-            .unwrap_or_else(|exception| {
-                self.pending.keep(exception);
-                f64::NAN
-            })
+        Python::attach(|py| self.value.at(py, x)?.extract()).unwrap_or_else(|exception| {
+            self.pending.keep(exception);
+            f64::NAN
+        })
     }
 
     fn prox(&mut self, z: &[f64], lambda: f64, x: &mut [f64]) -> normsgd::Result<()> {
         Python::attach(|py| {
-            copy_result(self.prox.bind(py).call1((PyArray1::from_slice(py, z), lambda))?, x)
+            let result = self.prox.with(py, z, lambda)?;
+            self.prox.copy(&result, x)
         })
         .map_err(carried)
     }
@@ -70,7 +64,8 @@ pub fn build(description: &Bound<PyTuple>, pending: &Pending) -> Result<Boxed> {
         "elastic-net" => Box::new(ElasticNet::new(number(1)?, number(2)?)?),
         "group-lasso" => Box::new(GroupLasso::sparse(&vector(item(1)?)?, number(2)?, number(3)?)?),
         "nuclear" => Box::new(Nuclear::new(item(1)?.extract()?, item(2)?.extract()?, number(3)?)?),
-        "bounds" => Box::new(Bounds::each(vector(item(1)?)?, vector(item(2)?)?)?),
+        "bounds" => Box::new(Bounds::new(number(1)?, number(2)?)?),
+        "bounds-each" => Box::new(Bounds::each(vector(item(1)?)?, vector(item(2)?)?)?),
         "l1-ball" => Box::new(L1Ball::new(number(1)?)?),
         "l2-ball" => Box::new(L2Ball::new(number(1)?)?),
         "simplex" => Box::new(Simplex::new(number(1)?)?),
@@ -82,7 +77,9 @@ pub fn build(description: &Bound<PyTuple>, pending: &Pending) -> Result<Boxed> {
             Box::new(blocks)
         }
         "custom" => {
-            let (prox, value) = (item(1)?.unbind(), item(2)?.unbind());
+            let shape: Vec<usize> = item(3)?.extract()?;
+            let prox = Function::new(item(1)?.unbind(), "prox", &shape);
+            let value = Function::new(item(2)?.unbind(), "value", &shape);
             Box::new(Custom { prox, value, pending: pending.clone() })
         }
         name => return invalid(format!("there is no penalty called {name}")),

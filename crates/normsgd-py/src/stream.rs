@@ -66,7 +66,7 @@ impl Stream {
     ) -> Result<Bound<'py, PyDict>> {
         let (x, y) = (x.stored()?, y.as_slice()?);
         let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
-        let status = job::watched(py, &reporter, |monitor| {
+        let status = job::watched(py, &reporter, x.is_small(), |monitor| {
             let data = linear::data(x.for_fit(self.settings.threads)?, y, weights)?;
             Ok(self.online.update(&data, monitor)?)
         })?;

@@ -24,7 +24,7 @@ def fit_on_workers(
     model: LinearModel, X: Any, y: Any, weights: Any, warm: bool, reporter: Reporter | None
 ) -> tuple[dict[str, Any], int, dict[str, Any]]:
     """The fit, its number of features and its settings."""
-    if not isinstance(folds := vars(model)["folds"], int | np.integer):
+    if not isinstance(folds := model.folds, int | np.integer):
         raise ValueError("with Dask, folds must be a count")
     example, profiled = row_of_zeros(X), frames.profiled_columns(model, X)
     rows = Rows(row_blocks(X), y, weights)

@@ -18,13 +18,10 @@ Profile: TypeAlias = dict[int, Any]
 
 def profiled_columns(model: LinearModel, X: Any) -> dict[int, bool]:
     """If X needs the table encoder: whether each column that is not dropped holds categories."""
-    options = {name: getattr(model, name) for name in _frames.OPTIONS}
-    if not _frames.needs_encoder(X._meta, options):
+    if not _frames.needs_encoder(X._meta, model):
         return {}
-    drop, categorical, numeric, missing = (
-        _frames._listed(options[name]) for name in ("drop", "categorical", "numeric", "missing")
-    )
-    if missing:
+    drop, categorical, numeric = (_frames._listed(getattr(model, role)) for role in _frames.ROLES)
+    if _frames._listed(model.missing):
         raise ValueError("with Dask, missing= is not available; use X.replace(value, numpy.nan)")
     kinds = {}
     for position, (label, dtype) in enumerate(X.dtypes.items()):

@@ -81,6 +81,16 @@ impl<'a> Slices<'a> {
         }
     }
 
+    pub fn by_columns(&self) -> Result<Option<Matrix<'a>>> {
+        let values: Values = match self.values {
+            Numbers::Double(values) => values.into(),
+            Numbers::Single(values) => values.into(),
+        };
+        Ok((self.layout == "columns")
+            .then(|| Matrix::dense(self.columns, self.rows, values))
+            .transpose()?)
+    }
+
     pub fn by_rows(&self) -> Result<Matrix<'a>> {
         match self.values {
             Numbers::Double(values) => self.arrange(values),

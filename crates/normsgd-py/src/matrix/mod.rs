@@ -45,6 +45,19 @@ impl<'a> Stored<'a> {
         }
     }
 
+    /// Whether it is too small for a fit to use threads, unless that cross-validates.
+    pub fn is_small(&self) -> bool {
+        self.len() + self.columns() < 1 << 15
+    }
+
+    /// The transpose, if the matrix is dense and stored column by column.
+    pub fn by_columns(&self) -> Result<Option<Matrix<'a>>> {
+        match self {
+            Self::Slices(slices) => slices.by_columns(),
+            Self::Ready(_) => Ok(None),
+        }
+    }
+
     /// The matrix with any repeated entries left in, which does no harm to a product.
     pub fn by_rows(&self) -> Result<Matrix<'a>> {
         match self {

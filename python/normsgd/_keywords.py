@@ -1,6 +1,53 @@
-"""The parts of their docstrings that the classifier and the regressor share."""
+"""The keywords that the classifier and the regressor share, and their documentation."""
 
-from typing import TypeVar
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+from numpy.typing import ArrayLike
+
+from . import _normsgd
+from ._convert import Reporter
+
+DEFAULT = SimpleNamespace(**_normsgd.linear_defaults())
+
+
+@dataclass(eq=False, repr=False)
+class Keywords:
+    alpha: float | str = DEFAULT.alpha
+    _: KW_ONLY
+    loss: str = DEFAULT.loss
+    l1_ratio: float = DEFAULT.l1_ratio
+    groups: ArrayLike | None = DEFAULT.groups
+    group_l1: float = DEFAULT.group_l1
+    penalty_weights: ArrayLike | None = DEFAULT.penalty_weights
+    positive: bool = DEFAULT.positive
+    intercept: bool = DEFAULT.intercept
+    standardize: bool | ArrayLike | None = None
+    drop: Sequence[Any] | None = None
+    categorical: Sequence[Any] | None = None
+    numeric: Sequence[Any] | None = None
+    missing: Sequence[Any] | None = None
+    keep_case: bool = False
+    method: str = DEFAULT.method
+    plain: bool = DEFAULT.plain
+    schedule: tuple[float, float, float] | None = DEFAULT.schedule
+    step: float | None = DEFAULT.step
+    prox_step: float | None = DEFAULT.prox_step
+    epochs: float | None = DEFAULT.epochs
+    batch: int | None = DEFAULT.batch
+    tol: float = DEFAULT.tol
+    seed: int = DEFAULT.seed
+    threads: int | None = DEFAULT.threads
+    trace: bool = DEFAULT.trace
+    path: bool = DEFAULT.path
+    path_length: int = DEFAULT.path_length
+    alphas: ArrayLike | None = DEFAULT.alphas
+    folds: Any = DEFAULT.folds
+    warm_start: bool = False
+    progress: bool | Reporter = False
+
 
 PARAMETERS = """alpha : float, "auto", "cv" or "cv-1se"
         The penalty's strength. "auto" is a hundredth of ``alpha_max_``. "cv" takes the lowest
