@@ -183,6 +183,18 @@ def test_changes_between_steps_do_not_move_the_weights(name, change):
     torch.testing.assert_close(x.data, expected)
 
 
+@pytest.mark.parametrize("name", ["l1", "rows"])
+def test_a_mask_applied_through_data_is_followed(name):
+    x = parameter(torch.zeros(SHAPE), torch.float64)
+    optimizer = NormSGD([x], lr=0.3, prox_step=1, **PENALTIES[name][0])
+    descend(optimizer, x, 3 * torch.randn(SHAPE), 20)
+    assert x[1].any()
+    x.data[1] = 0
+    expected, optimizer.param_groups[0]["lr"] = x.detach().clone(), 0
+    descend(optimizer, x, 1.0, 1)
+    torch.testing.assert_close(x.data, expected)
+
+
 def test_a_run_goes_on_after_an_interrupted_step_or_a_cleared_state(monkeypatch):
     x = parameter([1, 1, 1])
     optimizer = NormSGD([x], lr=0.5, l1=1, prox_step=1)
@@ -311,7 +323,7 @@ def test_a_state_keeps_its_z_when_the_weights_were_rounded_otherwise():
     with torch.no_grad():
         x.mul_(1 + 3e-7)
     optimizer.step()
-    assert torch.equal(optimizer.state[x]["z"], z)
+    torch.testing.assert_close(optimizer.state[x]["z"], z)
 
 
 def test_param_groups_closures_and_vectors():

@@ -86,13 +86,19 @@ class Block:
         # The buffer of x holds the direction until the prox refills it, so an interrupted step
         # must not leave the block current.
         self.versions = []
-        x = pick(self.x.views)
-        torch.sub(self.z.whole, self.x.whole, out=self.x.whole).div_(self.prox.step)
+        z, x, params = pick(self.z.views), pick(self.x.views), pick(self.params)
+        if params[0].dtype == self.z.whole.dtype:
+            # z − x + the parameter is z, unless that was edited through `.data`, unseen.
+            torch._foreach_sub_(z, x)
+            torch.div(self.z.whole, self.prox.step, out=self.x.whole)
+            torch._foreach_add_(z, params)
+        else:
+            torch.sub(self.z.whole, self.x.whole, out=self.x.whole).div_(self.prox.step)
         torch._foreach_add_(x, pick(grads))
-        advance(pick(self.z.views), x, pick(self.states))
+        advance(z, x, pick(self.states))
         self.pattern, self.previous = self.previous, self.pattern
         self._apply_prox()
-        torch._foreach_copy_(pick(self.params), x)
+        torch._foreach_copy_(params, x)
         self.versions = [p._version for p in self.params]
 
         # Flags are compared eight at a time.
