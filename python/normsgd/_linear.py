@@ -38,7 +38,7 @@ class LinearModel(ColumnReader):
 
     @property
     def penalty(self) -> str:
-        """The penalty by scikit-learn's name. For "l1", SelectFromModel keeps every nonzero."""
+        """The penalty by scikit-learn's name, from which SelectFromModel takes its threshold."""
         return "l1" if self.l1_ratio == 1 else "l2" if self.l1_ratio == 0 else "elasticnet"
 
     def fit(self: Self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

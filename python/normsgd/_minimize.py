@@ -60,8 +60,8 @@ def minimize(
     Parameters
     ----------
     grad : callable
-        ``grad(x, rng)`` is an unbiased estimate of f's gradient. Draw all its noise from ``rng``,
-        a numpy Generator: the default step size comes from replaying it.
+        ``grad(x, rng)`` is an unbiased estimate of f's gradient. Noise that it draws from ``rng``,
+        a numpy Generator, follows ``seed`` and does not shorten the default step.
     x0 : array of any shape
         The start. Norm-SGD takes it as z, so its first x is the prox of ``x0``.
     penalty : optional

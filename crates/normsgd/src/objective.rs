@@ -38,8 +38,8 @@ impl<T: Real, F: FnMut(&[T], &mut Rng, &mut [T])> Objective<T> for F {
 /// Estimates the Lipschitz constant of the noisy gradient near `x`.
 ///
 /// It runs the power method on differences of gradients. Both gradients of a pair get the same
-/// batch and random numbers, so the noise cancels. Where f is flat, the estimate is the one for
-/// which a step moves x by about its own length, or by 1.
+/// batch and random numbers, so the noise cancels. Where f is flat, or noise from elsewhere hides
+/// its curvature, the estimate is the one for which a step moves x by about its own length, or by 1.
 pub(crate) fn lipschitz<T: Real>(f: &mut impl Objective<T>, x: &[T], batch: usize) -> Result<f64> {
     const DRAWS: u64 = 4;
     const ITERATIONS: usize = 5;
@@ -54,8 +54,12 @@ pub(crate) fn lipschitz<T: Real>(f: &mut impl Objective<T>, x: &[T], batch: usiz
         let mut direction: Vec<f64> = x.iter().map(|_| rng.random_range(-1.0..1.0)).collect();
         f.gradient(x, &batch, &mut rng.clone(), &mut here)?;
         slope = slope.max(norm(here.iter().copied()));
+        // Over a short reach, noise that does not cancel would pass for a steep curvature.
+        f.gradient(x, &batch, &mut rng.clone(), &mut there)?;
+        let noise = norm(there.iter().zip(&here).map(|(&there, &here)| there - here));
+        let reach = size * if noise > 1e-2 * slope { (noise / slope).min(1.0) } else { 1e-2 };
         for _ in 0..ITERATIONS {
-            let (length, reach) = (norm(direction.iter().copied()), 1e-2 * size);
+            let length = norm(direction.iter().copied());
             if !length.is_normal() {
                 break;
             }

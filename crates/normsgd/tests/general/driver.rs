@@ -65,6 +65,14 @@ fn default_steps_follow_the_scale_of_f() {
 }
 
 #[test]
+fn default_steps_survive_noise_that_cannot_be_replayed() {
+    let (mut f, mut own) = (quadratic(1.0), <Rng as rand::SeedableRng>::seed_from_u64(0));
+    let gradient = |x: &[f64], _: &mut Rng, g: &mut [f64]| f.gradient(x, &[], &mut own, g).unwrap();
+    let x = minimize(gradient, l1(), &[0.0; 3], &Options::default()).unwrap().x;
+    assert!((x[0] - 2.0).abs() < 0.1 && x[1] == 0.0 && (x[2] + 1.0).abs() < 0.1, "{x:?}");
+}
+
+#[test]
 fn the_status_says_why() {
     let run = |noise, step, stop_at| {
         let options = Options { schedule: Some(Schedule::constant(step)), ..Options::default() };
