@@ -94,21 +94,20 @@ pub fn cautions(summary: &Summary) -> impl Iterator<Item = String> {
 
 /// Writes up to `most` weights, the most influential first, and then the intercepts.
 pub fn write_weights(out: &mut impl Write, saved: &SavedModel, most: usize) -> Result<()> {
-    let (terms, intercepts): (Vec<_>, Vec<_>) = export::by_influence(&saved.model, &saved.schema)
-        .into_iter()
-        .partition(|(term, _)| term.column.is_some());
+    let terms = export::by_influence(&saved.model, &saved.schema, most);
+    let (weights, intercepts) = terms.split_at(terms.len() - saved.model.outputs());
     let per_spread = |text: &str| {
         saved.schema.features.encoder().map_or(String::new(), |_| format!("{text:>12}"))
     };
     writeln!(out, "\n{:>12}{}  feature", "weight", per_spread("per s.d."))?;
-    for (term, effect) in terms.iter().take(most).chain(intercepts.iter().take(most.max(1))) {
+    for term in weights.iter().chain(intercepts.iter().take(most.max(1))) {
         let class =
             term.class.as_ref().map_or(String::new(), |class| format!("  [{}]", printable(class)));
-        let effect = per_spread(&effect.map_or(String::new(), |effect| rounded(effect, 3)));
+        let effect = per_spread(&term.effect.map_or(String::new(), |effect| rounded(effect, 3)));
         writeln!(out, "{:>12}{effect}  {}{class}", rounded(term.weight, 4), printable(&term.name))?;
     }
-    if terms.len() > most {
-        writeln!(out, "{:>12}{}  and {} more", "…", per_spread(""), grouped(terms.len() - most))?;
+    if let more @ 1.. = saved.model.nonzeros() - weights.len() {
+        writeln!(out, "{:>12}{}  and {} more", "…", per_spread(""), grouped(more))?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use crate::dataset::Schema;
 use normsgd::Record;
 use normsgd::linear::{Fit, Model};
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::io::{Result, Write};
 
 /// The user's `text` as a CSV cell that a spreadsheet will not take for a formula.
@@ -32,6 +33,8 @@ pub struct Term {
     pub name: String,
     /// The weight, in the feature's own units.
     pub weight: f64,
+    /// How far one standard deviation of the feature moves the score, if it is a table's.
+    pub effect: Option<f64>,
     /// The class that it counts for, when there are more than two.
     pub class: Option<String>,
     output: usize,
@@ -46,39 +49,61 @@ impl Term {
     }
 }
 
-/// A model's nonzero weights by name, and then its intercepts.
-pub fn terms<'a>(model: &'a Model, schema: &'a Schema) -> impl Iterator<Item = Term> + 'a {
-    let outputs = model.outputs();
-    let columns = model.features.iter().map(|&column| Some(column as usize)).chain([None]);
-    let weights = model.weights.chunks(outputs).chain([&model.intercept[..]]);
-    columns.zip(weights).flat_map(move |(column, weights)| {
-        let shown = (0..outputs).filter(move |&k| weights[k] != 0.0 || column.is_none());
-        shown.map(move |k| Term {
-            column,
-            name: column.map_or("(intercept)".into(), |column| schema.features.name(column)),
-            weight: weights[k],
-            class: (outputs > 1).then(|| schema.label(model.classes[k])),
-            output: k,
-        })
-    })
+/// The term of the weight at `place` among a model's weights and then its intercepts.
+fn term(model: &Model, schema: &Schema, place: usize) -> Term {
+    let (outputs, output) = (model.outputs(), place % model.outputs());
+    let column = model.features.get(place / outputs).map(|&column| column as usize);
+    let weight = *model.weights.get(place).unwrap_or(&model.intercept[output]);
+
+    Term {
+        column,
+        name: column.map_or("(intercept)".into(), |column| schema.features.name(column)),
+        weight,
+        effect: column.and_then(|column| Some(weight * spread(schema, column)?)),
+        class: (outputs > 1).then(|| schema.label(model.classes[output])),
+        output,
+    }
 }
 
-/// The [`terms`], the most influential first and the intercepts last.
-///
-/// A table's columns have units, so there a weight counts by how far one standard deviation of its
-/// feature moves the score. That effect comes with the term.
-pub fn by_influence(model: &Model, schema: &Schema) -> Vec<(Term, Option<f64>)> {
-    let effect = |term: &Term| {
-        let spread = schema.features.encoder()?.spread(term.column?);
-        (spread > 0.0).then_some(term.weight * spread)
+fn spread(schema: &Schema, column: usize) -> Option<f64> {
+    Some(schema.features.encoder()?.spread(column)).filter(|&spread| spread > 0.0)
+}
+
+/// The terms at these places, and then the intercepts.
+fn terms_at(
+    model: &Model,
+    schema: &Schema,
+    places: impl Iterator<Item = usize>,
+) -> impl Iterator<Item = Term> {
+    let intercepts = (model.weights.len()..).take(model.outputs());
+    places.chain(intercepts).map(|place| term(model, schema, place))
+}
+
+fn nonzero_places(model: &Model) -> impl Iterator<Item = usize> {
+    (0..model.weights.len()).filter(|&place| model.weights[place] != 0.0)
+}
+
+/// A model's nonzero weights, and then its intercepts.
+fn terms(model: &Model, schema: &Schema) -> impl Iterator<Item = Term> {
+    terms_at(model, schema, nonzero_places(model))
+}
+
+/// The `most` influential weights in falling order, and then the intercepts. A weight counts by its
+/// [`Term::effect`] if it has one.
+pub fn by_influence(model: &Model, schema: &Schema, most: usize) -> Vec<Term> {
+    let size = |place: usize| {
+        let column = model.features[place / model.outputs()] as usize;
+        (model.weights[place] * spread(schema, column).unwrap_or(1.0)).abs()
     };
-    let mut terms: Vec<_> =
-        terms(model, schema).map(|term| (term.clone(), effect(&term))).collect();
-    let size = |(term, effect): &(Term, Option<f64>)| {
-        term.column.map_or(-1.0, |_| effect.unwrap_or(term.weight).abs())
-    };
-    terms.sort_by(|a, b| size(b).total_cmp(&size(a)));
-    terms
+    // The bits of positive floats are ordered as the floats are.
+    let rank = |place| (Reverse(size(place).to_bits()), place);
+    let mut ranked: Vec<_> = nonzero_places(model).map(rank).collect();
+    if most < ranked.len() {
+        ranked.select_nth_unstable(most);
+        ranked.truncate(most);
+    }
+    ranked.sort_unstable();
+    terms_at(model, schema, ranked.into_iter().map(|(_, place)| place)).collect()
 }
 
 /// Writes `feature,weight`, with `class` too when there are more than two.

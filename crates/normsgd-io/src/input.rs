@@ -1,6 +1,6 @@
 //! A file or standard input, decompressed.
 
-use crate::{Error, Result};
+use crate::{Error, Result, cache};
 use normsgd::{Monitor, Progress, buffer, parallel};
 use positioned_io::ReadAt;
 use std::fs::File;
@@ -101,12 +101,12 @@ impl Input {
 
     /// The input as a file, for the formats that jump about in it. A stream is copied to disk.
     pub fn into_file(mut self) -> Result<File> {
-        let path = self.origin.path.clone();
-        let mut copy = || {
-            let mut copy = tempfile::tempfile()?;
-            io::copy(&mut self.bytes, &mut copy).map(|_| copy)
-        };
-        if self.is_plain_file { File::open(&path) } else { copy() }.map_err(Error::io(&path))
+        let io = Error::io(&self.origin.path);
+        if self.is_plain_file {
+            return File::open(&self.origin.path).map_err(io);
+        }
+        let (mut copy, _) = cache::temporary_file()?;
+        io::copy(&mut self.bytes, &mut copy).map(|_| copy).map_err(io)
     }
 
     /// The next `len` items, read on all threads, if this is a plain file that has so many. Any

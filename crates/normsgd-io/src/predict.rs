@@ -3,7 +3,7 @@
 use crate::dataset::{Block, Note};
 use crate::{Error, ReadOptions, Result, SavedModel, export, per_row, read_blocks};
 use normsgd::Monitor;
-use normsgd::linear::{Matrix, Model};
+use normsgd::linear::{Matrix, Model, Values};
 
 use std::io;
 use std::path::Path;
@@ -86,10 +86,12 @@ impl SavedModel {
         let label = |&class: &f64| format!("{}\n", export::cell(&self.schema.label(class)));
         let labels: Vec<String> = classes.iter().map(label).collect();
         let predict = |Block { x, y }| {
-            let predicted = model.predict(&x).map_err(|error| Error::invalid(path, error))?;
+            let own = for_block(&model, &x)?;
+            let (model, x) = own.as_ref().map_or((&model, &x), |(model, x)| (model, x));
+            let predicted = model.predict(x).map_err(|error| Error::invalid(path, error))?;
             let mut text = String::new();
             if probabilities {
-                print(&mut text, &model.probabilities(&x)?, classes.len());
+                print(&mut text, &model.probabilities(x)?, classes.len());
             } else if classes.is_empty() {
                 print(&mut text, &predicted, 1);
             } else {
@@ -119,6 +121,26 @@ impl SavedModel {
         }
         Ok(Scores { notes, ..scores })
     }
+}
+
+/// A prediction costs a pass over the model. So a sparse block that is smaller than the model gets
+/// one of its own, with a feature for each value.
+fn for_block<'a>(model: &Model, x: &'a Matrix) -> Result<Option<(Model, Matrix<'a>)>> {
+    let Some((starts, columns)) = x.pattern().filter(|_| x.stored() < model.features.len()) else {
+        return Ok(None);
+    };
+    let (features, outputs) = (Vec::from_iter(0..columns.len() as u32), model.outputs());
+    let weights = columns.iter().flat_map(|&j| &model.weights[j as usize * outputs..][..outputs]);
+    let values = match x.values() {
+        Values::F32(values) => Values::from(&values[..]),
+        Values::F64(values) => Values::from(&values[..]),
+    };
+    let x = Matrix::sparse(columns.len(), starts, features.clone(), values)?;
+    let (classes, intercept) = (model.classes.clone(), model.intercept.clone());
+    Ok(Some((
+        Model { features, weights: weights.copied().collect(), classes, intercept, ..*model },
+        x,
+    )))
 }
 
 fn print(text: &mut String, numbers: &[f64], per_line: usize) {

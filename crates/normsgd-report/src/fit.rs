@@ -10,10 +10,12 @@ use normsgd_io::Schema;
 use normsgd_io::export::{Term, by_influence};
 
 const WEIGHTS_SHOWN: usize = 25;
+/// More would make the page too large to mail.
+const WEIGHTS_SAVED: usize = 10_000;
 
 /// The page of a fit to the data called `subject`. It shows the trace and the path if `fit` has them.
 pub fn fit_page(subject: &str, fit: &Fit, schema: &Schema) -> String {
-    let terms = by_influence(&fit.model, schema);
+    let terms = by_influence(&fit.model, schema, WEIGHTS_SAVED);
     let mut sections = vec![certificate(&fit.summary), weights(fit, schema, &terms)];
     sections.extend(convergence(fit));
     sections.extend(path(fit, &terms));
@@ -94,17 +96,17 @@ fn certificate(summary: &Summary) -> Section {
     }
 }
 
-fn weights(fit: &Fit, schema: &Schema, terms: &[(Term, Option<f64>)]) -> Section {
+fn weights(fit: &Fit, schema: &Schema, terms: &[Term]) -> Section {
     let (for_classes, for_table) = (fit.model.outputs() > 1, schema.features.encoder().is_some());
-    let size = |(term, effect): &(Term, Option<f64>)| effect.unwrap_or(term.weight);
+    let size = |term: &Term| term.effect.unwrap_or(term.weight);
     let largest = terms.first().map_or(1.0, |first| size(first).abs());
-    let rows = terms.iter().map(|entry @ (term, effect)| {
+    let rows = terms.iter().map(|term| {
         let mut row = vec![Cell::text(&term.name)];
         row.extend(term.class.as_ref().map(Cell::text));
         row.push(Cell::number(term.weight, 4));
-        row.extend(for_table.then(|| Cell::number(effect.unwrap_or(f64::NAN), 3)));
+        row.extend(for_table.then(|| Cell::number(term.effect.unwrap_or(f64::NAN), 3)));
         let last = row.pop().map(|cell| {
-            cell.with_bar(if term.column.is_some() { size(entry) / largest } else { 0.0 })
+            cell.with_bar(if term.column.is_some() { size(term) / largest } else { 0.0 })
         });
         row.into_iter().chain(last).collect()
     });
@@ -125,7 +127,9 @@ fn weights(fit: &Fit, schema: &Schema, terms: &[(Term, Option<f64>)]) -> Section
             "The order is by how far one standard deviation of the feature moves the score.".into(),
         );
     }
-    if terms.len() > WEIGHTS_SHOWN {
+    if fit.summary.nonzeros > WEIGHTS_SAVED {
+        text.push(format!("These are the first {WEIGHTS_SHOWN}. The file has the first {}, and the intercept; normsgd show --csv lists all.", grouped(WEIGHTS_SAVED)));
+    } else if terms.len() > WEIGHTS_SHOWN {
         text.push(format!(
             "These are the first {WEIGHTS_SHOWN}; the file has all, and the intercept."
         ));
@@ -171,7 +175,7 @@ fn convergence(fit: &Fit) -> Option<Section> {
     Some(Section { figures, ..Section::new("Convergence", text) })
 }
 
-fn path(fit: &Fit, terms: &[(Term, Option<f64>)]) -> Option<Section> {
+fn path(fit: &Fit, terms: &[Term]) -> Option<Section> {
     let plot = |title, y, series| -> Figure {
         let plot = Plot::new(title, ("alpha", Scale::Log), y, series);
         Plot { rule: Some(Rule::AtX("this model", fit.summary.alpha)), ..plot }.figure()
@@ -189,15 +193,15 @@ fn path(fit: &Fit, terms: &[(Term, Option<f64>)]) -> Option<Section> {
         figures.push(plot("Held-out loss", Scale::Linear, vec![series]));
     }
     if !fit.path.is_empty() {
-        let largest = terms.iter().filter(|(term, _)| term.column.is_some()).zip(COLOURS);
-        let series = largest.map(|((term, effect), colour)| {
+        let largest = terms.iter().filter(|term| term.column.is_some()).zip(COLOURS);
+        let series = largest.map(|(term, colour)| {
             let class = term.class.as_ref().map_or(String::new(), |class| format!(" [{class}]"));
-            let unit = effect.map_or(1.0, |effect| effect / term.weight);
+            let unit = term.effect.map_or(1.0, |effect| effect / term.weight);
             along(&(term.name.clone() + &class), colour, &|point| {
                 unit * term.weight_in(&point.model)
             })
         });
-        let per_spread = terms.iter().any(|(_, effect)| effect.is_some());
+        let per_spread = terms.iter().any(|term| term.effect.is_some());
         let title = if per_spread { "Largest weights, per s.d." } else { "Largest weights" };
         let sizes = along("nonzeros", COLOURS[0], &|point| point.summary.nonzeros as f64);
         figures.push(plot("Nonzero weights", Scale::FromZero, vec![sizes]));

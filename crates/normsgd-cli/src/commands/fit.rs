@@ -8,7 +8,7 @@ use crate::{outputs, summary};
 use anyhow::{Context, Result, bail};
 use normsgd::Status;
 use normsgd::linear::{Checkpoints, Fit, Job, Settings};
-use normsgd_io::{Files, Note, ReadOptions, SavedModel, export, write_atomically};
+use normsgd_io::{Files, Note, ReadOptions, SavedModel, Schema, export, write_atomically};
 use normsgd_report::fit_page;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -75,8 +75,6 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
         outputs.into_iter().flatten(),
         side_files(model, columns, file).chain(&files.paths),
     )?;
-    let more = if arguments.data.len() > 1 { " and the other data" } else { "" };
-    let data_name = || format!("{}{more}", arguments.data[0].display());
     let (memory, checkpoints) = arguments.resources.open(&files, console)?;
 
     let start = Instant::now();
@@ -101,7 +99,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let fit = match fit {
         // The cache and the checkpoint name themselves.
         Err(error @ normsgd::Error::External(_)) => return Err(error.into()),
-        fit => fit.with_context(data_name)?,
+        fit => fit.with_context(|| arguments.describe(&dataset.schema))?,
     };
     let times = Times { read, solve: start.elapsed().as_secs_f64() - read };
     console.clear();
@@ -145,6 +143,14 @@ impl Arguments {
         self.solver.apply(&mut settings);
         settings.check()?;
         Ok(settings)
+    }
+
+    /// What to call the data in an error. The last column may not be the target that was meant.
+    fn describe(&self, schema: &Schema) -> String {
+        let more = if self.data.len() > 1 { " and the other data" } else { "" };
+        let target = schema.features.encoder().and_then(|encoder| encoder.target());
+        let target = target.map_or(String::new(), |name| format!(", whose target is {name:?}"));
+        format!("{}{more}{target}", self.data[0].display())
     }
 
     /// Writes the files that the fit has earned, and returns where the model went.

@@ -65,6 +65,19 @@ fn a_fit_s_page_has_its_certificate_and_weights() {
 }
 
 #[test]
+fn a_large_model_s_page_has_only_its_largest_weights() {
+    let row = |i: usize| format!("{} {i}:1\n", i + 1);
+    let scratch = Scratch::with(&[("d.svm", &(0..12_000).map(row).collect::<String>())]);
+    scratch.ok("fit d.svm --loss squared --l1-ratio 0 --alpha 1e-4 --no-intercept --report d.html");
+    let weights = saved(&scratch.read("d.html"), "weights.csv");
+    let names = [1, 10_000, 10_001].map(|line| &weights[line][0]);
+    assert_eq!(
+        (names, weights.len()),
+        (["11999", "2000", "(intercept)"].map(String::from).each_ref(), 10_002)
+    );
+}
+
+#[test]
 fn a_report_does_not_change_the_model() {
     let scratch = with_table();
     assert_eq!(scratch.weights(FILE), scratch.weights(&format!("{FILE} --report fit.html")));

@@ -107,6 +107,12 @@ fn names_and_labels_never_become_formulas() {
 }
 
 #[test]
+fn an_error_about_the_targets_names_their_column() {
+    let dir = Scratch::with(&[("d.csv", "a,y,note\n1,0,new\n2,1,new\n")]);
+    dir.fails("fit d.csv", &["target is \"note\"", "one class"]);
+}
+
+#[test]
 fn public_tables_need_no_flags() {
     let Some(dir) = Scratch::with_public(&["csv/adult.data.gz", "csv/bank-additional.csv"]) else {
         return;

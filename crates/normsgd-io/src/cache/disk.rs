@@ -38,15 +38,20 @@ impl Array {
     }
 }
 
+/// A file with no name, and the folder that it is in.
+pub(crate) fn temporary_file() -> Result<(File, PathBuf)> {
+    // /tmp is often memory, whereas /var/tmp is meant for large files.
+    let large = (cfg!(unix) && std::env::var_os("TMPDIR").is_none()).then(|| "/var/tmp".into());
+    let open = |folder: PathBuf| match tempfile::tempfile_in(&folder) {
+        Ok(file) => Ok((file, folder)),
+        Err(cause) => Err(Error::Cache { folder, cause }),
+    };
+    large.and_then(|folder| open(folder).ok()).map_or_else(|| open(std::env::temp_dir()), Ok)
+}
+
 impl Disk {
     pub fn new() -> Result<Self> {
-        // /tmp is often memory, whereas /var/tmp is meant for large files.
-        let large = (cfg!(unix) && std::env::var_os("TMPDIR").is_none()).then(|| "/var/tmp".into());
-        let open = |folder: PathBuf| match tempfile::tempfile_in(&folder) {
-            Ok(file) => Ok(Self { file, folder, len: 0 }),
-            Err(cause) => Err(Error::Cache { folder, cause }),
-        };
-        large.and_then(|folder| open(folder).ok()).map_or_else(|| open(std::env::temp_dir()), Ok)
+        temporary_file().map(|(file, folder)| Self { file, folder, len: 0 })
     }
 
     /// Appends `items`. If they repeat after `period` of them, only those are written.

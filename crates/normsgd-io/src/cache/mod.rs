@@ -9,7 +9,7 @@ mod load;
 mod parts;
 mod spool;
 
-pub(crate) use disk::{Array, Disk};
+pub(crate) use disk::{Array, Disk, temporary_file};
 pub(crate) use item::Item;
 pub(crate) use parts::Parts;
 pub(crate) use spool::{Spool, bytes_of};

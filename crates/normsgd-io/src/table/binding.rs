@@ -174,7 +174,7 @@ impl<'a> Binding<'a> {
             self.steps.iter().filter(|step| step.mean.is_none()).map(|step| step.source).collect();
         table.spell_out(&categorical, |_, _| true);
         let (mut flags, mut numbers) =
-            (vec![None; table.words.len()], vec![None; table.words.len()]);
+            (vec![None; table.words.len()], vec![f64::NAN; table.words.len()]);
         let mut unseen = Unseen::new();
         for (code, ((source, word), &count)) in
             table.words.iter().zip(&table.words.counts).enumerate()
@@ -198,9 +198,8 @@ impl<'a> Binding<'a> {
                 flags[code] = step.flag;
             } else if step.mean.is_some() {
                 let number = spelling::to_number(word, table.decimal);
-                numbers[code] = Some(
-                    number.ok_or_else(|| kinds::not_a_number(table, row(), source, word, false))?,
-                );
+                numbers[code] =
+                    number.ok_or_else(|| kinds::not_a_number(table, row(), source, word, false))?;
             } else if let Some(&output) = self.categories.get(&(index, reading.key(word))) {
                 flags[code] = output;
             } else {

@@ -2,10 +2,11 @@
 
 use super::pages::Pages;
 use super::words::{self, Words};
-use super::{Decimal, Header};
+use super::{Decimal, Header, spelling};
 use crate::text::{number, quoted};
 use crate::{Error, Result, limits};
 use foldhash::HashMap;
+use normsgd::{buffer, parallel};
 
 use std::sync::Arc;
 
@@ -48,7 +49,7 @@ impl Table {
         self.words.counts.fill(0);
         let forgets = self.words.len() > KEPT;
         if forgets {
-            self.words = Words::default();
+            self.words.clear();
         }
         forgets
     }
@@ -66,7 +67,7 @@ impl Table {
             }
             _ => None,
         };
-        value.or_else(|| self.words.add_bytes(column, text, 1))
+        value.or_else(|| Some(self.words.add(column, str::from_utf8(text).ok()?, 1)))
     }
 
     /// Counts one more cell like this one, and returns it.
@@ -116,19 +117,33 @@ impl Table {
         });
     }
 
-    /// Puts numbers in place of the words that have one.
-    pub(super) fn read_out(&mut self, numbers: &[Option<f64>]) {
-        if numbers.iter().any(Option::is_some) {
-            let gone =
-                self.words.counts.iter_mut().zip(numbers).filter(|(_, number)| number.is_some());
-            gone.for_each(|(count, _)| *count = 0);
-            self.edit(|cells, _| {
-                for cell in cells {
-                    *cell = words::code(*cell).and_then(|code| numbers[code]).unwrap_or(*cell);
-                }
-                true
-            });
+    /// For each word, the number that it spells, or else NaN.
+    pub(super) fn word_numbers(&self) -> Vec<f64> {
+        const PART: usize = 1 << 12;
+        let mut numbers = buffer::zeros(self.words.len());
+        parallel::map(numbers.chunks_mut(PART).enumerate(), |(part, numbers)| {
+            for (number, code) in numbers.iter_mut().zip(part * PART..) {
+                *number =
+                    spelling::to_number(self.words.get(code), self.decimal).unwrap_or(f64::NAN);
+            }
+        });
+        numbers
+    }
+
+    /// Puts numbers in place of the words for which they are not NaN.
+    pub(super) fn read_out(&mut self, numbers: &[f64]) {
+        if numbers.iter().all(|number| number.is_nan()) {
+            return;
         }
+        let gone = self.words.counts.iter_mut().zip(numbers).filter(|(_, number)| !number.is_nan());
+        gone.for_each(|(count, _)| *count = 0);
+        let number = |cell| Some(numbers[words::code(cell)?]).filter(|number| !number.is_nan());
+        self.edit(|cells, _| {
+            parallel::map(cells.chunks_mut(1 << 16), |cells| {
+                cells.iter_mut().for_each(|cell| *cell = number(*cell).unwrap_or(*cell))
+            });
+            true
+        });
     }
 
     /// The first row whose word in `column` is `wanted`, and that word.

@@ -66,6 +66,16 @@ impl Reading {
         self.missing_in(column).any(|missing| self.key(missing) == self.key(word))
     }
 
+    /// Sets to NaN the [`Table::word_numbers`] that stand for a missing value or lie outside the
+    /// `wanted` columns.
+    pub fn keep_numbers(&self, table: &Table, numbers: &mut [f64], wanted: impl Fn(usize) -> bool) {
+        for ((column, word), number) in table.words.iter().zip(numbers) {
+            if !number.is_nan() && (!wanted(column) || self.says_missing(column, word)) {
+                *number = f64::NAN;
+            }
+        }
+    }
+
     /// The rules for one column, as they apply to a table of that column alone.
     pub fn of_column(&self, column: usize) -> Self {
         Self { missing: self.missing_in(column).map(|word| (None, word.into())).collect(), ..*self }

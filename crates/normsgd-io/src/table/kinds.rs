@@ -13,6 +13,9 @@ const FEW: usize = 12;
 /// The rows that are searched for a repeated id.
 const ID_ROWS: usize = 200_000;
 
+/// What most of a column's words are is judged from at most this many.
+const SAMPLED_WORDS: usize = 2_000;
+
 /// A word of a column.
 #[derive(Clone, Copy)]
 pub(super) struct Word<'a> {
@@ -42,11 +45,11 @@ pub(super) enum Verdict {
     Empty,
 }
 
-/// Judges a column by its cells. One that could be either numbers or categories is an error.
+/// Judges a column by its cells, given the [`Table::word_numbers`]. One that could be either numbers or categories is an error.
 pub(super) fn judge(
     table: &Table,
     column: usize,
-    words: &[Word],
+    (words, numbers): (&[Word], &[f64]),
     role: Role,
     reading: &Reading,
 ) -> Result<Verdict> {
@@ -57,12 +60,17 @@ pub(super) fn judge(
         Role::Target => spelling::is_missing_label(word.text),
         _ => spelling::is_missing_number(word.text),
     };
-    let (missing, mut text): (Vec<Word>, Vec<Word>) =
-        words.iter().partition(|word| is_missing(word) || reading.says_missing(column, word.text));
-    let spelled = text.len();
-    text.retain(|word| spelling::to_number(word.text, table.decimal).is_none());
-    let cells = |words: &[Word]| words.iter().map(|word| word.count).sum::<usize>();
-    let (text_cells, filled) = (cells(&text), table.rows() - cells(&missing));
+    let (mut text, mut spelled, mut filled) = (Vec::new(), 0, table.rows());
+    for word in words {
+        if is_missing(word) || reading.says_missing(column, word.text) {
+            filled -= word.count;
+        } else if numbers[word.code].is_nan() {
+            text.push(word);
+        } else {
+            spelled += 1;
+        }
+    }
+    let text_cells: usize = text.iter().map(|word| word.count).sum();
     if filled == 0 {
         return Ok(Verdict::Empty);
     }
@@ -74,7 +82,8 @@ pub(super) fn judge(
         });
     }
     let mostly = |test: &dyn Fn(&str) -> bool| {
-        2 * text.iter().filter(|word| test(word.text)).count() > text.len()
+        let sample = text.iter().step_by(text.len().div_ceil(SAMPLED_WORDS));
+        2 * sample.clone().filter(|word| test(word.text)).count() > sample.len()
     };
     let stray = || {
         let codes: HashSet<usize> = text.iter().map(|word| word.code).collect();
@@ -100,7 +109,7 @@ pub(super) fn judge(
         .column(column)
         .filter(|cell| !cell.is_nan())
         .find(|cell| numbers.insert(cell.to_bits()) && numbers.len() > FEW);
-    let few_numbers = numbers.len() + spelled - text.len() <= FEW;
+    let few_numbers = numbers.len() + spelled <= FEW;
     // As in 0, 1, 2, 3+; or as in ticket numbers, of which some have letters.
     let are_levels =
         few_numbers && (2 * text_cells > filled || (text_cells >= 5 && 20 * text_cells >= filled));

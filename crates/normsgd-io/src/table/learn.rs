@@ -70,17 +70,17 @@ pub(super) fn encoder(
 
 /// Judges each feature column, and then gives its cells one form: numbers, or else words.
 fn settle(table: &mut Table, roles: &[Role], reading: &Reading) -> Result<Vec<Option<Verdict>>> {
-    let judge = |(j, words): (usize, &Vec<Word>)| {
+    let mut numbers = table.word_numbers();
+    let judge = |(j, words): (usize, Vec<Word>)| {
         let is_feature = matches!(roles[j], Role::Feature | Role::Numeric | Role::Categorical);
-        is_feature.then(|| kinds::judge(table, j, words, roles[j], reading)).transpose()
+        is_feature
+            .then(|| kinds::judge(table, j, (&words, &numbers), roles[j], reading))
+            .transpose()
     };
-    let verdicts: Vec<_> =
-        kinds::words_by_column(table).iter().enumerate().map(judge).collect::<Result<_>>()?;
-    let number = |(j, word)| {
-        let counts = verdicts[j] == Some(Verdict::Numbers) && !reading.says_missing(j, word);
-        counts.then(|| spelling::to_number(word, table.decimal)).flatten()
-    };
-    table.read_out(&table.words.iter().map(number).collect::<Vec<_>>());
+    let verdicts = parallel::map(kinds::words_by_column(table).into_iter().enumerate(), judge);
+    let verdicts: Vec<_> = verdicts.into_iter().collect::<Result<_>>()?;
+    reading.keep_numbers(table, &mut numbers, |j| verdicts[j] == Some(Verdict::Numbers));
+    table.read_out(&numbers);
     let categorical =
         |&j: &usize| matches!(verdicts[j], Some(Verdict::Categories | Verdict::Mixed));
     table.spell_out(&(0..table.width()).filter(categorical).collect::<Vec<_>>(), |_, _| true);

@@ -24,7 +24,8 @@ const MISSING: &[&str] = &[
 const NO_NUMBER: &[&str] = &["-", "--", "–", "—", ".", "none", "nil", "missing", "unknown"];
 
 fn is_among(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|known| known.eq_ignore_ascii_case(word.trim()))
+    let word = word.trim();
+    list.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 pub(super) fn is_missing_label(word: &str) -> bool {
@@ -54,11 +55,16 @@ pub(crate) fn to_number(word: &str, decimal: Option<Decimal>) -> Option<f64> {
         let certain = !word.contains(',') || to_number(word, Some(Decimal::Comma)).is_none();
         return certain.then_some(value);
     };
-    if word.bytes().any(|byte| byte.is_ascii_alphabetic() && !byte.eq_ignore_ascii_case(&b'e')) {
+    let in_numbers = |byte| matches!(byte, b'0'..=b'9' | b'e' | b'E' | b' ' | b'$' | b'%' | b'\''..=b')' | b'+'..=b'.' | 0x80..);
+    if !word.bytes().all(in_numbers) {
         return None;
     }
-    let word = normal(word).replace(['−', '–'], "-");
-    let bare = |text| str::trim_matches(text, [' ', '$', '€', '£', '¥', '₹']);
+    let word: Cow<str> = if word.is_ascii() {
+        word.into()
+    } else {
+        normal(word).replace(['−', '–'], "-").into()
+    };
+    let bare = |text| str::trim_matches(text, |c| matches!(c, ' ' | '$' | '€' | '£' | '¥' | '₹'));
     let word = bare(&word);
     let bracketed = word.strip_prefix('(').and_then(|word| word.strip_suffix(')'));
     let (sign, word) = match bracketed.or(word.strip_prefix('-')).or(word.strip_suffix('-')) {
@@ -69,17 +75,17 @@ pub(crate) fn to_number(word: &str, decimal: Option<Decimal>) -> Option<f64> {
         word.strip_suffix('%').map_or((word, ""), |word| (word.trim_end(), "e-2"));
     let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let (whole, fraction) = word.split_once(mark).map_or((word, None), |(w, f)| (w, Some(f)));
-    let groups: Vec<&str> = whole.split([other, ' ', '\'', '’']).collect();
-    let are_thousands = (1..=3).contains(&groups[0].len())
-        && !groups[0].starts_with('0')
-        && groups[1..]
-            .iter()
-            .all(|group| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit()));
-    if (groups.len() > 1 && !are_thousands) || whole.starts_with(['+', '-']) {
+    let mut groups = whole.split([other, ' ', '\'', '’']);
+    let (first, mut plain) = (groups.next()?, String::with_capacity(word.len() + 4));
+    let leads = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    let is_thousands =
+        |group: &str| leads && group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
+    if !groups.clone().all(is_thousands) || whole.starts_with(['+', '-']) {
         return None;
     }
-    let fraction = fraction.map_or(String::new(), |digits| format!(".{digits}"));
-    number::any_float(format!("{sign}{}{fraction}{percent}", groups.concat()).as_bytes())
+    plain.extend([sign, first].into_iter().chain(groups));
+    plain.extend([fraction.map_or("", |_| "."), fraction.unwrap_or(""), percent]);
+    number::any_float(plain.as_bytes())
 }
 
 /// Whether a word is a number and then a unit, as `12.5 kg` is.

@@ -53,7 +53,7 @@ impl Table {
         let is_text = categorical
             || words.iter().any(|word| is_code(word.text.as_bytes()))
             || matches!(
-                kinds::judge(&self, 0, &words, Role::Target, reading)?,
+                kinds::judge(&self, 0, (&words, &self.word_numbers()), Role::Target, reading)?,
                 Verdict::Categories | Verdict::Mixed
             );
         if !is_text {
@@ -98,7 +98,11 @@ impl Table {
         self.spell_out(&[0], |_, _| true);
         let class = |(_, word): (usize, &str)| {
             let is_missing = spelling::is_missing_label(word) || reading.says_missing(0, word);
-            classes.get(&reading.key(word)).copied().or((!is_missing).then_some(f64::INFINITY))
+            *classes.get(&reading.key(word)).unwrap_or(if is_missing {
+                &f64::NAN
+            } else {
+                &f64::INFINITY
+            })
         };
         self.read_out(&self.words.iter().map(class).collect::<Vec<_>>());
         self
@@ -107,10 +111,9 @@ impl Table {
     /// The numbers, with NaN wherever a cell is none.
     fn into_numbers_or_nan(mut self, reading: &Reading) -> Vec<f64> {
         reading.spell_out_missing(&mut self, Some);
-        let number = |(_, word)| {
-            spelling::to_number(word, self.decimal).filter(|_| !reading.says_missing(0, word))
-        };
-        self.read_out(&self.words.iter().map(number).collect::<Vec<_>>());
+        let mut numbers = self.word_numbers();
+        reading.keep_numbers(&self, &mut numbers, |_| true);
+        self.read_out(&numbers);
         self.cells
     }
 
@@ -120,9 +123,7 @@ impl Table {
     }
 
     fn numbers_where(mut self, what: &str, allowed: impl Fn(f64) -> bool) -> Result<Self> {
-        let numbers: Vec<_> =
-            self.words.iter().map(|(_, word)| spelling::to_number(word, self.decimal)).collect();
-        self.read_out(&numbers);
+        self.read_out(&self.word_numbers());
         let wrong = self.column(0).enumerate().find(|&(_, cell)| cell.is_nan() || !allowed(cell));
         let Some((row, cell)) = wrong else { return Ok(self) };
         let shown = words::code(cell).map_or(cell.to_string(), |code| quoted(self.words.get(code)));

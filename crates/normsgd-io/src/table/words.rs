@@ -1,18 +1,20 @@
 //! The distinct words of a table, each stored once per column.
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use normsgd::{buffer, simd};
 use std::hash::BuildHasher;
 
 /// Words by their code, and codes by column and word.
 #[derive(Debug, Default)]
 pub(super) struct Words {
     text: String,
-    /// For each code: the column, and where the word starts and ends in `text`.
-    entries: Vec<(usize, usize, usize)>,
+    /// For each code: the column, the word's length, and where it starts in `text`.
+    entries: Vec<(u32, u32, usize)>,
     /// For each code, the number of cells that hold it.
     pub counts: Vec<usize>,
-    codes: HashTable<u32>,
+    /// A hash table with linear probing: 0, or a hash and one more than a code. With a column of ids
+    /// it outgrows the cache, and a library's table has no way to fetch a slot ahead of time.
+    slots: Vec<[u32; 2]>,
     hasher: RandomState,
 }
 
@@ -22,36 +24,25 @@ impl Words {
     }
 
     pub fn get(&self, code: usize) -> &str {
-        let (_, start, end) = self.entries[code];
-        &self.text[start..end]
+        let (_, len, start) = self.entries[code];
+        &self.text[start..start + len as usize]
     }
 
     /// The column and the text of each code in turn.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.entries.iter().map(|&(column, start, end)| (column, &self.text[start..end]))
+        (0..self.len()).map(|code| (self.entries[code].0 as usize, self.get(code)))
     }
 
-    /// The cell for `count` more occurrences of `word` in `column`, unless it is not UTF-8.
-    pub fn add_bytes(&mut self, column: usize, word: &[u8], count: usize) -> Option<f64> {
-        let entry = |code: u32| {
-            let (column, start, end) = self.entries[code as usize];
-            (column, &self.text.as_bytes()[start..end])
-        };
-        let hash = self.hasher.hash_one((column, word));
-        if let Some(&code) = self.codes.find(hash, |&code| entry(code) == (column, word)) {
-            self.counts[code as usize] += count;
-            return Some(cell(code));
-        }
-        let (word, code) = (str::from_utf8(word).ok()?, self.entries.len() as u32);
-        self.codes.insert_unique(hash, code, |&code| self.hasher.hash_one(entry(code)));
-        self.entries.push((column, self.text.len(), self.text.len() + word.len()));
-        self.counts.push(count);
-        self.text.push_str(word);
-        Some(cell(code))
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.entries.clear();
+        self.counts.clear();
+        self.slots.fill([0; 2]);
     }
 
+    /// The cell for `count` more occurrences of `word` in `column`.
     pub fn add(&mut self, column: usize, word: &str, count: usize) -> f64 {
-        self.add_bytes(column, word.as_bytes(), count).expect("a str is UTF-8")
+        self.add_hashed(self.hash(column, word), column, word, count)
     }
 
     /// Counts one more cell like this one, and returns it.
@@ -68,24 +59,105 @@ impl Words {
         other: &Self,
         place: Place,
     ) -> impl Fn(f64) -> f64 + use<Place> {
-        let own = |((column, word), &count)| {
-            place(column)
-                .filter(|_| count > 0)
-                .map_or(f64::NAN, |column| self.add(column, word, count))
-        };
-        let cells: Vec<f64> = other.iter().zip(&other.counts).map(own).collect();
+        const AHEAD: usize = 8;
+        let taken = other.iter().enumerate().filter_map(|(code, (column, word))| {
+            let column = place(column).filter(|_| other.counts[code] > 0)?;
+            Some((self.hash(column, word), column, code))
+        });
+        let (taken, mut cells) = (Vec::from_iter(taken), vec![f64::NAN; other.len()]);
+        for (k, &(hash, column, code)) in taken.iter().enumerate() {
+            // Each step of a search is fetched some words before the next step needs it.
+            let ahead = |steps: usize| taken.get(k + steps * AHEAD).map_or(hash, |next| next.0);
+            simd::prefetch(&self.slots, self.home(ahead(3)));
+            if let Some(known) = self.likely(ahead(2)) {
+                simd::prefetch(&self.entries, known);
+                simd::prefetch(&self.counts, known);
+            }
+            if let Some(known) = self.likely(ahead(1)) {
+                simd::prefetch(self.text.as_bytes(), self.entries[known].2);
+            }
+            cells[code] = self.add_hashed(hash, column, other.get(code), other.counts[code]);
+        }
         move |cell| code(cell).map_or(cell, |code| cells[code])
+    }
+
+    fn hash(&self, column: usize, word: &str) -> u32 {
+        (self.hasher.hash_one((column, word)) >> 32) as u32
+    }
+
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
+    }
+
+    /// The first slot from `at` on that is free or has this hash.
+    fn probe(&self, mut at: usize, hash: u32) -> usize {
+        loop {
+            at &= self.slots.len() - 1;
+            match self.slots[at] {
+                [found, code] if found == hash || code == 0 => return at,
+                _ => at += 1,
+            }
+        }
+    }
+
+    /// The code of the first word with this hash.
+    fn likely(&self, hash: u32) -> Option<usize> {
+        let at = (!self.slots.is_empty()).then(|| self.probe(self.home(hash), hash))?;
+        (self.slots[at][1] as usize).checked_sub(1)
+    }
+
+    fn add_hashed(&mut self, hash: u32, column: usize, word: &str, count: usize) -> f64 {
+        if 2 * self.len() >= self.slots.len() {
+            self.grow();
+        }
+        let mut at = self.probe(self.home(hash), hash);
+        while let Some(code) = (self.slots[at][1] as usize).checked_sub(1) {
+            if self.entries[code].0 as usize == column && self.get(code) == word {
+                self.counts[code] += count;
+                return cell(code);
+            }
+            at = self.probe(at + 1, hash);
+        }
+        self.entries.push((column as u32, word.len() as u32, self.text.len()));
+        self.counts.push(count);
+        self.text.push_str(word);
+        self.slots[at] = [hash, self.len() as u32];
+        cell(self.len() - 1)
+    }
+
+    fn grow(&mut self) {
+        let larger = buffer::zeros((2 * self.slots.len()).max(64));
+        for [hash, code] in std::mem::replace(&mut self.slots, larger) {
+            if code > 0 {
+                let mut at = self.probe(self.home(hash), hash);
+                while self.slots[at][1] > 0 {
+                    at = self.probe(at + 1, hash);
+                }
+                self.slots[at] = [hash, code];
+            }
+        }
     }
 }
 
 /// A word's cell is a NaN that carries its code. So a table of numbers is already its matrix, and
 /// a column's kind can wait until all of it has been read.
-fn cell(code: u32) -> f64 {
-    f64::from_bits(f64::NAN.to_bits() | u64::from(code))
+fn cell(code: usize) -> f64 {
+    f64::from_bits(f64::NAN.to_bits() | code as u64)
 }
 
 /// The code of the word in a cell, or none for a number.
 #[inline(always)]
 pub(super) fn code(cell: f64) -> Option<usize> {
     cell.is_nan().then_some(cell.to_bits() as u32 as usize)
+}
+
+#[test]
+fn words_with_the_same_hash_keep_their_own_codes() {
+    let mut words = Words::default();
+    for round in 1..=2 {
+        for k in 0..200 {
+            let cell = words.add_hashed(u32::MAX - k as u32 % 2, k % 3, &(k / 3).to_string(), 1);
+            assert_eq!((code(cell), words.counts[k]), (Some(k), round));
+        }
+    }
 }

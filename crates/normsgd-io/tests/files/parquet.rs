@@ -67,7 +67,13 @@ fn csv() -> String {
 fn every_compression_gives_the_rows_of_the_csv() {
     use Compression::*;
     let expected = read(csv()).unwrap();
-    for compression in [SNAPPY, LZ4_RAW, GZIP(Default::default()), ZSTD(Default::default())] {
+    for compression in [
+        SNAPPY,
+        LZ4_RAW,
+        GZIP(Default::default()),
+        ZSTD(Default::default()),
+        BROTLI(Default::default()),
+    ] {
         let found = read(parquet(compression)).unwrap();
         assert!(found.x == expected.x && found.y == expected.y && found.schema == expected.schema);
     }
