@@ -1,62 +1,48 @@
-"""Tables, against scikit-learn's pipeline for accuracy and against polars for speed.
+"""From a CSV file to a model.
 
-    python bench/tables.py accuracy adult.data.gz
-    python bench/tables.py speed dense-tall.npz
-
-It needs scikit-learn 1.10, adelie, pandas, polars and GNU time. NORMSGD names the command.
+bench/run tables speed FOLDER       generated files, beside polars and the fastest solver
+bench/run tables accuracy FILE      a table with no header, beside scikit-learn's pipeline
 """
 
 import argparse
-import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 # Importing adelie would otherwise pin its process to one core.
 os.environ["OMP_PROC_BIND"] = "FALSE"
 
-NORMSGD = os.environ.get("NORMSGD", str(Path(__file__).parents[1] / "target/release/normsgd"))
-CORES = len(os.sched_getaffinity(0))
+import adelie
+import numpy as np
+import pandas as pd
+import polars as pl
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from inputs import NORMSGD, REPEATS, Inputs, fit
+from report import Ratio, Row, duration, print_table
+from timing import CORES, Timing, command, once
+
 SPLITS = 3
-REPEATS = 4
 ACCURACY = 1e-6
 PEERS = [(name, dtype) for name in ("adelie", "newton-cd-gram") for dtype in ("float32", "float64")]
 
 
-def run(*words: object) -> tuple[str, float, float]:
-    """A command's output, its seconds and its peak memory in MB."""
-    start = time.perf_counter()
-    command = ["time", "--format", "%M", *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    seconds = time.perf_counter() - start
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout, seconds, int(done.stderr.split()[-1]) * 1024 / 1e6
-
-
-def accuracy(data: Path, scratch: Path) -> None:
-    import pandas as pd
-    from sklearn.compose import make_column_selector, make_column_transformer
-    from sklearn.linear_model import LogisticRegressionCV
-    from sklearn.model_selection import train_test_split
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
-
+def accuracy(data: Path, scratch: Path) -> Iterator[Row]:
     table = pd.read_csv(data, header=None, skipinitialspace=True)
-    print("| Split | normsgd | scikit-learn |\n| --- | --- | --- |")
     for seed in range(SPLITS):
         train, test = train_test_split(table, test_size=0.2, random_state=seed)
         for part, name in (train, "train.csv"), (test, "test.csv"):
             part.to_csv(scratch / name, header=False, index=False)
-        run(NORMSGD, "fit", scratch / "train.csv", "--alpha", "cv", "-o", scratch / "m.json")
-        labels = run(NORMSGD, "predict", scratch / "m.json", scratch / "test.csv")[0].splitlines()
-        ours = np.mean(np.array(labels) == test.iloc[:, -1].to_numpy())
+        command(NORMSGD, "fit", scratch / "train.csv", "--alpha", "cv", "-o", scratch / "m.json")
+        labels = command(NORMSGD, "predict", scratch / "m.json", scratch / "test.csv").stdout
+        ours = np.mean(np.array(labels.splitlines()) == test.iloc[:, -1].to_numpy())
 
         encode = make_column_transformer(
             (StandardScaler(), make_column_selector(dtype_include="number")),
@@ -66,14 +52,12 @@ def accuracy(data: Path, scratch: Path) -> None:
         train, test = train.rename(columns=str), test.rename(columns=str)
         pipeline.fit(train.iloc[:, :-1], train.iloc[:, -1])
         theirs = pipeline.score(test.iloc[:, :-1], test.iloc[:, -1])
-        print(f"| {seed} | {ours:.2%} | {theirs:.2%} |")
+        yield [str(seed), f"{ours:.2%}", f"{theirs:.2%}"]
 
 
 def solve(name: str, x: Any, y: Any, alpha: float, tolerance: float) -> tuple[Any, float]:
     """The weights and the intercept of L1 logistic regression, by a peer."""
     if name == "adelie":
-        import adelie
-
         state = adelie.grpnet(
             adelie.matrix.dense(x, n_threads=CORES),
             adelie.glm.binomial((y > 0).astype(x.dtype)),
@@ -86,26 +70,9 @@ def solve(name: str, x: Any, y: Any, alpha: float, tolerance: float) -> tuple[An
             progress_bar=False,
         )
         return state.betas[-1].toarray().ravel(), state.intercepts[-1]
-    from sklearn.linear_model import LogisticRegression
-
     model = LogisticRegression(alpha=alpha * len(y), l1_ratio=1, solver=name, tol=tolerance)
     model.fit(x, y)
     return model.coef_.ravel(), model.intercept_[0]
-
-
-def peer_from_file(csv: str, name: str, dtype: str, alpha: str, tolerance: str) -> None:
-    """Prints the seconds from the file to an array, and to a model. Imports are off the clock."""
-    import polars as pl
-
-    __import__("adelie" if name == "adelie" else "sklearn.linear_model")
-    names = pl.read_csv(csv, n_rows=1).columns
-    start = time.perf_counter()
-    frame = pl.read_csv(csv, schema=dict.fromkeys(names, getattr(pl, dtype.title())))
-    x, y = frame.drop("y").to_numpy(order="fortran"), frame["y"].to_numpy()
-    del frame
-    read = time.perf_counter() - start
-    solve(name, x, y, float(alpha), float(tolerance))
-    print(json.dumps([time.perf_counter() - start, read]))
 
 
 def fastest_peer(x: Any, y: Any, alpha: float, optimum: float) -> tuple[str, str, float]:
@@ -125,40 +92,39 @@ def fastest_peer(x: Any, y: Any, alpha: float, optimum: float) -> tuple[str, str
     return min(found)[1:]
 
 
-def speed(data: Path, scratch: Path) -> None:
-    import polars as pl
-
-    arrays, csv = np.load(data), scratch / "table.csv"
-    x, y = arrays["X"], arrays["y"]
-    pl.DataFrame(x).with_columns(y=pl.Series(y)).write_csv(csv)
+def speed(inputs: Inputs, name: str) -> Row:
     # The peers do not standardise, so neither do we: both then minimise the same objective.
-    ours = [NORMSGD, "fit", csv, "--no-standardize", "--json", "-o", scratch / "m.json"]
-    fit = json.loads(run(*ours)[0])
-    name, dtype, tolerance = fastest_peer(x, y, fit["alpha"], fit["objective"])
-    theirs = [sys.executable, __file__, "peer", csv, name, dtype, fit["alpha"], tolerance]
+    ours = fit(inputs[name], "--no-standardize", "-o", inputs.folder / "model.json")
+    alpha, optimum = ours.summary["alpha"], ours.summary["objective"]
+    search = once(lambda: fastest_peer(*inputs.arrays(name), alpha, optimum), lambda peer: peer)
+    peer, dtype, tolerance = search.result()
+    with inputs[name].open() as lines:
+        schema = dict.fromkeys(next(lines).strip().split(","), getattr(pl, dtype.title()))
 
-    # Each tool's runs are consecutive: in a virtual machine, memory that has lain free is slow.
-    mine, other = [], []
-    for _ in range(REPEATS):
-        output, seconds, memory = run(*ours)
-        mine.append((seconds, json.loads(output)["seconds"]["read"], memory))
-    for _ in range(REPEATS):
-        output, _, memory = run(*theirs)
-        other.append((*json.loads(output), memory))
-    print("| Tool | File to model | Of which reading | Peak memory |\n| --- | --- | --- | --- |")
-    for tool, runs in ("normsgd", mine), (f"polars, {name} ({dtype}, tol {tolerance:g})", other):
-        print("| {} | {:.2f} s | {:.2f} s | {:,.0f} MB |".format(tool, *min(runs)))
-    print(f"\nnormsgd is {min(other)[0] / min(mine)[0]:.1f}× faster.")
+    def from_file() -> None:
+        frame = pl.read_csv(inputs[name], schema=schema)
+        x, y = frame.drop("y").to_numpy(order="fortran"), frame["y"].to_numpy()
+        solve(peer, x, y, alpha, tolerance)
+
+    mine = Timing(ours.seconds, True)
+    theirs = min((once(from_file) for _ in range(REPEATS)), key=lambda run: run.seconds)
+    return [name, duration(mine), f"{peer}, {dtype}", duration(theirs), Ratio.of(theirs, mine)]
+
+
+def main() -> None:
+    raw = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser("bench/run tables", description=__doc__, formatter_class=raw)
+    parser.add_argument("suite", choices=["accuracy", "speed"])
+    parser.add_argument("path", type=Path)
+    given = parser.parse_args()
+    if given.suite == "speed":
+        rows = (speed(Inputs(given.path), name) for name in ("short.csv", "long.csv"))
+        print_table("Speed", ["File", "normsgd", "polars, then", "Its time", "Speed-up"], rows)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        headings = ["Split", "normsgd", "scikit-learn"]
+        print_table("Accuracy", headings, accuracy(given.path, Path(scratch)))
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["peer"]:
-        peer_from_file(*sys.argv[2:])
-        sys.exit()
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.add_argument("suite", choices=["accuracy", "speed"])
-    parser.add_argument("data", type=Path)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        {"accuracy": accuracy, "speed": speed}[arguments.suite](arguments.data, Path(folder))
+    main()

@@ -104,6 +104,11 @@ def timed(
     return timing
 
 
+def once(job: Callable[[], R], examine: Callable[[R], Any] = lambda _: True) -> Timing[Any]:
+    """Times one run of `job`, in a process that has none of its memory or threads yet."""
+    return timed(job, examine, 0, Clock(WALL.now, WALL.timer, patience=1e-9))
+
+
 def command(*words: object) -> subprocess.CompletedProcess[str]:
     """Runs a program within a timed job, under the job's cap."""
     left = {clock.timer: signal.getitimer(clock.timer)[0] for clock in (WALL, CPU)}
