@@ -95,6 +95,11 @@ SUITES = {
     "larger-alpha": _suite("Ten times the alpha", partial(_own_loss, factor=10), False),
     "smaller-alpha": _suite("A fifth of the alpha", partial(_own_loss, factor=0.2), False),
     "lasso": _suite("The lasso", _squared),
+    "elastic-net": _suite("The elastic net", partial(_logistic, l1_ratio=0.5)),
+    "ridge": _suite("The ridge", partial(_logistic, l1_ratio=0)),
+    "squared-hinge": _suite("The squared hinge", partial(Case, loss="squared-hinge", factor=2)),
+    "huber": _suite("The Huber loss", partial(Case, loss="huber")),
+    "poisson": _suite("The Poisson loss", partial(Case, loss="poisson")),
     "group-lasso": _suite(
         f"The group lasso, in groups of {GROUP_SIZE} columns",
         partial(_squared, group_size=GROUP_SIZE),

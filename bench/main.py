@@ -1,8 +1,8 @@
 """Runs normsgd beside its peers and prints the ratios as Markdown tables.
 
-A problem is a LIBSVM file, NAME.svm. An error is an objective's relative distance from the best
-known. The first run on a folder is slow, since it calibrates the peers; delete
-FOLDER/calibration.json to do so again.
+A problem is a LIBSVM file, NAME.svm. A folder that does not exist yet is filled with generated ones.
+An error is an objective's relative distance from the best known. The first run on a folder is slow,
+since it calibrates the peers; delete FOLDER/calibration.json to do so again.
 
 Two more suites take their own arguments: see bench/run video --help and bench/run tables --help.
 """
@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import exact
 import files
+import generated
 import sgd
 from calibration import Calibration
 from problems import Problem, load, name_of, newsgroups
@@ -51,7 +52,9 @@ def arguments() -> argparse.Namespace:
     given = parser.parse_intermixed_args()
     if unknown := set(given.suites) - set(SUITES):
         parser.error(f"no suite is called {unknown.pop()}; there are {', '.join(SUITES)}")
-    if not given.folder.is_dir():
+    if not given.folder.exists():
+        generated.fill(given.folder)
+    elif not given.folder.is_dir():
         parser.error(f"{given.folder} is not a folder")
     return given
 

@@ -11,7 +11,7 @@ from normsgd import SparseClassifier, SparseRegressor
 
 from jobs import Job, cross_validation
 from peers import Solve
-from problems import Case, Model, Vector
+from problems import HUBER_DELTA, Case, Model, Vector
 from timing import command
 
 TIGHT = 1e-9
@@ -26,8 +26,11 @@ def _fit(case: Case, x: Any, alphas: Vector, **settings: Any) -> Any:
         settings |= {"alpha": alphas[-1], "alphas": alphas, "path": True}
     else:
         settings["alpha"] = alphas[0]
-    estimator = SparseRegressor if case.loss == "squared" else SparseClassifier
-    return estimator(**settings).fit(x, case.problem.y)
+    if case.loss == "huber":
+        settings["huber_delta"] = HUBER_DELTA
+    loss = "logistic" if case.loss == "softmax" else case.loss
+    estimator = SparseClassifier if loss in ("logistic", "squared-hinge") else SparseRegressor
+    return estimator(loss=loss, l1_ratio=case.l1_ratio, **settings).fit(x, case.y)
 
 
 def models(fitted: Any) -> Iterable[Model]:

@@ -27,7 +27,7 @@ from liblinear import liblinearutil
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso, LogisticRegression, SGDClassifier
 
-from problems import Case, Model, Vector
+from problems import HUBER_DELTA, Case, Model, Vector
 from timing import command
 
 Solve = Callable[[Vector, float, int], Iterable[Model]]
@@ -36,6 +36,7 @@ Solve = Callable[[Vector, float, int], Iterable[Model]]
 PLENTY = 100_000
 """An iteration limit that leaves the stopping to the tolerance."""
 
+ADELIE_FAMILIES = {"logistic": "binomial", "squared": "gaussian", "poisson": "poisson"}
 GRAM_COLUMNS = 10_000
 LIBLINEAR_DEFAULT = 0.01
 
@@ -66,11 +67,8 @@ def _gave_up(case: Case, alphas: Vector) -> list[Model]:
 
 def _adelie(case: Case, dtype: type, lead_in: int) -> Solve:
     """adelie is made for paths, and may reach a lone alpha sooner by `lead_in` larger ones."""
-    x, y = case.problem.layout("columns", dtype), case.problem.y
-    logistic = case.loss == "logistic"
-    glm = (adelie.glm.binomial if logistic else adelie.glm.gaussian)(
-        (y > 0 if logistic else y).astype(dtype)
-    )
+    x, y = case.problem.layout("columns", dtype), case.y > 0 if case.loss == "logistic" else case.y
+    glm = getattr(adelie.glm, ADELIE_FAMILIES[case.loss])(y.astype(dtype))
     wrap = adelie.matrix.sparse if case.problem.sparse else adelie.matrix.dense
     rise = np.geomspace(case.problem.divisor / case.factor, 1, lead_in + 2)[1:-1]
 
@@ -80,6 +78,7 @@ def _adelie(case: Case, dtype: type, lead_in: int) -> Solve:
             wrap(x, n_threads=threads),
             glm,
             groups=case.group_starts,
+            alpha=case.l1_ratio,
             lmda_path=path,
             tol=tolerance,
             irls_tol=tolerance,
@@ -98,8 +97,10 @@ def _adelie(case: Case, dtype: type, lead_in: int) -> Solve:
 
 def _skglm(case: Case) -> Solve:
     """Calls the solvers behind skglm's estimators, which would copy and check the data first."""
-    x, y = case.problem.layout("columns"), case.problem.y
+    x, y = case.problem.layout("columns"), case.y
     penalty: Callable[[float], Any] = skglm.penalties.L1
+    if case.l1_ratio < 1:
+        penalty = partial(skglm.penalties.L1_plus_L2, l1_ratio=float(case.l1_ratio))
     if case.group_size > 1:
         columns = np.arange(x.shape[1], dtype=np.int32)
         bounds = np.append(case.group_starts, x.shape[1]).astype(np.int32)
@@ -111,8 +112,11 @@ def _skglm(case: Case) -> Solve:
         solver = partial(skglm.solvers.GroupBCD, max_epochs=PLENTY)
     elif case.loss == "squared":
         datafit, solver = skglm.datafits.Quadratic(), partial(skglm.solvers.AndersonCD)
+    elif case.loss == "huber":
+        datafit, solver = skglm.datafits.Huber(HUBER_DELTA), partial(skglm.solvers.AndersonCD)
     else:
-        datafit, solver = skglm.datafits.Logistic(), partial(skglm.solvers.ProxNewton)
+        datafit = getattr(skglm.datafits, case.loss.title())()
+        solver = partial(skglm.solvers.ProxNewton)
 
     def solve(alphas: Vector, tolerance: float, _threads: int) -> Iterable[Model]:
         w, scores, models = np.zeros(x.shape[1] + 1), np.zeros(len(y)), []
@@ -135,7 +139,8 @@ def _liblinear(case: Case) -> Solve:
         return Model(w[:-1], w[-1])
 
     def solve(alphas: Vector, tolerance: float, _threads: int) -> Iterable[Model]:
-        flags = [f"-q -s 6 -B 1 -R -e {tolerance} -c {1 / (alpha * rows)}" for alpha in alphas]
+        solver = 5 if case.loss == "squared-hinge" else 6 if case.l1_ratio else 0
+        flags = [f"-q -s {solver} -B 1 -R -e {tolerance} -c {1 / (a * rows)}" for a in alphas]
         return map(read, [liblinearutil.train(data, each) for each in flags])
 
     return solve
@@ -146,7 +151,7 @@ def _logistic_regression(case: Case, solver: str, dtype: type = np.float64) -> S
 
     def solve(alphas: Vector, tolerance: float, _threads: int) -> Iterable[Model]:
         estimator = LogisticRegression(
-            l1_ratio=1, solver=solver, tol=tolerance, max_iter=PLENTY, random_state=0
+            l1_ratio=case.l1_ratio, solver=solver, tol=tolerance, max_iter=PLENTY, random_state=0
         )
         models = []
         for alpha in alphas:
@@ -188,6 +193,8 @@ def _scikit_learn(case: Case) -> list[Peer]:
     ways: dict[str, Callable[..., Solve]] = {}
     if case.loss != "squared":
         solvers = ["newton-cd-gram"] * gram + ["newton-cd", "saga"]
+        if not case.l1_ratio:
+            solvers = ["newton-cholesky"] * gram + ["lbfgs", "newton-cg"]
         ways = {solver: partial(_logistic_regression, solver=solver) for solver in solvers}
     elif case.group_size == 1:
         if gram and not case.problem.sparse:
@@ -204,6 +211,12 @@ def exact_solvers(case: Case) -> list[Peer]:
     """Every peer that fits this model. The likely winners come first, to cut the others short."""
     if case.loss == "softmax":
         return _scikit_learn(case)
+    with_numba = Peer("skglm", _skglm, 1.0, compiles=True)
+    liblinear = Peer("LIBLINEAR", _liblinear, LIBLINEAR_DEFAULT)
+    if case.loss in ("huber", "squared-hinge"):
+        return [with_numba if case.loss == "huber" else liblinear]
+    if not case.l1_ratio:
+        return [*_scikit_learn(case), liblinear]
     lead_ins = {" by 5 alphas": 4, " by 12 alphas": 11, "": 0}
     peers = [
         Peer(f"adelie{way}{suffix}", partial(_adelie, dtype=dtype, lead_in=lead_in), 1e-4, True)
@@ -211,11 +224,13 @@ def exact_solvers(case: Case) -> list[Peer]:
         for suffix, dtype in PRECISIONS.items()
     ]
     wide = case.problem.sparse and case.problem.x.shape[1] > case.problem.x.shape[0]
-    peers.insert(0 if wide else len(peers), Peer("skglm", _skglm, 1.0, compiles=True))
+    peers.insert(0 if wide else len(peers), with_numba)
+    if case.loss == "poisson":
+        return peers
     if case.loss == "squared":
         peers.append(Peer("celer", _celer, 1e-1))
-    else:
-        peers.append(Peer("LIBLINEAR", _liblinear, LIBLINEAR_DEFAULT))
+    elif case.l1_ratio == 1:
+        peers.append(liblinear)
     return peers + _scikit_learn(case)
 
 

@@ -2,7 +2,7 @@
 
 import lzma
 import tarfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +11,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.special import logsumexp
+from scipy.special import huber, logsumexp, xlogy
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 Vector = NDArray[np.float64]
 Matrix = Any  # a NumPy array or a SciPy sparse matrix
-Loss = Literal["logistic", "softmax", "squared"]
+Loss = Literal["logistic", "softmax", "squared", "squared-hinge", "huber", "poisson"]
 
-MOST_CLASSES = 20
+MOST_CLASSES = 100
+HUBER_DELTA = 0.7
 
 
 class Model(NamedTuple):
@@ -92,6 +93,13 @@ def load(file: Path, divisor: float = 100) -> Problem:
     return replace(labelled(name_of(file), x, y), file=file, divisor=divisor)
 
 
+def save(file: Path, x: Matrix, y: Vector) -> None:
+    if sp.issparse(x):
+        np.savez(file, y=y, data=x.data, indices=x.indices, indptr=x.indptr, shape=x.shape)
+    else:
+        np.savez(file, y=y, X=x)
+
+
 def newsgroups(archive: Path, folder: Path) -> Problem:
     """The 20 Newsgroups without their headers, as TF-IDF. The arrays are kept in `folder`."""
     if not (saved := folder / "newsgroups.npz").exists():
@@ -103,17 +111,26 @@ def newsgroups(archive: Path, folder: Path) -> Problem:
                     groups.append(member.name.split("/")[1])
         x = TfidfVectorizer(min_df=2, stop_words="english", sublinear_tf=True).fit_transform(posts)
         x.sort_indices()
-        y = np.unique(groups, return_inverse=True)[1]
-        np.savez(saved, y=y, data=x.data, indices=x.indices, indptr=x.indptr, shape=x.shape)
+        save(saved, x, np.unique(groups, return_inverse=True)[1])
     return load(saved)
+
+
+_POINTWISE: dict[Loss, Callable[[Vector, Vector], Vector]] = {
+    "logistic": lambda u, y: np.logaddexp(0, -y * u),
+    "squared": lambda u, y: (u - y) ** 2 / 2,
+    "squared-hinge": lambda u, y: np.maximum(0, 1 - y * u) ** 2,
+    "huber": lambda u, y: huber(HUBER_DELTA, u - y),
+    "poisson": lambda u, y: np.exp(u) - y * u + xlogy(y, y) - y,
+}
 
 
 @dataclass(eq=False)
 class Case:
     """Minimise mean loss + alpha Σ √|g| ‖w_g‖, with a free intercept, at one alpha or on a path.
 
-    Groups are runs of `group_size` columns, so that size 1 is the L1 penalty. The last alpha is
-    `factor` times the problem's own. With `folds`, the job is to score the alphas and then refit.
+    Groups are runs of `group_size` columns, so that size 1 is the L1 penalty. The share
+    1 − `l1_ratio` of it is ‖w‖²/2 instead. The last alpha is `factor` times the problem's own.
+    With `folds`, the job is to score the alphas and then refit.
     """
 
     problem: Problem
@@ -122,12 +139,21 @@ class Case:
     group_size: int = 1
     points: int = 1
     folds: int = 0
+    l1_ratio: float = 1
 
     @property
     def key(self) -> str:
         """Tells this case from any other, and from itself on other data."""
         shape = f"groups of {self.group_size}, {self.points} alphas, {self.folds} folds"
+        shape += f", L1 ratio {self.l1_ratio}" * (self.l1_ratio < 1)
         return f"{self.problem.name}, {self.loss} at {self.alphas[-1]:.6g}, {shape}"
+
+    @cached_property
+    def y(self) -> Vector:
+        """The problem's targets or, for the Poisson loss, counts that follow its two classes."""
+        if self.loss != "poisson":
+            return self.problem.y
+        return 1.0 * np.random.default_rng(0).poisson(2 + 1.5 * self.problem.y)
 
     @property
     def outputs(self) -> int:
@@ -151,8 +177,8 @@ class Case:
 
     @cached_property
     def alphas(self) -> Vector:
-        y = self.problem.y[:, None]
-        if self.loss != "squared":
+        y = self.y[:, None]
+        if self.loss in ("logistic", "softmax"):
             y = 1.0 * (y == (np.arange(self.outputs) if self.loss == "softmax" else 1))
         gradient = (self.problem.x.T @ (y - y.mean(axis=0))).T / len(y)
         alpha_max = np.max(self._group_norms(gradient) / np.sqrt(self.group_sizes))
@@ -170,20 +196,20 @@ class Case:
     def losses(self, models: Iterable[Model]) -> Vector:
         """Each model's mean loss."""
         weights, intercepts = self._stacked(models)
-        scores, y = self.problem.x @ weights.T + intercepts, self.problem.y
+        scores, y = self.problem.x @ weights.T + intercepts, self.y
         if self.loss == "softmax":
             scores = scores.reshape(len(y), -1, self.outputs)
             each = logsumexp(scores, axis=2) - scores[np.arange(len(y)), :, y.astype(int)]
-        elif self.loss == "logistic":
-            each = np.logaddexp(0, -y[:, None] * scores)
         else:
-            each = (scores - y[:, None]) ** 2 / 2
+            each = _POINTWISE[self.loss](scores, y[:, None])
         return np.asarray(each.mean(axis=0))
 
     def objectives(self, models: Iterable[Model]) -> Vector:
         """The objective at each alpha, given a model for each."""
         models = list(models)
-        penalties = self._group_norms(self._stacked(models)[0]) @ np.sqrt(self.group_sizes)
+        weights = self._stacked(models)[0]
+        penalties = self.l1_ratio * self._group_norms(weights) @ np.sqrt(self.group_sizes)
+        penalties += (1 - self.l1_ratio) / 2 * (weights**2).sum(axis=1)
         penalties = penalties.reshape(self.points, self.outputs).sum(axis=1)
         return np.asarray(self.losses(models) + self.alphas * penalties)
 
