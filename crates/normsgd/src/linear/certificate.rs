@@ -33,6 +33,25 @@ pub(super) struct Certificate {
 }
 
 impl Certificate {
+    /// The same as seen from some columns, which hold every nonzero weight. The gap and the residual
+    /// stay those of the whole.
+    pub fn narrowed(&self, columns: &[u32]) -> Self {
+        let (mut violators, mut outside) = (Vec::new(), 0.0);
+        for &(j, square) in &self.violators {
+            match columns.binary_search(&j) {
+                Ok(place) => violators.push((place as u32, square)),
+                Err(_) => outside += square,
+            }
+        }
+        let inside: f64 = violators.iter().map(|(_, square)| square).sum();
+        Self {
+            distance: (self.distance.powi(2) - outside).max(inside).sqrt(),
+            reach: columns.iter().map(|&j| self.reach[j as usize]).collect(),
+            violators,
+            ..*self
+        }
+    }
+
     /// What the tolerance bounds: the relative gap or, if there is none, the residual.
     pub fn error(&self) -> f64 {
         match self.gap {
@@ -152,7 +171,7 @@ impl Outline {
         let gains = free.map(|(i, j)| {
             let own = if j < self.columns.len() { w[i].abs() } else { 0.0 };
             let radius = own + explains_all / self.column(j).spread;
-            let room = if g[i] > 0.0 { w[i] - self.penalty.terms(0.0, j).floor } else { radius };
+            let room = if g[i] > 0.0 { w[i] - self.penalty.floor(j) } else { radius };
             g[i].abs() * radius.min(room)
         });
         gains.sum::<f64>() + 0.0

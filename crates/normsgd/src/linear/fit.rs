@@ -1,10 +1,11 @@
 //! The entry point: choose alpha, solve, and report.
 
 use super::checkpoint::{Checkpoints, Keeper, hash};
+use super::finish::Aim;
 use super::loss::Criterion;
 use super::partitions::{self, Partitions};
 use super::prepare::Prepared;
-use super::solve::{Aim, Solutions};
+use super::solve::Solutions;
 use super::source::{Memory, Source};
 use super::targets::{self, Targets};
 use super::validation::{Split, cross_validate, splits};
@@ -184,7 +185,7 @@ impl Job<'_> {
                     .progress(Progress { stage: "path", done: done as f64 / alphas.len() as f64 });
             }
             let solution = solutions.at(
-                Aim { alpha, lowest: alphas[alphas.len() - 1], tol: settings.tol },
+                Aim { alpha, later: &alphas[done + 1..], tol: settings.tol, is_rough: false },
                 &mut watch,
             )?;
             let (model, certificate) =

@@ -1,6 +1,6 @@
 //! From a source to a problem: column statistics, the model with no penalised weight, and alpha_max.
 
-use super::finish::Finish;
+use super::finish::{Aim, Finish};
 use super::loss::Criterion;
 use super::matrix::Moments;
 use super::problem::{Outline, Problem, Units};
@@ -112,7 +112,7 @@ impl<'a> Prepared<'a> {
             .filter(|&(&j, _)| columns.get(j as usize).is_some_and(|column| column.spread > 0.0));
         let columns: Vec<u32> = usable.clone().map(|(&j, _)| j).collect();
         let mut w: Vec<f64> =
-            usable.flat_map(|(_, w)| w).map(|w| w.max(penalty.terms(0.0, 0).floor)).collect();
+            usable.flat_map(|(_, w)| w).map(|w| w.max(penalty.floor(0))).collect();
         if *intercept {
             let mut intercepts = model.intercept.clone();
             self.add_shifts(1.0, &columns, &w, &mut intercepts);
@@ -204,12 +204,9 @@ fn null_model(
     w.extend(&constant);
     let solved = free.is_empty() && criterion.loss != Loss::Huber || !criterion.loss.is_convex();
     if !solved {
-        let unpenalised = problem.restrict(&free, false)?;
-        let start = unpenalised.evaluate(w)?;
-        w = Finish::default()
-            .resume(&unpenalised, 0.0, start, 1e-12, &mut Watch::new(monitor, false, false))?
-            .point
-            .w;
+        let (mut finish, aim) =
+            (Finish::new(&problem.restrict(&free, false)?), Aim::single(0.0, 1e-12));
+        w = finish.begin(aim, w, &mut Watch::new(monitor, false, false))?.point.w;
     }
 
     let gradient = if solved && criterion.outputs == 1 {

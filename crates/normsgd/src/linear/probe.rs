@@ -2,8 +2,8 @@
 //!
 //! A fit recovers from divergence and from a constant classifier, which would hide what a step size does.
 
+use super::finish::Aim;
 use super::fit::{Rows, with_threads};
-use super::solve::Aim;
 use super::targets::Targets;
 use super::watch::Watch;
 use super::{Data, Model, Settings};
@@ -34,7 +34,7 @@ pub(crate) fn probe(
             Rows::in_memory(data.x.view(), targets).solutions(settings, None, monitor)?;
         let mut watch = Watch::new(monitor, false, false);
         watch.probe = Some(Vec::new());
-        let solution = solutions.at(Aim { alpha, lowest: alpha, tol: 0.0 }, &mut watch)?;
+        let solution = solutions.at(Aim::single(alpha, 0.0), &mut watch)?;
         Ok(Probe {
             model: solutions.prepared.model(&solution.weights, &classes),
             objective: solution.certificate.objective,

@@ -98,6 +98,17 @@ impl Problem<'_> {
         Ok(Point { sums: self.source.evaluate(self.criterion, &w)?, w })
     }
 
+    pub(super) fn evaluate_each(&self, ws: Vec<Vec<f64>>) -> Result<impl Iterator<Item = Point>> {
+        let sums = self.source.evaluate_each(self.criterion, &ws)?;
+        Ok(ws.into_iter().zip(sums).map(|(w, sums)| Point { w, sums }))
+    }
+
+    /// Whether [`Self::evaluate_each`] is much quicker than one evaluation after another.
+    pub(super) fn evaluates_together(&self) -> bool {
+        let shape = self.source.shape();
+        shape.is_dense() && shape.partitions == 0 && self.outputs() == 1 && shape.stored >= 1 << 20
+    }
+
     /// The problem on these columns, in rising order. With all of them, it shares the source.
     pub fn restrict(&self, columns: &[u32], narrow: bool) -> Result<Self> {
         if columns.len() == self.columns.len() {
@@ -210,12 +221,20 @@ impl Outline {
 
     /// The inverse of [`Self::narrow`], with 0 for the other columns.
     pub fn widen(&self, narrow: &[f64], columns: &[u32]) -> Vec<f64> {
-        let (mut w, outputs) = (vec![0.0; self.len()], self.outputs());
-        let intercepts = self.columns.len() as u32;
-        for (&j, values) in columns.iter().chain([&intercepts]).zip(narrow.chunks_exact(outputs)) {
-            w[j as usize * outputs..][..outputs].copy_from_slice(values);
-        }
+        let mut w = vec![0.0; self.len()];
+        self.overwrite(&mut w, narrow, columns);
         w
+    }
+
+    /// Writes the entries that [`Self::narrow`] reads.
+    pub fn overwrite(&self, w: &mut [f64], narrow: &[f64], columns: &[u32]) {
+        let (intercepts, outputs) = (self.columns.len() as u32, self.outputs());
+        for (&j, values) in columns.iter().chain([&intercepts]).zip(narrow.chunks_exact(outputs)) {
+            match *values {
+                [value] => w[j as usize] = value,
+                _ => w[j as usize * outputs..][..outputs].copy_from_slice(values),
+            }
+        }
     }
 
     /// Whether column j has a nonzero weight.

@@ -61,6 +61,59 @@ impl Terms {
     }
 }
 
+/// An entry of a group's problem, in the variables s ∘ x: q/2 x² − a x, beside ν times the length.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    place: usize,
+    /// 1/s
+    unit: f64,
+    a: f64,
+    q: f64,
+}
+
+/// A group's minimiser, aρ/(qρ + ν), where ρ is its own length: each place with its value.
+pub(super) struct Minimiser<'a> {
+    members: std::slice::Iter<'a, Member>,
+    nu: f64,
+    rho: f64,
+}
+
+impl Iterator for Minimiser<'_> {
+    type Item = (usize, f64);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (&Member { place, unit, a, q }, nu, rho) = (self.members.next()?, self.nu, self.rho);
+        Some((place, if a == 0.0 || rho == 0.0 { 0.0 } else { unit * a * rho / (q * rho + nu) }))
+    }
+}
+
+fn length_of_minimiser(members: &[Member], nu: f64) -> f64 {
+    let (squares, bent) =
+        members.iter().fold((0.0, 0.0), |(squares, bent), Member { a, q, .. }| {
+            (squares + a * a, bent + a * a * q)
+        });
+    if squares <= nu * nu || nu == 0.0 {
+        return f64::from(nu == 0.0);
+    }
+    // Newton's method on 1/‖a/(qρ + ν)‖ = 1 rises to the root. This is its first step, from 0.
+    let mut rho = (f64::sqrt(squares) - nu) * squares / bent;
+    for _ in 0..60 {
+        let (mut squares, mut slope) = (0.0, 0.0);
+        for &Member { a, q, .. } in members {
+            let share = 1.0 / (q * rho + nu);
+            squares += (a * share).powi(2);
+            slope += (a * share).powi(2) * q * share;
+        }
+        let step = squares * (squares.sqrt() - 1.0) / slope;
+        rho += step.max(0.0);
+        if step <= 1e-7 * rho {
+            break;
+        }
+    }
+    rho
+}
+
 impl Regularizer {
     /// `scales` may be empty if they are all 1.
     pub fn new(settings: &Settings, columns: usize, outputs: usize, scales: Vec<f64>) -> Self {
@@ -113,7 +166,8 @@ impl Regularizer {
             .zip(0..)
             .take(places.len())
             .for_each(|(&j, place)| places[j as usize] = Some(place));
-        let groups = self.groups.iter().map(|group| {
+        let is_met = |group: &&Group| group.columns.iter().any(|&j| places[j as usize].is_some());
+        let groups = self.groups.iter().filter(is_met).map(|group| {
             let places = group.columns.iter().filter_map(|&j| places[j as usize]);
             Group { columns: places.collect(), ..*group }
         });
@@ -126,7 +180,7 @@ impl Regularizer {
             grouped: Vec::new(),
             ..*self
         };
-        penalty.set_groups(groups.filter(|group| !group.columns.is_empty()).collect());
+        penalty.set_groups(groups.collect());
         penalty
     }
 
@@ -138,6 +192,12 @@ impl Regularizer {
     #[inline]
     pub fn scale(&self, j: usize) -> f64 {
         self.scales.get(j).copied().unwrap_or(1.0)
+    }
+
+    /// A gradient's entry in column j, for the variable sⱼwⱼ.
+    #[inline]
+    pub fn unscaled(&self, j: usize, gradient: f64) -> f64 {
+        self.scales.get(j).map_or(gradient, |scale| gradient / scale)
     }
 
     #[inline]
@@ -155,12 +215,18 @@ impl Regularizer {
         self.grouped.get(j) == Some(&true)
     }
 
+    /// The least weight that column j may have.
+    #[inline]
+    pub fn floor(&self, j: usize) -> f64 {
+        if self.positive && j < self.columns { 0.0 } else { f64::NEG_INFINITY }
+    }
+
     /// Column j's terms when the L1 and the ridge parts have these strengths.
     #[inline]
     fn terms_of(&self, j: usize, l1: f64, l2: f64) -> Terms {
         let (weight, scale) = (self.weight(j), self.scale(j));
         let share = if self.is_grouped(j) { self.group_l1 } else { 1.0 };
-        let floor = if self.positive && j < self.columns { 0.0 } else { f64::NEG_INFINITY };
+        let floor = self.floor(j);
         Terms { l1: l1 * share * weight * scale, l2: l2 * weight * scale * scale, floor }
     }
 
@@ -180,10 +246,13 @@ impl Regularizer {
         group: &'a Group,
     ) -> impl Iterator<Item = (usize, usize)> + Clone + use<'a> {
         let outputs = self.outputs;
-        (0..group.columns.len() * outputs).map(move |m| {
-            let (member, k) = if outputs == 1 { (m, 0) } else { (m / outputs, m % outputs) };
-            (group.columns[member] as usize * outputs + k, group.columns[member] as usize)
-        })
+        (0..group.columns.len() * outputs).map(
+            #[inline(always)]
+            move |m| {
+                let (member, k) = if outputs == 1 { (m, 0) } else { (m / outputs, m % outputs) };
+                (group.columns[member] as usize * outputs + k, group.columns[member] as usize)
+            },
+        )
     }
 
     /// The places in a `w` of length `len`, each with its column.
@@ -234,50 +303,31 @@ impl Regularizer {
             let (linear, curvature) = quadratic(i, j);
             x[i] = self.terms(alpha, j).minimiser(linear, curvature);
         }
-        self.groups.iter().for_each(|group| {
-            self.minimise_group(alpha, group, &quadratic, |i, value| x[i] = value)
-        });
+        let mut scratch = Vec::new();
+        for group in &self.groups {
+            self.minimise_group(alpha, group, &quadratic, &mut scratch)
+                .for_each(|(i, value)| x[i] = value);
+        }
     }
 
     /// [`Self::minimise`] for one group, in any diagonal metric.
-    pub fn minimise_group(
+    #[inline(always)]
+    pub fn minimise_group<'a>(
         &self,
         alpha: f64,
         group: &Group,
         quadratic: impl Fn(usize, usize) -> (f64, f64),
-        mut write: impl FnMut(usize, f64),
-    ) {
-        // In the variables s ∘ x, the minimiser is aρ/(qρ + ν), where ρ is its own length.
-        let scaled = self.entries(group).map(|(i, j)| {
-            let ((linear, curvature), terms, scale) =
-                (quadratic(i, j), self.terms(alpha, j), self.scale(j));
-            let (a, q) = (terms.excess(linear), curvature + terms.l2);
-            if self.scales.is_empty() { (a, q) } else { (a / scale, q / (scale * scale)) }
-        });
-        let (nu, scaled) = (self.strength(alpha, group), scaled.collect::<Vec<_>>());
-        let length = norm(scaled.iter().map(|&(a, _)| a));
-        if length <= nu {
-            return self.entries(group).for_each(|(i, _)| write(i, 0.0));
+        scratch: &'a mut Vec<Member>,
+    ) -> Minimiser<'a> {
+        scratch.clear();
+        for (place, j) in self.entries(group) {
+            let ((linear, curvature), terms) = (quadratic(place, j), self.terms(alpha, j));
+            let unit = self.unscaled(j, 1.0);
+            let (a, q) = (terms.excess(linear) * unit, (curvature + terms.l2) * unit * unit);
+            scratch.push(Member { place, unit, a, q });
         }
-        // Newton's method on 1/‖a/(qρ + ν)‖ = 1 rises to the root, in one step if the q are equal.
-
-        let mut rho = if nu > 0.0 { 0.0 } else { 1.0 };
-        for _ in 0..if nu > 0.0 { 60 } else { 0 } {
-            let (mut squares, mut slope) = (0.0, 0.0);
-            for &(a, q) in &scaled {
-                let share = 1.0 / (q * rho + nu);
-                squares += (a * share).powi(2);
-                slope += (a * share).powi(2) * q * share;
-            }
-            let step = squares * (squares.sqrt() - 1.0) / slope;
-            rho += step.max(0.0);
-            if step <= 1e-8 * rho {
-                break;
-            }
-        }
-        for ((i, j), (a, q)) in self.entries(group).zip(scaled) {
-            write(i, if a == 0.0 { 0.0 } else { a * rho / ((q * rho + nu) * self.scale(j)) });
-        }
+        let nu = self.strength(alpha, group);
+        Minimiser { rho: length_of_minimiser(scratch, nu), nu, members: scratch.iter() }
     }
 
     /// For each column, the alpha × r below which this gradient would move it, or its group, off 0.
@@ -304,14 +354,14 @@ impl Regularizer {
                 };
             }
         });
-        for group in &self.groups {
+        let of_group = |group: &Group| {
             // Newton's method on ‖(pull − t τ v)₊‖ = t × weight rises to the root.
             let mut t = 0.0;
             for _ in 0..60 {
                 let (mut squares, mut slope) = (0.0, 0.0);
                 for (i, j) in self.entries(group) {
                     let l1 = self.group_l1 * self.weight(j);
-                    let excess = (pull(i, j) / self.scale(j) - t * l1).max(0.0);
+                    let excess = (self.unscaled(j, pull(i, j)) - t * l1).max(0.0);
                     (squares, slope) = (squares + excess * excess, slope + excess * l1);
                 }
                 let length = f64::sqrt(squares);
@@ -325,6 +375,12 @@ impl Regularizer {
                     break;
                 }
             }
+            t
+        };
+        let pieces = parallel::map(self.groups.chunks(PIECE / 8), |groups| {
+            groups.iter().map(of_group).collect::<Vec<_>>()
+        });
+        for (group, t) in self.groups.iter().zip(pieces.concat()) {
             group.columns.iter().for_each(|&j| reach[j as usize] = t);
         }
         reach

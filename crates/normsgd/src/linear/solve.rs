@@ -1,23 +1,15 @@
 //! The solution at one alpha after another: screening, the stochastic method and the finish.
 
 use super::certificate::Certificate;
-use super::finish::{Finish, Reached};
+use super::descent::Descended;
+use super::finish::{Aim, Finish, Reached};
 use super::loss::Totals;
 use super::prepare::{Prepared, Weights};
-use super::problem::Point;
+
 use super::screening::Screened;
 use super::watch::Watch;
 use super::{Loss, Settings};
 use crate::{Result, Status};
-
-/// What to solve for.
-#[derive(Clone, Copy)]
-pub(super) struct Aim {
-    pub alpha: f64,
-    /// The last alpha that will be asked for.
-    pub lowest: f64,
-    pub tol: f64,
-}
 
 pub(super) struct Solution {
     pub weights: Weights,
@@ -41,8 +33,6 @@ impl Solution {
 struct Stretch<'a> {
     screened: Screened<'a>,
     finish: Finish<'a>,
-    /// The last solution, with its gradient.
-    point: Option<Point>,
 }
 
 pub(super) struct Solutions<'a> {
@@ -80,8 +70,7 @@ impl<'a> Solutions<'a> {
             // The convex loss has no such trap, and its solution lies in the right valley.
             let mut convex =
                 Solutions::new(self.prepared.logistic(), self.settings, self.minority, None);
-            let similar =
-                Aim { alpha: aim.alpha / 4.0, lowest: aim.alpha / 4.0, tol: aim.tol.max(1e-3) };
+            let similar = Aim::single(aim.alpha / 4.0, aim.tol.max(1e-3));
             (self.stretch, self.start) = (None, Some(convex.certified(similar, watch)?.weights));
             solution = self.certified(aim, watch)?;
         }
@@ -108,19 +97,13 @@ impl<'a> Solutions<'a> {
     }
 
     fn certified(&mut self, aim: Aim, watch: &mut Watch) -> Result<Solution> {
-        let (Aim { alpha, lowest, tol }, Prepared { problem: all, null, reach, .. }) =
+        let (Aim { alpha, tol, .. }, Prepared { problem: all, null, reach, .. }) =
             (aim, &self.prepared);
         let (finishes, l1_ratio) = (self.settings.finishes(), all.penalty.l1_ratio);
         // alpha_max itself is rounded, so a hair below it counts too.
         if alpha * l1_ratio >= reach * (1.0 - 1e-14) && all.criterion.loss.is_convex() && finishes {
             let free = all.restrict(&null.columns, false)?;
-            let reached = Finish::default().resume(
-                &free,
-                alpha,
-                free.evaluate(null.w.clone())?,
-                tol,
-                watch,
-            )?;
+            let reached = Finish::new(&free).begin(aim, null.w.clone(), watch)?;
             return Ok(Solution::new(null.columns.clone(), reached));
         }
         loop {
@@ -130,12 +113,9 @@ impl<'a> Solutions<'a> {
             let stretch = self.stretch.insert(match kept {
                 Some(stretch) => stretch,
                 None => {
-                    let level = lowest.max(alpha / 4.0) * l1_ratio / self.slope_bound;
-                    Stretch {
-                        screened: Screened::new(all, level, self.settings)?,
-                        finish: Finish::default(),
-                        point: None,
-                    }
+                    let level = aim.lowest().max(alpha / 8.0) * l1_ratio / self.slope_bound;
+                    let screened = Screened::new(all, level, self.settings)?;
+                    Stretch { finish: Finish::new(&screened.problem), screened }
                 }
             });
             let mut reached =
@@ -146,7 +126,8 @@ impl<'a> Solutions<'a> {
                 !finishes && screened.problem.source.shape().single != all.source.shape().single;
             if is_rounded || screened.level * slope > alpha * l1_ratio {
                 let point = all.evaluate(all.widen(&reached.point.w, &screened.columns))?;
-                let whole = Reached::new(all, alpha, point, reached.status).judged(tol);
+                let whole = Reached { status: reached.status, ..Reached::new(all, alpha, point) }
+                    .judged(tol);
                 (reached.certificate, reached.status) = (whole.certificate, whole.status);
             }
             let solution = Solution::new(screened.columns.clone(), reached);
@@ -164,40 +145,25 @@ impl Stretch<'_> {
         &mut self,
         start: Option<&Weights>,
         null: &Weights,
-        Aim { alpha, lowest, tol }: Aim,
+        aim @ Aim { alpha, later, tol, .. }: Aim,
         settings: &Settings,
         watch: &mut Watch,
     ) -> Result<Reached> {
         let (problem, w) = (&self.screened.problem, || self.screened.place(start.unwrap_or(null)));
         // A start, or the top of a path, already has the structure.
-        let has_structure = start.is_some_and(|start| !start.columns.is_empty()) || lowest < alpha;
-        let reached = if let Some(point) = self.point.take() {
-            self.finish.resume(problem, alpha, point, tol, watch)?
+        let has_structure =
+            start.is_some_and(|start| !start.columns.is_empty()) || !later.is_empty();
+        if let Some(reached) = self.finish.resume(aim, watch)? {
+            return Ok(reached);
         } else if settings.finishes() && (has_structure || settings.epochs == Some(0.0)) {
-            self.finish.resume(problem, alpha, problem.evaluate(w())?, tol, watch)?
-        } else {
-            let descended = problem.source.descend(problem, alpha, &w(), settings, watch)?;
-            if !settings.finishes() || descended.status == Status::Interrupted {
-                return Ok(Reached::new(
-                    problem,
-                    alpha,
-                    problem.evaluate(descended.w)?,
-                    descended.status,
-                )
-                .judged(tol));
-            }
-            // With few rows per weight the structure is mostly noise, which is slow to take out again.
-            let used =
-                (0..problem.columns.len()).filter(|&j| problem.uses(&descended.w, j)).count();
-            if 2 * used > problem.source.shape().rows.max(64)
-                && alpha * problem.penalty.l1_ratio > 0.0
-            {
-                self.finish.resume(problem, alpha, problem.evaluate(w())?, tol, watch)?
-            } else {
-                self.finish.follow(problem, alpha, &descended.w, &descended.reach, tol, watch)?
-            }
-        };
-        self.point = Some(reached.point.clone());
-        Ok(reached)
+            return self.finish.begin(aim, w(), watch);
+        }
+        let Descended { w: found, reach, status } =
+            problem.source.descend(problem, alpha, &w(), settings, watch)?;
+        if !settings.finishes() || status == Status::Interrupted {
+            let reached = Reached::new(problem, alpha, problem.evaluate(found)?);
+            return Ok(Reached { status, ..reached }.judged(tol));
+        }
+        self.finish.follow(aim, found, &reach, watch)
     }
 }

@@ -215,11 +215,16 @@ pub(super) fn class_number(classes: &[f64], label: f64) -> Result<usize> {
 /// The distinct labels, in rising order.
 pub(super) fn classes_of(y: &[f64]) -> Result<Vec<f64>> {
     let (mut classes, mut newest) = (Vec::new(), [f64::NAN; 2]);
-    for &label in y {
-        // With two classes, this test alone passes over every row.
-        if (label != newest[0]) & (label != newest[1])
-            && let Err(place) = search(&classes, label)
+    for chunk in y.chunks(256) {
+        // With two classes, this test alone passes over nearly every row.
+        if chunk
+            .iter()
+            .fold(true, |all, &label| all & ((label == newest[0]) | (label == newest[1])))
         {
+            continue;
+        }
+        for &label in chunk {
+            let Err(place) = search(&classes, label) else { continue };
             ensure!(
                 classes.len() < MAX_CLASSES,
                 "the targets hold more than {MAX_CLASSES} classes; for numbers, use a regression loss such as squared"

@@ -1,11 +1,12 @@
 //! Cross-validation of alpha.
 
+use super::finish::Aim;
 use super::fit::Rows;
-use super::solve::Aim;
+use super::problem::Outline;
 use super::source::Source;
 use super::targets::Targets;
 use super::watch::Watch;
-use super::{Alpha, Folds, Matrix, Score, Settings};
+use super::{Alpha, Folds, Matrix, Model, Score, Settings};
 use crate::error::{Error, Result, ensure};
 use crate::{Monitor, Progress, Rng, parallel};
 use rand::{SeedableRng, seq::SliceRandom};
@@ -103,17 +104,11 @@ pub(super) fn cross_validate<'a>(
         });
         let losses = each(in_memory, &mut folds, |(solutions, held, share)| {
             let (tol, watch) = (settings.tol.max(FOLD_TOL), &mut Watch::new(monitor, false, false));
-            let weights =
-                solutions.at(Aim { alpha, lowest: alphas[alphas.len() - 1], tol }, watch)?.weights;
+            let weights = solutions
+                .at(Aim { alpha, later: &alphas[index + 1..], tol, is_rough: true }, watch)?
+                .weights;
             let model = solutions.prepared.model(&weights, &[]);
-            let problem = &solutions.prepared.problem;
-            let w = [
-                &model.weights[..],
-                &model.intercept[..if problem.intercept { problem.outputs() } else { 0 }],
-            ]
-            .concat();
-            let w = problem.widen(&w, &model.features);
-            Ok((held.loss(problem.criterion, &w)?, *share))
+            Ok((held_out_loss(&**held, &solutions.prepared.problem, &model)?, *share))
         })?;
         let score = score(alpha, &losses);
         scores.push(score);
@@ -135,6 +130,12 @@ pub(super) fn cross_validate<'a>(
     let allowed = scores[best].loss
         + if settings.alpha == Alpha::Cv1se { scores[best].standard_error } else { 0.0 };
     Ok((scores.iter().find(|score| score.loss <= allowed).unwrap_or(&scores[best]).alpha, scores))
+}
+
+fn held_out_loss(rows: &dyn Source, problem: &Outline, model: &Model) -> Result<f64> {
+    let intercepts = &model.intercept[..problem.len() - problem.weights()];
+    let w = [&model.weights[..], intercepts].concat();
+    rows.loss(problem.criterion, &problem.widen(&w, &model.features))
 }
 
 /// From each fold's held-out loss and weight.

@@ -35,8 +35,11 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
     let rng = &mut Rng::seed_from_u64(seed);
     let loss = pick(rng, Loss::VARIANTS);
     let classes = if loss == Loss::Logistic { pick(rng, &[2, 2, 3, 5]) } else { 2 };
-    let (rows, columns) =
-        pick(rng, &[(8, 3), (15, 30), (60, 10), (40, 100), (300, 25), (300, 25), (900, 90)]);
+    let (rows, columns) = match seed % 100 {
+        // Only these are large enough for rounded copies, samples of rows and checks of many models.
+        99 => pick(rng, &[(150, 7000), (1500, 700), (20_000, 60)]),
+        _ => pick(rng, &[(8, 3), (15, 30), (60, 10), (40, 100), (300, 25), (300, 25), (900, 90)]),
+    };
     let mut table =
         Table::random(rows, columns, pick(rng, &[1.0, 1.0, 0.3, 0.08]), loss, classes, seed);
     let spoiled = rng.random_bool(0.4);
@@ -106,6 +109,20 @@ fn fault(seed: u64) -> Option<String> {
     );
     if best < objective * (1.0 - allowed) - 1e-14 {
         return describe(&format!("a search found {best}"));
+    }
+
+    if settings.loss != Loss::Tanh && seed.is_multiple_of(3) {
+        let path =
+            fit(&data, &Settings { path: true, path_length: 9, ..settings.clone() }).unwrap();
+        let unfinished = path.path.iter().find(|point| point.summary.status != Status::Converged);
+        if unfinished.is_some()
+            || (reference.of(&path.model) - objective).abs() > 2e-6 * objective + 1e-14
+        {
+            return describe(&format!(
+                "the path has {:?}",
+                unfinished.map_or(&path.summary, |point| &point.summary)
+            ));
+        }
     }
 
     // The gap of a rough solution must bound its distance from this one.

@@ -5,9 +5,12 @@ use crate::*;
 
 #[test]
 fn each_point_of_a_path_is_the_fit_at_its_alpha() {
-    for (loss, sparse) in [(Loss::Logistic, true), (Loss::Squared, false)] {
+    // The widest has several points checked in one pass.
+    let cases =
+        [(Loss::Logistic, 300, true), (Loss::Squared, 300, false), (Loss::Logistic, 3000, false)];
+    for (loss, columns, sparse) in cases {
         let data =
-            Table::random(600, 300, if sparse { 0.02 } else { 1.0 }, loss, 2, 1).data(sparse);
+            Table::random(400, columns, if sparse { 0.02 } else { 1.0 }, loss, 2, 1).data(sparse);
         let whole =
             solved(&data, &Settings { loss, path: true, path_length: 12, ..Settings::default() });
         assert_eq!((whole.path.len(), whole.path[0].summary.nonzeros), (12, 0));
@@ -39,17 +42,23 @@ fn a_warm_start_saves_steps() {
 
 #[test]
 fn scores_are_the_held_out_losses_of_separate_fits() {
-    let table = Table::random(240, 30, 0.5, Loss::Logistic, 2, 3);
-    let (folds, alphas) =
-        (Folds::Given((0..240).map(|i| i % 3).collect()), Some(vec![0.002, 0.1, 0.02]));
+    compare_scores(
+        &Table::random(240, 30, 0.5, Loss::Logistic, 2, 3),
+        true,
+        vec![0.002, 0.1, 0.02],
+    );
+    let close = (0..10).map(|k| 0.15 * 0.8_f64.powi(k)).collect();
+    compare_scores(&Table::random(240, 7000, 1.0, Loss::Logistic, 2, 3), false, close);
+}
+
+fn compare_scores(table: &Table, sparse: bool, mut given: Vec<f64>) {
+    let (folds, alphas) = (Folds::Given((0..240).map(|i| i % 3).collect()), Some(given.clone()));
     let chosen = solved(
-        &table.data(true),
+        &table.data(sparse),
         &Settings { alpha: Alpha::Cv, folds, alphas, ..Settings::default() },
     );
-    assert_eq!(
-        chosen.validation.iter().map(|score| score.alpha).collect::<Vec<_>>(),
-        [0.1, 0.02, 0.002]
-    );
+    given.sort_by(|a, b| b.total_cmp(a));
+    assert_eq!(chosen.validation.iter().map(|score| score.alpha).collect::<Vec<_>>(), given);
     for score in &chosen.validation {
         let losses = (0..3).map(|fold| {
             let part = |held| {

@@ -139,7 +139,7 @@ impl Stepper<'_> {
             self.shares.iter_mut().zip(ranges),
             |(Share { gradient, scores, block }, range)| {
                 let (mut loss, mut sums) = (0.0, vec![0.0; intercepts.len()]);
-                for picks in batch.slice(range).chunks(8 * rows.block_rows()) {
+                for picks in batch.slice(range).chunks(8 * rows.block_rows(criterion.outputs)) {
                     scores.resize(picks.len() * criterion.outputs, 0.0);
                     rows.x.multiply(picks, x, criterion.outputs, scores);
                     block.scores.clear();

@@ -38,6 +38,7 @@ pub(super) fn epochs(settings: &Settings) -> f64 {
 pub(super) fn is_settled(problem: &Problem, rows: f64, epochs: f64, used: usize) -> bool {
     // The finish takes all of a few columns anyway.
     let per_weight = if problem.len() <= 32 { 4.0 } else { 40.0 };
+
     let is_hopeless = epochs >= 0.5 && used > problem.source.shape().rows * problem.outputs();
     is_hopeless || (rows > per_weight * (used + 16) as f64 && epochs >= SETTLING_EPOCHS.1)
 }

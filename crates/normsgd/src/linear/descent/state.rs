@@ -8,6 +8,7 @@ use crate::linear::problem::{Column, Problem};
 use crate::linear::regularizer::Regularizer;
 use crate::method::Rule;
 use crate::penalty::ElasticNet;
+use crate::real::norm;
 use crate::simd::{LANES, vectorized};
 use crate::{buffer, parallel};
 use serde::{Deserialize, Serialize};
@@ -172,7 +173,7 @@ impl State {
         let outputs = self.centres.len();
         let mut centres = vec![0.0; outputs];
         for (i, &x) in self.x.iter().enumerate().filter(|(_, x)| **x != 0.0) {
-            centres[i % outputs] += self.centre(i) * f64::from(x);
+            centres[if outputs == 1 { 0 } else { i % outputs }] += self.centre(i) * f64::from(x);
         }
         self.centres = centres;
     }
@@ -241,29 +242,32 @@ impl State {
     }
 
     fn shrink_groups(&mut self, prox_step: f64, penalty: &Regularizer, alpha: f64) {
-        let mut x = std::mem::take(&mut self.x);
-        for group in &penalty.groups {
-            // Most groups are far from leaving 0, which the entries' own prox already shows.
-            let mut squares = 0.0;
-            for &j in &group.columns {
-                for i in
-                    (j as usize * penalty.outputs..).take(penalty.outputs).filter(|&i| x[i] != 0.0)
-                {
-                    let (fixed, lane) = (&self.fixed[i / LANES], i % LANES);
-                    let pull =
-                        x[i] * (1.0 / (prox_step as f32 * fixed.metric[lane]) + fixed.l2[lane]);
-                    squares += (f64::from(pull) / penalty.scale(j as usize)).powi(2);
+        let (mut x, mut scratch) = (std::mem::take(&mut self.x), Vec::new());
+        // Most groups are far from leaving 0, which the entries' own prox already shows.
+        let (mut pulls, t) = (vec![0.0; x.len()], prox_step as f32);
+        vectorized(
+            #[inline(always)]
+            || {
+                let chunks =
+                    pulls.as_chunks_mut::<LANES>().0.iter_mut().zip(x.as_chunks::<LANES>().0);
+                for ((pulls, x), Fixed { metric, l2, .. }) in chunks.zip(&self.fixed) {
+                    for i in 0..LANES {
+                        let pull = x[i] * (1.0 / (t * metric[i]) + l2[i]);
+                        pulls[i] = if x[i] == 0.0 { 0.0 } else { pull };
+                    }
                 }
-            }
-            if squares <= penalty.strength(alpha, group).powi(2) {
+            },
+        );
+        for group in &penalty.groups {
+            let pull =
+                norm(penalty.entries(group).map(|(i, j)| penalty.unscaled(j, pulls[i].into())));
+            if pull <= penalty.strength(alpha, group) {
                 penalty.entries(group).for_each(|(i, _)| x[i] = 0.0);
             } else {
-                penalty.minimise_group(
-                    alpha,
-                    group,
-                    |i, _| self.quadratic(i, prox_step),
-                    |i, value| x[i] = value as f32,
-                );
+                let quadratic = |i, _| self.quadratic(i, prox_step);
+                penalty
+                    .minimise_group(alpha, group, quadratic, &mut scratch)
+                    .for_each(|(i, value)| x[i] = value as f32);
             }
         }
         self.x = x;

@@ -45,12 +45,15 @@ fn batch(problem: &Problem, settings: &Settings) -> usize {
     // More keep two threads busy, but the few epochs before the finish need the steps.
     let for_sweep =
         if settings.finishes() { least } else { least.max((4 * least).min(shape.rows / 16)) };
-    let for_overhead = (shape.rows / 256).clamp(4, 1024);
+    let fewest = if settings.finishes() { (shape.rows / 100).clamp(4, 64) } else { 4 };
+    let for_overhead = (shape.rows / 256).clamp(fewest, 1024);
     // The prox of a group costs several sweeps.
-    let for_groups = if problem.penalty.groups.is_empty() { 1 } else { 2 };
+    let for_groups = if problem.penalty.groups.is_empty() { 1 } else { 8 };
     settings
         .batch
-        .unwrap_or((for_groups * for_sweep.max(for_overhead)).next_multiple_of(8))
+        .unwrap_or(
+            (for_groups * for_sweep).max(for_overhead * for_groups.min(4)).next_multiple_of(8),
+        )
         .min(shape.rows)
 }
 

@@ -3,8 +3,7 @@
 use super::hessian::Gram;
 use super::subproblem::Subproblem;
 use crate::Result;
-
-use crate::simd::{add_scaled, dot};
+use crate::simd::{add_scaled, dot, vectorized};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::{factor, solve};
 use faer::{Mat, MatMut, Par};
@@ -122,9 +121,19 @@ impl Face {
         (next, clipped)
     }
 
+    /// Whether stopping entries at 0 would undo much of the `gain` of a step.
+    fn is_astray(&self, sub: &Subproblem, step: &[f64], gain: f64) -> bool {
+        let damage = |m: usize| {
+            let i = self.places[m];
+            sub.hessian.diagonal()[i] * (sub.x[i] + step[m]).powi(2)
+        };
+        let crossed = self.corners(&sub.x, step).flat_map(|(_, members)| members);
+        crossed.map(damage).sum::<f64>() > 0.2 * gain
+    }
+
     /// The step by conjugate gradients, with the loss's Hessian times it.
     ///
-    /// It stops early once an entry has changed sign, since the face is then the wrong one.
+    /// It stops early if entries change sign, since the face is then the wrong one.
     pub fn conjugate_gradients(
         &self,
         sub: &mut Subproblem,
@@ -158,9 +167,9 @@ impl Face {
         let mut residual = self.downhill.clone();
         let mut search = precondition(&residual);
         let mut size = dot(&residual, &search);
+        let mut gain = 0.0;
         for iteration in 0..500 {
-            let astray =
-                iteration >= 6 && iteration % 2 == 0 && self.first_corner(&sub.x, &step) < 1.0;
+            let astray = iteration >= 6 && iteration % 2 == 0 && self.is_astray(sub, &step, gain);
             if size <= 0.5 * goal * goal || astray || sub.monitor.interrupted() {
                 break;
             }
@@ -179,6 +188,7 @@ impl Face {
             if !(length > 0.0 && length.is_finite()) {
                 break;
             }
+            gain += length * size;
             add_scaled(&mut step, length, &search);
             add_scaled(&mut bent_step, length, &by_loss);
             add_scaled(&mut residual, -length, &bent);
@@ -201,7 +211,8 @@ impl Face {
             return vec![0.0; size];
         };
         let solved = |mut v: Vec<f64>| {
-            let columns = MatMut::from_column_major_slice_mut(&mut v, size, 1);
+            let count = v.len() / size.max(1);
+            let columns = MatMut::from_column_major_slice_mut(&mut v, size, count);
             solve::solve_in_place(factor.as_ref(), columns, Par::Seq, MemStack::new(&mut []));
             v
         };
@@ -221,14 +232,19 @@ impl Face {
                 *ahead *= 1.0 - length;
             }
             let Some((_, members)) = corner else { break };
-            for m in members {
-                if std::mem::replace(&mut pinned[m], true) {
-                    continue;
-                }
-                let mut column = solved((0..size).map(|k| f64::from(k == m)).collect());
-                for (pin, earlier) in &pins {
-                    add_scaled(&mut column, -earlier[m] / earlier[*pin], earlier);
-                }
+            let members: Vec<usize> = members.filter(|&m| !pinned[m]).collect();
+            let units = members.iter().flat_map(|&m| (0..size).map(move |k| f64::from(k == m)));
+            let columns = solved(units.collect());
+            for (&m, mut column) in members.iter().zip(columns.chunks(size).map(<[f64]>::to_vec)) {
+                pinned[m] = true;
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (pin, earlier) in &pins {
+                            add_scaled(&mut column, -earlier[m] / earlier[*pin], earlier);
+                        }
+                    },
+                );
                 if column[m].is_nan() || column[m] <= 0.0 {
                     break 'path;
                 }

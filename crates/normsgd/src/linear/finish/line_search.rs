@@ -1,5 +1,6 @@
 //! The length of a Newton step.
 
+use super::Reached;
 use crate::Result;
 use crate::linear::problem::{Point, Problem};
 use crate::simd::dot;
@@ -7,7 +8,21 @@ use crate::simd::dot;
 /// A step that the line search accepted.
 pub(super) struct Step {
     pub point: Point,
+    /// The same point of the whole problem, if it was evaluated there.
+    pub whole: Option<Point>,
     pub length: f64,
+}
+
+/// w + length × direction, within the constraints.
+pub(super) fn moved(problem: &Problem, w: &[f64], direction: &[f64], length: f64) -> Vec<f64> {
+    let entries = problem.penalty.all_entries(w.len());
+    entries.map(|(i, j)| (w[i] + length * direction[i]).max(problem.penalty.floor(j))).collect()
+}
+
+/// The objective's change over a whole step, if the loss kept its slope.
+pub(super) fn promise(problem: &Problem, alpha: f64, from: &Point, direction: &[f64]) -> f64 {
+    let to = moved(problem, &from.w, direction, 1.0);
+    dot(&from.sums.gradient, direction) + problem.penalty.change(alpha, &from.w, &to)
 }
 
 /// Backtracks until the objective falls by a fair share of what its slope promises. It gives up
@@ -15,33 +30,24 @@ pub(super) struct Step {
 pub(super) fn line_search(
     problem: &Problem,
     alpha: f64,
-    from: &Point,
+    Reached { point: from, certificate, .. }: &Reached,
     direction: &[f64],
-    objective: f64,
     may_retry: bool,
+    evaluate: impl Fn(Vec<f64>) -> Result<(Point, Option<Point>)>,
 ) -> Result<Option<Step>> {
-    let along = |length: f64| {
-        let entries = problem.penalty.all_entries(direction.len());
-        entries
-            .map(|(i, j)| {
-                (from.w[i] + length * direction[i]).max(problem.penalty.terms(alpha, j).floor)
-            })
-            .collect::<Vec<f64>>()
-    };
-    let slope = dot(&from.sums.gradient, direction);
-    let (promised, noise) =
-        (slope + problem.penalty.change(alpha, &from.w, &along(1.0)), 1e-14 * objective);
+    let (slope, objective) = (dot(&from.sums.gradient, direction), certificate.objective);
+    let (promised, noise) = (promise(problem, alpha, from, direction), 1e-14 * objective);
     if promised.is_nan() || promised > 10.0 * noise || direction.iter().all(|&d| d == 0.0) {
         return Ok(None);
     }
     let attempt = |length: f64| -> Result<(f64, Step)> {
-        let point = problem.evaluate(along(length))?;
+        let (point, whole) = evaluate(moved(problem, &from.w, direction, length))?;
         let mut rise = point.sums.totals.loss - from.sums.totals.loss;
-        // A tiny change is lost in the loss's rounding, but the trapezoid rule still shows it.
-        if rise.abs() < 1e-9 * objective && length <= 1.0 {
+        // A tiny change is lost in the rounding of the loss or the data, but the trapezoid rule still shows it.
+        if rise.abs() < 1e-7 * objective && length <= 1.0 {
             rise = 0.5 * length * (slope + dot(&point.sums.gradient, direction));
         }
-        Ok((rise + problem.penalty.change(alpha, &from.w, &point.w), Step { point, length }))
+        Ok((rise + problem.penalty.change(alpha, &from.w, &point.w), Step { point, whole, length }))
     };
 
     let mut length = 1.0;

@@ -1,34 +1,38 @@
 //! The exact finish: Newton steps on a working set of columns, checked against all of them.
 
 mod choice;
+mod costs;
 mod face;
+mod gathering;
+mod goal;
 mod hessian;
+mod path;
+
 mod line_search;
 mod newton;
+
 mod stored;
 mod subproblem;
+mod trail;
 mod working_set;
+
+pub(super) use goal::Aim;
 
 use super::certificate::Certificate;
 use super::problem::{Point, Problem};
 use super::watch::Watch;
 use crate::{Result, Status};
-use choice::{Costs, Margin, choose};
-use newton::Goal;
+use goal::{Goal, Idleness};
+use line_search::line_search;
+use newton::{Direction, Newton};
+use std::collections::VecDeque;
+use trail::Trail;
 use working_set::WorkingSet;
 
-const MAX_ROUNDS: usize = 200;
-
-/// The working set after a stochastic method, whose z only estimates each column's reach.
-const ESTIMATED: Margin = Margin { near: 0.8, growth: 1.5 };
-
-/// The working set after a check.
-const CHECKED: Margin = Margin { near: 0.85, growth: 1.0 };
-
-/// The distance at which to look for missing columns, where a check is cheap beside a solve.
-const EARLY_CHECK: f64 = 1.5e-2;
+const MAX_STEPS: usize = 2000;
 
 /// A point with its certificate.
+#[derive(Clone)]
 pub(super) struct Reached {
     pub point: Point,
     pub certificate: Certificate,
@@ -36,8 +40,8 @@ pub(super) struct Reached {
 }
 
 impl Reached {
-    pub fn new(problem: &Problem, alpha: f64, point: Point, status: Status) -> Self {
-        Self { certificate: problem.certify(alpha, &point), point, status }
+    pub fn new(problem: &Problem, alpha: f64, point: Point) -> Self {
+        Self { certificate: problem.certify(alpha, &point), point, status: Status::Stalled }
     }
 
     /// Makes the status say what the certificate shows.
@@ -52,116 +56,146 @@ impl Reached {
     }
 }
 
-/// It keeps its working set, so that the next alpha of a path can use it again.
-#[derive(Default)]
+/// A point as the working set sees it and, if it was checked there, as the whole problem does.
+struct Position {
+    inner: Reached,
+    checked: Option<Reached>,
+}
+
+impl Position {
+    fn certificate(&self) -> &Certificate {
+        &self.checked.as_ref().unwrap_or(&self.inner).certificate
+    }
+}
+
+/// It keeps its working set, its Hessian and its last solutions for the next alpha of a path.
 pub(super) struct Finish<'a> {
-    set: Option<WorkingSet<'a>>,
-    /// Whether the set has been solved in full at this alpha.
-    solved: bool,
-    /// Whether rounding the set has kept the whole from its tolerance.
-    needs_all_digits: bool,
+    set: WorkingSet<'a>,
+    newton: Newton,
+    trail: Trail,
+    /// Solutions at the next alphas, which were checked together.
+    ready: VecDeque<(f64, Point)>,
 }
 
 impl<'a> Finish<'a> {
+    pub fn new(problem: &Problem<'a>) -> Self {
+        Self {
+            set: WorkingSet::new(problem),
+            newton: Newton::new(problem),
+            trail: Trail::default(),
+            ready: VecDeque::new(),
+        }
+    }
+
+    /// Finishes from `w`.
+    pub fn begin(&mut self, aim: Aim, w: Vec<f64>, watch: &mut Watch) -> Result<Reached> {
+        self.begin_at(aim, self.set.whole.evaluate(w)?, watch)
+    }
+
+    fn begin_at(&mut self, aim: Aim, point: Point, watch: &mut Watch) -> Result<Reached> {
+        let (goal, start) =
+            (Goal::new(&self.set.whole, aim), Reached::new(&self.set.whole, aim.alpha, point));
+        self.iterate(goal, self.set.enter(start), watch)
+    }
+
     /// Finishes from where a stochastic method stopped. `reach` is its estimate of each column's.
     pub fn follow(
         &mut self,
-        problem: &Problem<'a>,
-        alpha: f64,
-        w: &[f64],
+        aim: Aim,
+        mut w: Vec<f64>,
         reach: &[f64],
-        tol: f64,
         watch: &mut Watch,
     ) -> Result<Reached> {
-        let (goal, columns) =
-            (Goal::new(problem, tol), choose(problem, alpha, w, reach, ESTIMATED).columns);
-        let mut set = WorkingSet::gather(problem, columns, reach, goal.allows_rounding())?;
-        let mut start = set.problem.evaluate(problem.narrow(w, &set.columns))?;
+        let goal = Goal::new(&self.set.whole, aim);
+        self.set.cover_estimate(&mut w, reach, goal, &mut self.newton)?;
+        let (problem, w) = (&self.set.problem, self.set.narrow(&w));
+        let mut start = problem.evaluate(w)?;
         if start.sums.totals.loss.is_nan() || start.sums.totals.loss > 2.0 * problem.units.loss {
-            start = set.problem.evaluate(vec![0.0; start.w.len()])?;
+            start = problem.evaluate(vec![0.0; start.w.len()])?;
         }
-        self.solved = set.is_all_of(problem) || Costs::of(problem, &set.columns).favour_gram(0.0);
-        let first = Goal { distance: if self.solved { 0.0 } else { EARLY_CHECK }, ..goal };
-        let reached = set.solve(problem, alpha, start, first, watch)?;
-        self.set = Some(set);
-        self.iterate(problem, alpha, reached, goal, watch)
+        let at = self.set.position(goal.alpha, start, None);
+        self.iterate(goal, at, watch)
     }
 
-    /// Finishes from a point whose gradient is known, such as the solution at a larger alpha.
-    pub fn resume(
-        &mut self,
-        problem: &Problem<'a>,
-        alpha: f64,
-        point: Point,
-        tol: f64,
-        watch: &mut Watch,
-    ) -> Result<Reached> {
-        self.solved = false;
-        let reached = Reached::new(problem, alpha, point, Status::Stalled);
-        self.iterate(problem, alpha, reached, Goal::new(problem, tol), watch)
-    }
-
-    /// Adds the columns that the last check found missing, solves and checks again.
-    fn iterate(
-        &mut self,
-        problem: &Problem<'a>,
-        alpha: f64,
-        mut reached: Reached,
-        mut goal: Goal,
-        watch: &mut Watch,
-    ) -> Result<Reached> {
-        for _ in 0..MAX_ROUNDS {
-            let Reached { point, certificate, status } = &reached;
-            let mut set = self
-                .set
-                .take()
-                .filter(|set| certificate.violators.iter().all(|&(j, _)| set.holds(j)));
-            let exhausted = self.solved && set.is_some();
-            let good_enough = certificate.error() <= goal.tol && (exhausted || !goal.polishes());
-            // Only rounding can part the error of a solved set from that of the whole.
-            let is_rounded = set.as_ref().is_some_and(|set| set.rounded);
-            let can_tighten = *status == Status::Converged && goal.error > 1e-3 * goal.tol;
-            if *status == Status::Interrupted
-                || good_enough
-                || (exhausted && !is_rounded && !can_tighten)
+    /// Steps until a check finds the goal met, or the error stops falling.
+    fn iterate(&mut self, mut goal: Goal, mut at: Position, watch: &mut Watch) -> Result<Reached> {
+        let mut idleness = Idleness::new(at.certificate());
+        for step in 0.. {
+            if let Some(checked) =
+                at.checked.as_ref().filter(|checked| !goal.is_met_by(&checked.certificate))
+                && self.set.cover(checked, &mut goal, &mut self.newton)?
             {
-                self.set = set;
-                break;
-            } else if exhausted && is_rounded {
-                (set, self.needs_all_digits) = (None, true);
-            } else if exhausted {
-                goal.error /= 10.0;
+                idleness = Idleness::new(&checked.certificate);
+                at = self.set.enter(checked.clone());
             }
-
-            let choice = choose(problem, alpha, &point.w, &certificate.reach, CHECKED);
-            // Without a stored Hessian, each spare column costs time in every product.
-            set.take_if(|set| {
-                3 * choice.columns.len() < 2 * set.columns.len()
-                    && !Costs::of(problem, &choice.columns).favour_gram(0.0)
-            });
-            let (is_complete, may_round) = (
-                choice.complete || set.is_some(),
-                goal.allows_rounding() && !self.needs_all_digits,
-            );
-            let set = self.set.insert(set.map_or_else(
-                || WorkingSet::gather(problem, choice.columns, &certificate.reach, may_round),
-                Ok,
-            )?);
-            self.solved = is_complete || set.is_all_of(problem);
-            // While columns are known to be missing, one digit on the others is enough.
-            let outside: f64 = certificate
-                .violators
-                .iter()
-                .filter(|(j, _)| !set.holds(*j))
-                .map(|(_, square)| square)
-                .sum();
-            goal.distance = if self.solved {
-                0.0
+            let certificate = at.certificate();
+            watch.progress("finishing", certificate.error().ln() / goal.tol.max(1e-16).ln());
+            let status = if goal.is_met_by(certificate) {
+                Status::Converged
+            } else if watch.monitor.interrupted() {
+                Status::Interrupted
+            } else if idleness.is_stalled(certificate, goal) || step >= MAX_STEPS {
+                Status::Stalled
+            } else if at.checked.is_none() && certificate.distance < goal.distance {
+                at = self.set.check(goal.alpha, &at.inner.point.w)?;
+                continue;
             } else {
-                0.1 * (certificate.distance.powi(2) - outside).max(0.0).sqrt()
+                let direction =
+                    self.newton.direction(&self.set.problem, &at.inner, goal, watch.monitor)?;
+                let shortfall =
+                    goal.shortfall_of_step(&self.set.problem, &at.inner, &direction.step);
+                if goal.is_rough
+                    && shortfall <= 1.0
+                    && goal.distance == 0.0
+                    && let Some(checked) = at.checked
+                {
+                    let estimate = self.set.estimate(checked, &at.inner.point, &direction);
+                    return Ok(self.end(goal, estimate, Status::Converged));
+                }
+                let checks =
+                    self.set.is_check_due(direction.cost, shortfall * direction.contraction);
+                at = self.step(goal, at, &direction, checks, watch)?;
+                idleness.note(at.certificate());
+                continue;
             };
-            reached = set.solve(problem, alpha, set.narrow(problem, point), goal, watch)?;
+            if let Some(checked) = at.checked {
+                return Ok(self.end(goal, checked, status));
+            }
+            // If no column turns out to be missing, what is left is the copy's rounding.
+            at = self.set.check(goal.alpha, &at.inner.point.w)?;
+            self.set.is_exhausted = true;
+            idleness = Idleness::new(at.certificate());
         }
-        Ok(reached.judged(goal.tol))
+        unreachable!("the steps are counted")
+    }
+
+    /// Moves along a direction, if that descends.
+    fn step(
+        &mut self,
+        goal: Goal,
+        from: Position,
+        direction: &Direction,
+        checks: bool,
+        watch: &mut Watch,
+    ) -> Result<Position> {
+        let (problem, may_retry) = (&self.set.problem, self.newton.experience.caution < 1.0);
+        let evaluate = |w| self.set.evaluate(w, checks);
+        let Some(step) =
+            line_search(problem, goal.alpha, &from.inner, &direction.step, may_retry, evaluate)?
+        else {
+            self.newton.learn_from_failure(direction);
+            return Ok(from);
+        };
+        let to = self.set.position(goal.alpha, step.point, step.whole);
+        let problem = &self.set.problem;
+        self.newton.learn(problem, direction, step.length, [&from.inner, &to.inner], goal)?;
+        watch.stepped(to.inner.certificate.objective, &to.inner.point.w[..problem.weights()]);
+        Ok(to)
+    }
+
+    fn end(&mut self, goal: Goal, reached: Reached, status: Status) -> Reached {
+        self.trail.push(goal.alpha, &reached.point);
+        self.set.is_exhausted = false;
+        Reached { status, ..reached }.judged(goal.tol)
     }
 }

@@ -1,197 +1,212 @@
-//! Proximal Newton steps.
+//! Proximal Newton directions, and what their steps teach about the Hessian.
 
 use super::Reached;
+use super::costs::{self, Outlook};
+use super::goal::Goal;
 use super::hessian::{Hessian, Products};
-use super::line_search::{Step, line_search};
+
 use super::stored::{Experience, Stored};
 use super::subproblem::Subproblem;
-use crate::linear::Loss;
+
 use crate::linear::certificate::Certificate;
 use crate::linear::problem::{Point, Problem};
-use crate::linear::watch::Watch;
-use crate::{Monitor, Result, Status};
+use crate::{Monitor, Result};
 
-const MAX_STEPS: usize = 500;
-
-/// A problem of at most this many stored values is solved to rounding error.
-const POLISHED_UP_TO: usize = 1 << 16;
+/// Beyond this distance from the solution, a Hessian serves for about one step.
+const FAR: f64 = 0.04;
 
 /// Within this distance, the loss is nearly quadratic.
 const CLOSE: f64 = 1e-3;
 
-/// When to stop: at this error, or else at this distance.
-#[derive(Clone, Copy)]
-pub(super) struct Goal {
-    /// 0 means as small as rounding allows.
-    pub error: f64,
-    pub distance: f64,
-    /// The error that the user asked for.
-    pub tol: f64,
-}
+/// The least reduction to ask of a subproblem.
+const LOOSEST: f64 = 0.3;
 
-impl Goal {
-    pub fn new(problem: &Problem, tol: f64) -> Self {
-        let is_small = problem.source.shape().stored * problem.outputs() <= POLISHED_UP_TO;
-        Self { error: if is_small && tol <= 1e-6 { 0.0 } else { tol }, distance: 0.0, tol }
-    }
-
-    pub fn polishes(self) -> bool {
-        self.error == 0.0
-    }
-
-    /// Whether data rounded to single precision can meet it.
-    pub fn allows_rounding(self) -> bool {
-        self.error >= 1e-6
-    }
-
-    fn is_met_by(self, certificate: &Certificate) -> bool {
-        let (error, distance) = (certificate.error(), certificate.distance);
-        distance < self.distance
-            || (error <= self.error && !self.polishes())
-            || (error <= self.tol && distance < 1e-13)
-    }
+pub(super) struct Direction {
+    pub step: Vec<f64>,
+    /// The gradient that the Hessian expects after it.
+    pub gradient: Vec<f64>,
+    /// The factor by which it should cut the distance.
+    pub contraction: f64,
+    pub cost: f64,
+    /// Whether the Hessian was made for this step.
+    is_fresh: bool,
+    /// The step in the stored Hessian's own columns, centred.
+    centred: Vec<f64>,
 }
 
 /// What carries over from one Newton step to the next, and to the next alpha.
 pub(super) struct Newton {
-    stored: Option<Stored>,
-    experience: Experience,
+    pub stored: Option<Stored>,
+    pub experience: Experience,
+
+    /// The Hessian products that gain a digit.
+    products: f64,
+    /// That of the last step.
+    contraction: f64,
 }
 
 impl Newton {
     pub fn new(problem: &Problem) -> Self {
         let caution = if problem.criterion.loss.is_convex() { 0.01 } else { 1.0 };
-        Self { stored: None, experience: Experience { products: 0.0, needs_exact: false, caution } }
+        // Dense columns are often correlated.
+        let products = if problem.source.shape().is_dense() { 40.0 } else { 14.0 };
+        let experience = Experience { needs_exact: false, caution };
+        Self { stored: None, experience, products, contraction: 0.1 }
     }
 
-    /// Steps until the goal is met or the error stops falling.
-    pub fn run(
+    /// Itself, for use elsewhere. What stays here has no Hessian.
+    pub fn take(&mut self) -> Self {
+        Self { stored: self.stored.take(), ..*self }
+    }
+
+    fn outlook(&self, certificate: &Certificate, goal: Goal) -> Outlook {
+        let is_far = certificate.distance > FAR && !goal.goes_on;
+        let own = if is_far || goal.is_rough {
+            1.5
+        } else {
+            goal.shortfall(certificate).log10().clamp(1.0, 14.0)
+        };
+        // On a path, a Hessian serves about two more alphas.
+        let later = match (goal.goes_on, goal.is_rough) {
+            (false, _) => 0.0,
+            (true, true) => 3.0,
+            (true, false) => 8.0,
+        };
+        Outlook { digits: own + later, is_far, products: self.products }
+    }
+
+    /// The outlook for all the steps to come, far or not.
+    pub fn horizon(&self) -> Outlook {
+        Outlook { digits: 6.0, is_far: false, products: self.products }
+    }
+
+    pub fn direction(
+        &mut self,
+        problem: &Problem,
+        at: &Reached,
+        goal: Goal,
+        monitor: &dyn Monitor,
+    ) -> Result<Direction> {
+        let Reached { point, certificate, .. } = at;
+        let (alpha, outlook) = (goal.alpha, self.outlook(certificate, goal));
+        let kept = self.stored.take().and_then(|old| old.covering(problem, certificate, outlook));
+        self.stored = match kept {
+            None => Stored::new(problem, alpha, at, outlook, self.experience)?,
+            kept => kept,
+        };
+        // Solving the subproblem beyond the goal would be wasted.
+        let enough =
+            (0.2 / goal.shortfall(certificate)).max(0.5 * goal.distance / certificate.distance);
+        match &mut self.stored {
+            Some(stored) => {
+                by_gram(stored, problem, alpha, point, [enough, self.contraction], monitor)
+            }
+            None => {
+                let forcing =
+                    (2.0 * certificate.distance.sqrt()).max(if goal.is_rough { 0.1 } else { 0.01 });
+                self.by_products(problem, alpha, point, forcing.max(enough).min(LOOSEST), monitor)
+            }
+        }
+    }
+
+    fn by_products(
         &mut self,
         problem: &Problem,
         alpha: f64,
-        start: Point,
-        goal: Goal,
-        watch: &mut Watch,
-    ) -> Result<Reached> {
-        let mut at = Reached::new(problem, alpha, start, Status::Stalled);
-        let (mut nearest, mut idle_steps) = (at.certificate.distance, 0);
-        self.experience.products *= 0.5;
-        for _ in 0..MAX_STEPS {
-            let Reached { point, certificate, .. } = &at;
-            watch.progress("finishing", certificate.error().ln() / goal.tol.max(1e-16).ln());
-            if goal.is_met_by(certificate) {
-                return Ok(Reached { status: Status::Converged, ..at });
-            } else if watch.monitor.interrupted() {
-                return Ok(Reached { status: Status::Interrupted, ..at });
-            } else if idle_steps >= if certificate.error() <= goal.tol { 2 } else { 8 } {
-                break;
-            }
-
-            self.stored =
-                match self.stored.take().and_then(|stored| stored.covering(problem, certificate)) {
-                    None => Stored::new(problem, alpha, &point.w, certificate, self.experience)?,
-                    stored => stored,
-                };
-            let fresh = self.stored.as_mut().is_none_or(|stored| std::mem::take(&mut stored.fresh));
-            let Some(Step { point, length }) =
-                self.step(problem, alpha, &at, goal, watch.monitor)?
-            else {
-                self.learn_from_failure(fresh);
-                idle_steps += 1;
-                continue;
-            };
-            let next = Reached::new(problem, alpha, point, Status::Stalled);
-            let Certificate { objective, distance, .. } = next.certificate;
-            let gains =
-                objective < certificate.objective * (1.0 - 1e-13) || distance < 0.7 * nearest;
-            (nearest, idle_steps) = (nearest.min(distance), if gains { 0 } else { idle_steps + 1 });
-            self.learn_from_step(problem, fresh, length, [certificate.distance, distance]);
-            watch.stepped(objective, &next.point.w[..problem.weights()]);
-            at = next;
-        }
-        Ok(at)
+        point: &Point,
+        contraction: f64,
+        monitor: &dyn Monitor,
+    ) -> Result<Direction> {
+        let hessian = Products::new(problem, &point.w, self.experience.caution)?;
+        let gradient = point.sums.gradient.clone();
+        let mut sub = Subproblem::new(problem, alpha, &hessian, &point.w, gradient, monitor);
+        let before = sub.distance();
+        let mut step = sub.solve(contraction)?;
+        hessian.centring().uncentre(&mut step);
+        let (products, digits) = (sub.products as f64, (before / sub.distance()).log10().max(0.3));
+        // Each digit takes a little more than the one before.
+        self.products = 0.5 * (self.products + 1.2 * products / digits);
+        let (gradient, cost) = (sub.slope, (products + 1.5) * costs::pass(problem));
+        Ok(Direction { step, gradient, contraction, cost, is_fresh: true, centred: Vec::new() })
     }
 
     /// A stale Hessian is the first suspect; then too few digits and too little caution.
-    fn learn_from_failure(&mut self, fresh: bool) {
+    pub fn learn_from_failure(&mut self, direction: &Direction) {
         self.stored = None;
-        if fresh {
+        if direction.is_fresh {
             self.experience.needs_exact = true;
             self.experience.caution = (6.0 * self.experience.caution).clamp(0.05, 1.0);
         }
     }
 
-    fn learn_from_step(
+    /// After the share `length` of a direction has led from one point to another.
+    pub fn learn(
         &mut self,
         problem: &Problem,
-        fresh: bool,
+        Direction { is_fresh, centred, .. }: &Direction,
         length: f64,
-        [before, after]: [f64; 2],
-    ) {
-        let Experience { needs_exact, caution, .. } = &mut self.experience;
-        if fresh && length < 1.0 {
+        [from, to]: [&Reached; 2],
+        goal: Goal,
+    ) -> Result<()> {
+        let (before, after) = (from.certificate.distance, to.certificate.distance);
+        let (Experience { needs_exact, caution }, loss) =
+            (&mut self.experience, problem.criterion.loss);
+        if *is_fresh && length < 1.0 {
             *caution = (4.0 * *caution).clamp(0.01, 1.0);
-        } else if fresh {
-            *caution *=
-                if after < CLOSE && problem.criterion.loss.is_convex() { 0.02 } else { 0.25 };
+        } else if *is_fresh {
+            *caution *= if after < CLOSE && loss.is_convex() { 0.02 } else { 0.25 };
             *needs_exact |= after < CLOSE && after > 0.5 * before;
         }
-        self.stored = self
-            .stored
-            .take()
-            .filter(|stored| length >= 1.0 && after <= stored.serves_below * before);
-    }
+        self.contraction = after / before;
 
-    fn step(
-        &mut self,
-        problem: &Problem,
-        alpha: f64,
-        at: &Reached,
-        goal: Goal,
-        monitor: &dyn Monitor,
-    ) -> Result<Option<Step>> {
-        let (Reached { point, certificate, .. }, caution) = (at, self.experience.caution);
-        // Solving the subproblem beyond the goal would be wasted.
-        let enough = (0.2 * goal.error / certificate.error())
-            .max(0.5 * goal.distance / certificate.distance);
-        let reduction = |forcing: f64| forcing.max(enough).min(0.3);
-        let search = |direction: &[f64]| {
-            line_search(problem, alpha, point, direction, certificate.objective, caution < 1.0)
-        };
-
-        let Some(Stored { columns, outline, gram, costs, .. }) = &mut self.stored else {
-            let hessian = Products::new(problem, &point.w, caution)?;
-            let mut sub = Subproblem::new(
-                problem,
-                alpha,
-                &hessian,
-                &point.w,
-                point.sums.gradient.clone(),
-                monitor,
-            );
-            let mut direction =
-                sub.solve(reduction((2.0 * certificate.distance.sqrt()).max(0.01)))?;
-            self.experience.products += sub.products as f64;
-            hessian.centring().uncentre(&mut direction);
-            return search(&direction);
-        };
-
-        let (w, gradient) =
-            (problem.narrow(&point.w, columns), problem.narrow(&point.sums.gradient, columns));
-        let forcing = if costs.solve < costs.pass + 1e4 { 1e-5 } else { 0.01 };
-        let centred = Subproblem::new(outline, alpha, gram, &w, gradient.clone(), monitor)
-            .solve(reduction(forcing))?;
-        let mut direction = centred.clone();
-        gram.centring().uncentre(&mut direction);
-        let step = search(&problem.widen(&direction, columns))?;
-        // The squared loss's Hessian never changes, and a tiny step shows only rounding.
-        let can_learn = problem.criterion.loss != Loss::Squared && certificate.distance > 1e-10;
-        if let (true, Some(Step { point: next, length: 1.0 })) = (can_learn, &step) {
-            let mut change = problem.narrow(&next.sums.gradient, columns);
-            crate::simd::add_scaled(&mut change, -1.0, &gradient);
-            gram.centring().centre(&mut change);
-            gram.learn(&centred, &change)?;
+        let outlook = self.outlook(&to.certificate, goal);
+        let Some(mut stored) = self.stored.take().filter(|_| length >= 1.0) else { return Ok(()) };
+        let is_exact = stored.is_exact(problem) && after < 0.7 * before;
+        if !is_exact && !stored.serves(problem, self.contraction, outlook) {
+            return Ok(());
         }
-        Ok(step)
+        // A tiny step shows only rounding.
+        if !is_exact && length == 1.0 && before > 1e-10 {
+            let [old, mut change] =
+                [from, to].map(|at| problem.narrow(&at.point.sums.gradient, &stored.columns));
+            crate::simd::add_scaled(&mut change, -1.0, &old);
+            stored.gram.centring().centre(&mut change);
+            stored.gram.learn(centred, &change)?;
+        }
+        self.stored = Some(stored);
+        Ok(())
     }
+}
+
+/// A reduction of `enough` meets the goal, and the last step's `contraction` is a guess at this one's.
+fn by_gram(
+    stored: &mut Stored,
+    problem: &Problem,
+    alpha: f64,
+    point: &Point,
+    [enough, contraction]: [f64; 2],
+    monitor: &dyn Monitor,
+) -> Result<Direction> {
+    let is_exact = stored.is_exact(problem);
+    let Stored { columns, outline, gram, costs, forming, .. } = stored;
+    let forcing: f64 = match costs.solve < costs::pass(problem) {
+        true if is_exact => 1e-8,
+        true => 1e-3,
+        false => 0.01,
+    };
+    let reduction = forcing.max(enough).min(LOOSEST);
+    let [w, gradient] = [&point.w, &point.sums.gradient].map(|all| problem.narrow(all, columns));
+    let mut sub = Subproblem::new(outline, alpha, gram, &w, gradient, monitor);
+    let centred = sub.solve(reduction)?;
+    let (mut step, mut gradient) = (centred.clone(), point.sums.gradient.clone());
+    gram.centring().uncentre(&mut step);
+    problem.overwrite(&mut gradient, &sub.slope, columns);
+    Ok(Direction {
+        step: problem.widen(&step, columns),
+        gradient,
+        contraction: if is_exact { reduction } else { contraction.max(reduction) },
+        cost: costs.solve + forming.unwrap_or(0.0),
+        is_fresh: forming.take().is_some(),
+        centred,
+    })
 }

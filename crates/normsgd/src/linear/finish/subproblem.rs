@@ -5,6 +5,7 @@
 
 use super::face::Face;
 use super::hessian::{Gram, Hessian};
+
 use crate::linear::problem::Outline;
 use crate::linear::regularizer::Regularizer;
 use crate::simd::{add_scaled, dot, vectorized};
@@ -22,6 +23,7 @@ pub(super) struct Subproblem<'a> {
     pub slope: Vec<f64>,
     /// The products taken so far.
     pub products: usize,
+
     pub monitor: &'a dyn Monitor,
 }
 
@@ -98,7 +100,7 @@ impl<'a> Subproblem<'a> {
         step.iter().zip(self.hessian.diagonal()).map(|(step, h)| h * step * step).sum()
     }
 
-    fn distance(&self) -> f64 {
+    pub fn distance(&self) -> f64 {
         self.squared_length(&self.step_to(&self.proximal_point(1.0))).sqrt()
     }
 
@@ -155,9 +157,10 @@ impl<'a> Subproblem<'a> {
         for sweep in 0..100 {
             let moved = self.sweep(gram, majorisers);
             let used = self.x.iter().filter(|&&x| x != 0.0).count() as f64;
-            let factorisation = 4.0 + used * used / self.x.len() as f64 / 8.0;
+            let factorisation = 4.0 + used * used / self.x.len() as f64 / 40.0;
             let still_needed = (moved / goal).ln() / (last / moved).ln();
-            let slow = sweep >= 3 && !(0.0..factorisation).contains(&still_needed);
+            let slow =
+                sweep >= 3 && !(0.0..factorisation - f64::from(sweep)).contains(&still_needed);
             if moved <= goal
                 || self.is_astray()
                 || (slow && f64::from(sweep) >= factorisation / 4.0)
@@ -183,9 +186,7 @@ impl<'a> Subproblem<'a> {
                 }
                 for (group, bound) in penalty.groups.iter().zip(majorisers) {
                     let quadratic = |i: usize, _| (bound * h[i] * x[i] - slope[i], bound * h[i]);
-                    penalty
-                        .minimise_group(*alpha, group, quadratic, |i, next| block.push((i, next)));
-                    for (i, next) in block.drain(..) {
+                    for (i, next) in penalty.minimise_group(*alpha, group, quadratic, &mut block) {
                         moved += set(gram, i, next, x, slope);
                     }
                 }

@@ -1,97 +1,143 @@
-//! A copy of the columns that the solution probably uses.
+//! A copy of the columns that the solution probably uses, and when to look beyond it.
 
-use super::Reached;
-use super::choice::Costs;
-use super::newton::{Goal, Newton};
+use super::costs;
+
+use super::newton::Direction;
+use super::{Position, Reached};
 use crate::Result;
 use crate::linear::problem::{Point, Problem};
 use crate::linear::source::Sums;
-use crate::linear::watch::Watch;
+use crate::simd::{add_scaled, dot};
 
 pub(super) struct WorkingSet<'a> {
-    /// In rising order.
-    pub columns: Vec<u32>,
+    pub whole: Problem<'a>,
+    /// The problem on the set.
     pub problem: Problem<'a>,
-    /// Whether its values are rounded to single precision.
-    pub rounded: bool,
-    newton: Newton,
+    /// In rising order. None if they are all the columns.
+    pub columns: Option<Vec<u32>>,
+    /// Whether the set has given all that it can, so that every step is checked.
+    pub is_exhausted: bool,
+    /// Whether it must stay all the columns.
+    pub is_fixed: bool,
+    /// The work since the last check.
+    spent: f64,
+    /// How many checks' worth of work may go by before the next.
+    patience: f64,
 }
 
 impl<'a> WorkingSet<'a> {
-    /// A set of at least these columns. Spare ones are those of the largest `reach`.
-    pub fn gather(
-        whole: &Problem<'a>,
-        mut columns: Vec<u32>,
-        reach: &[f64],
-        may_round: bool,
-    ) -> Result<Self> {
-        let (costs, all) = (Costs::of(whole, &columns), whole.columns.len());
-        // With a stored Hessian, passes are few: a copy must save more, and spare columns cost little.
-        let few_passes = costs.favour_gram(0.0);
-        let worth_copying = costs.pass * if few_passes { 0.5 } else { 0.9 };
-        if costs.chosen_pass > worth_copying || whole.len() <= 32 {
-            columns = (0..all as u32).collect();
-        } else if few_passes {
-            let is_spare = |j: &u32| {
-                whole.columns[*j as usize].spread > 0.0 && columns.binary_search(j).is_err()
-            };
-            let mut spare: Vec<u32> = (0..all as u32).filter(is_spare).collect();
-            let room = columns.len() / 2 + 8;
-            if room < spare.len() {
-                spare.select_nth_unstable_by(room, |&a, &b| {
-                    reach[b as usize].total_cmp(&reach[a as usize])
-                });
-                spare.truncate(room);
-            }
-            columns.append(&mut spare);
-            columns.sort_unstable();
+    /// The set of all columns.
+    pub fn new(whole: &Problem<'a>) -> Self {
+        let (whole, problem) = (whole.clone(), whole.clone());
+        Self {
+            whole,
+            problem,
+            columns: None,
+            is_exhausted: false,
+            is_fixed: false,
+            spent: 0.0,
+            patience: 4.0,
         }
+    }
 
-        // Rounding errors in the values average out over the rows, and the check sees the originals.
-        let is_dense_copy = whole.source.shape().is_dense() && columns.len() < all;
-        let rounded = may_round
-            && is_dense_copy
-            && columns.iter().all(|&j| whole.columns[j as usize].suits_single());
-        let problem = whole.restrict(&columns, rounded)?;
-        Ok(Self { newton: Newton::new(&problem), columns, problem, rounded })
+    /// The set as a whole problem of its own, if it is a copy.
+    pub fn alone(&self) -> Option<Self> {
+        self.columns.as_ref().map(|_| Self { is_fixed: true, ..Self::new(&self.problem) })
     }
 
     pub fn holds(&self, column: u32) -> bool {
-        self.columns.binary_search(&column).is_ok()
+        self.columns.as_ref().is_none_or(|columns| columns.binary_search(&column).is_ok())
     }
 
-    pub fn is_all_of(&self, whole: &Problem) -> bool {
-        self.columns.len() == whole.columns.len()
+    /// Becomes a copy of these columns, in rising order.
+    pub fn copy(&mut self, columns: Vec<u32>, may_round: bool) -> Result<()> {
+        // Rounding errors in the values average out over the rows, and a check sees the originals.
+        let rounded = may_round
+            && self.whole.source.shape().is_dense()
+            && columns.iter().all(|&j| self.whole.columns[j as usize].suits_single());
+        self.problem = self.whole.restrict(&columns, rounded)?;
+        self.columns = (columns.len() < self.whole.columns.len()).then_some(columns);
+        Ok(())
     }
 
-    /// A point of the whole problem, as one of this set.
-    pub fn narrow(&self, whole: &Problem, point: &Point) -> Point {
-        let sums =
-            Sums { gradient: whole.narrow(&point.sums.gradient, &self.columns), ..point.sums };
-        Point { w: whole.narrow(&point.w, &self.columns), sums }
+    /// The set's entries of a `w` or a gradient of the whole problem.
+    pub fn narrow(&self, w: &[f64]) -> Vec<f64> {
+        self.columns.as_ref().map_or_else(|| w.to_vec(), |columns| self.whole.narrow(w, columns))
     }
 
-    /// Solves on the set until it meets the goal, then checks all the columns.
-    pub fn solve(
-        &mut self,
-        whole: &Problem,
-        alpha: f64,
-        start: Point,
-        mut goal: Goal,
-        watch: &mut Watch,
-    ) -> Result<Reached> {
-        if self.rounded {
-            goal.error /= 2.0;
+    /// The inverse of [`Self::narrow`].
+    pub fn widen(&self, w: &[f64]) -> Vec<f64> {
+        self.columns.as_ref().map_or_else(|| w.to_vec(), |columns| self.whole.widen(w, columns))
+    }
+
+    pub fn narrow_point(&self, Point { w, sums }: &Point) -> Point {
+        Point { w: self.narrow(w), sums: Sums { gradient: self.narrow(&sums.gradient), ..*sums } }
+    }
+
+    /// The point at the set's `w` and, if it `checks`, the same point of the whole problem.
+    pub fn evaluate(&self, w: Vec<f64>, checks: bool) -> Result<(Point, Option<Point>)> {
+        if !checks || self.columns.is_none() {
+            return Ok((self.problem.evaluate(w)?, None));
         }
-        let reached = self.newton.run(&self.problem, alpha, start, goal, watch)?;
-        if self.is_all_of(whole) {
-            return Ok(reached);
+        let whole = self.whole.evaluate(self.widen(&w))?;
+        Ok((self.narrow_point(&whole), Some(whole)))
+    }
+
+    /// Certifies what [`Self::evaluate`] gave.
+    pub fn position(&self, alpha: f64, point: Point, whole: Option<Point>) -> Position {
+        match whole {
+            Some(whole) => self.enter(Reached::new(&self.whole, alpha, whole)),
+            None if self.columns.is_none() => self.enter(Reached::new(&self.whole, alpha, point)),
+            None => Position { inner: Reached::new(&self.problem, alpha, point), checked: None },
         }
-        Ok(Reached::new(
-            whole,
-            alpha,
-            whole.evaluate(whole.widen(&reached.point.w, &self.columns))?,
-            reached.status,
-        ))
+    }
+
+    pub fn check(&self, alpha: f64, w: &[f64]) -> Result<Position> {
+        let (point, whole) = self.evaluate(w.to_vec(), true)?;
+        Ok(self.position(alpha, point, whole))
+    }
+
+    /// The position of a point of the whole problem.
+    pub fn enter(&self, checked: Reached) -> Position {
+        let inner = match &self.columns {
+            None => checked.clone(),
+            Some(columns) => Reached {
+                point: self.narrow_point(&checked.point),
+                certificate: checked.certificate.narrowed(columns),
+                ..checked
+            },
+        };
+        Position { inner, checked: Some(checked) }
+    }
+
+    /// Where a step from a checked point should lead, by the Hessian alone. The certificate stays.
+    pub fn estimate(&self, mut checked: Reached, from: &Point, direction: &Direction) -> Reached {
+        let (Direction { step, gradient, .. }, Point { w, sums }) = (direction, &mut checked.point);
+        sums.totals.loss += 0.5 * (dot(&from.sums.gradient, step) + dot(gradient, step));
+        let mut to = from.w.clone();
+        add_scaled(&mut to, 1.0, step);
+        for (whole, narrow) in [(w, &to), (&mut sums.gradient, gradient)] {
+            match &self.columns {
+                None => whole.clone_from(narrow),
+                Some(columns) => self.whole.overwrite(whole, narrow, columns),
+            }
+        }
+        checked
+    }
+
+    /// Checks grow rarer for as long as they find nothing that changes the set.
+    pub fn note_check(&mut self) {
+        (self.spent, self.patience) = (0.0, 2.0 * self.patience);
+    }
+
+    /// Whether a step of this `cost` should end with a check, in place of a pass over the set.
+    /// It should if it will likely be the last, by the `shortfall` that it leaves, or once the
+    /// work that missing columns would waste has outgrown the check.
+    pub fn is_check_due(&mut self, cost: f64, shortfall: f64) -> bool {
+        let [own, all] = [&self.problem, &self.whole].map(costs::pass);
+        self.spent += cost + own;
+        self.is_exhausted
+            || shortfall <= 2.0 * own / all
+            || self.spent >= self.patience * (all - own)
     }
 }

@@ -125,6 +125,14 @@ impl Totals {
     }
 }
 
+impl std::iter::Sum for Totals {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        let mut sum = Self::default();
+        all.for_each(|totals| sum.add(totals));
+        sum
+    }
+}
+
 /// A loss with all that it needs to know about the targets.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Criterion {

@@ -4,7 +4,7 @@ use super::dense::Dense;
 use super::row::{Picks, Rows};
 use super::sparse::Sparse;
 use super::{Matrix, Values};
-use crate::Real;
+use crate::{Real, simd::vectorized};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, MatMut, MatRef, Par};
 
@@ -85,7 +85,10 @@ fn add_tiles<V: Real, T: Real>(
         let mut live = (0..h.len())
             .filter(|&i| sign * h[i] > 0.0)
             .filter(|&i| {
-                owed += (sign * h[i]).min(light);
+                if sign * h[i] >= light {
+                    return true;
+                }
+                owed += sign * h[i];
                 let taken = owed >= light;
                 owed -= if taken { light } else { 0.0 };
                 taken
@@ -93,14 +96,17 @@ fn add_tiles<V: Real, T: Real>(
             .peekable();
         while live.peek().is_some() {
             let mut filled = 0;
-            for (out, i) in tile.chunks_exact_mut(side).zip(&mut live) {
-                rows.prefetch(picks, i);
-                let (row, root) = (rows.row(picks.at(i)), T::of((sign * h[i]).max(light).sqrt()));
-                out.iter_mut()
-                    .zip(columns)
-                    .for_each(|(out, &j)| *out = root * row[j as usize].to::<T>());
-                (out[side - 1], filled) = (root, filled + 1);
-            }
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (out, i) in tile.chunks_exact_mut(side).zip(&mut live) {
+                        rows.prefetch(picks, i);
+                        let root = T::of((sign * h[i]).max(light).sqrt());
+                        rows.gather(picks.at(i), columns, root, out);
+                        (out[side - 1], filled) = (root, filled + 1);
+                    }
+                },
+            );
             add_square(&tile[..side * filled], T::of(sign), side, &mut sum);
         }
     }

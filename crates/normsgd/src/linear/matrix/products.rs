@@ -3,10 +3,11 @@
 //! With K outputs, weights are stored column by column and slopes row by row, K numbers each.
 
 use super::Matrix;
-use super::row::{Float, Picks, Rows, Terms, with_rows};
+use super::row::{Float, Picks, Rows, Terms, with_dense, with_rows};
 use crate::Real;
-use crate::simd::vectorized;
-use std::ops::Mul;
+use crate::simd::{add_scaled, prefetch, vectorized};
+use faer::{Accum, MatMut, MatRef, Par, linalg::matmul::matmul};
+use std::{borrow::Cow, ops::Mul};
 
 /// Per column, the sums of s·a, s·a², s·|a| and d·a over rows with weights s and slopes d.
 pub(crate) type Moments = [f64; 4];
@@ -14,21 +15,22 @@ pub(crate) type Moments = [f64; 4];
 struct Values;
 struct Squares;
 
-impl Terms<1> for Values {
+impl<const N: usize> Terms<N, N> for Values {
     #[inline(always)]
-    fn of<X: Copy + Mul<Output = X>>(a: X, _: X, [d, _]: [X; 2]) -> [X; 1] {
-        [d * a]
+    fn of<X: Copy + Mul<Output = X>>(a: X, _: X, mut slopes: [X; N]) -> [X; N] {
+        slopes.iter_mut().for_each(|d| *d = *d * a);
+        slopes
     }
 }
 
-impl Terms<1> for Squares {
+impl Terms<1, 1> for Squares {
     #[inline(always)]
-    fn of<X: Copy + Mul<Output = X>>(a: X, _: X, [d, _]: [X; 2]) -> [X; 1] {
+    fn of<X: Copy + Mul<Output = X>>(a: X, _: X, [d]: [X; 1]) -> [X; 1] {
         [d * a * a]
     }
 }
 
-impl Terms<4> for Moments {
+impl Terms<2, 4> for Moments {
     #[inline(always)]
     fn of<X: Copy + Mul<Output = X>>(a: X, size: X, [s, d]: [X; 2]) -> [X; 4] {
         [s * a, s * a * a, s * size, d * a]
@@ -76,11 +78,21 @@ fn run_of_sums<const N: usize, T: Real>(
     }
 }
 
+/// out ← left × right or out + that, with `out` stored column by column.
+fn product<T: Real>(out: &mut [T], how: Accum, left: MatRef<T>, right: MatRef<T>) {
+    let out = MatMut::from_column_major_slice_mut(out, left.nrows(), right.ncols());
+    matmul(out, how, left, right, T::of(1.0), Par::Seq);
+}
+
 impl Matrix<'_> {
     /// out ← A w, with `outputs` numbers per row.
     pub(crate) fn multiply<T: Float>(&self, picks: Picks, w: &[T], outputs: usize, out: &mut [T]) {
         if outputs == 1 {
             return with_rows!(self, rows => rows.dots(picks, w, out));
+        } else if let Some(block) = self.dense_block(picks) {
+            let rows = MatRef::from_column_major_slice(&block, self.columns, picks.len());
+            let w = MatRef::from_column_major_slice(w, outputs, self.columns);
+            return product(out, Accum::Replace, w, rows);
         }
         let mut row = Vec::new();
         vectorized(
@@ -94,6 +106,41 @@ impl Matrix<'_> {
         );
     }
 
+    /// The dense rows' scores under N models, whose weights are 0 but in these columns.
+    pub(crate) fn multiply_few<const N: usize>(
+        &self,
+        picks: Picks,
+        few: &[(usize, [f64; N])],
+        mut out: [&mut [f64]; N],
+    ) {
+        with_dense!(self, rows => vectorized(#[inline(always)] || {
+            for i in 0..picks.len() {
+                let (row, ahead) = (rows.row(picks.at(i)), picks.guess(i + 4) * self.columns);
+                let mut sums = [0.0; N];
+                for &(j, w) in few {
+                    prefetch(rows.values, ahead + j);
+                    add_scaled(&mut sums, row[j].f64(), &w);
+                }
+                out.iter_mut().zip(sums).for_each(|(out, sum)| out[i] = sum);
+            }
+        }));
+    }
+
+    /// Adds Aᵀ slopes of dense rows to a run of `sums` for each of N models.
+    pub(crate) fn accumulate_each<const N: usize>(
+        &self,
+        picks: Picks,
+        slopes: [&[f64]; N],
+        sums: &mut [f64],
+    ) {
+        with_dense!(self, rows => rows.add_terms::<f64, Values, N, N>(picks, slopes, sums));
+    }
+
+    /// The picked rows, if they are dense.
+    fn dense_block<T: Real>(&self, picks: Picks) -> Option<Cow<'_, [T]>> {
+        self.pattern.is_none().then(|| with_dense!(self, rows => rows.block(picks)))
+    }
+
     /// sums ← sums + Aᵀ slopes
     pub(crate) fn accumulate<T: Float>(
         &self,
@@ -103,7 +150,7 @@ impl Matrix<'_> {
         sums: &mut [T],
     ) {
         match outputs {
-            1 => with_rows!(self, rows => rows.add_terms::<T, Values, 1>(picks, [slopes; 2], sums)),
+            1 => with_rows!(self, rows => rows.add_terms::<T, Values, 1, 1>(picks, [slopes], sums)),
             _ => self.accumulate_many(picks, slopes, outputs, false, sums),
         }
     }
@@ -118,7 +165,7 @@ impl Matrix<'_> {
     ) {
         match outputs {
             1 => {
-                with_rows!(self, rows => rows.add_terms::<f64, Squares, 1>(picks, [slopes; 2], sums))
+                with_rows!(self, rows => rows.add_terms::<f64, Squares, 1, 1>(picks, [slopes], sums))
             }
             _ => self.accumulate_many(picks, slopes, outputs, true, sums),
         }
@@ -132,6 +179,14 @@ impl Matrix<'_> {
         squared: bool,
         sums: &mut [T],
     ) {
+        if let Some(mut block) = self.dense_block::<T>(picks) {
+            if squared {
+                block.to_mut().iter_mut().for_each(|a| *a = a.powi(2));
+            }
+            let rows = MatRef::from_row_major_slice(&block, picks.len(), self.columns);
+            let slopes = MatRef::from_column_major_slice(slopes, outputs, picks.len());
+            return product(sums, Accum::Add, slopes, rows);
+        }
         let mut row = Vec::new();
         vectorized(
             #[inline(always)]
@@ -169,7 +224,7 @@ impl Matrix<'_> {
         slopes: &[f64],
         sums: &mut [f64],
     ) {
-        with_rows!(self, rows => rows.add_terms::<f64, Moments, 4>(picks, [weights, slopes], sums))
+        with_rows!(self, rows => rows.add_terms::<f64, Moments, 2, 4>(picks, [weights, slopes], sums))
     }
 
     /// The moments of each column, from what [`Self::add_moments`] summed.

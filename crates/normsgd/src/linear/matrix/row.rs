@@ -80,9 +80,17 @@ impl Float for f64 {
 }
 
 /// M terms to sum per column, on numbers or on vectors of them.
-pub(super) trait Terms<const M: usize> {
-    /// From a value, its magnitude, and two factors that belong to its row.
-    fn of<X: Copy + Mul<Output = X>>(a: X, size: X, factors: [X; 2]) -> [X; M];
+pub(super) trait Terms<const N: usize, const M: usize> {
+    /// From a value, its magnitude, and N factors that belong to its row.
+    fn of<X: Copy + Mul<Output = X>>(a: X, size: X, factors: [X; N]) -> [X; M];
+}
+
+/// The factors of pick `i`.
+#[inline(always)]
+pub(super) fn factors_of<T: Real, const N: usize>(factors: [&[T]; N], i: usize) -> [T; N] {
+    let mut own = [T::zero(); N];
+    own.iter_mut().zip(factors).for_each(|(own, factors)| *own = factors[i]);
+    own
 }
 
 pub(super) trait Rows: Copy + Sync {
@@ -97,12 +105,12 @@ pub(super) trait Rows: Copy + Sync {
     /// out ← A w
     fn dots<T: Float>(self, picks: Picks, w: &[T], out: &mut [T]);
 
-    /// Adds each value's terms to the M sums of its column. `factors` has two numbers per pick.
+    /// Adds each value's terms to the M sums of its column. `factors` has N numbers per pick.
     /// Sparse rows keep a column's sums side by side; dense rows keep M runs of one sum per column.
-    fn add_terms<T: Float, F: Terms<M>, const M: usize>(
+    fn add_terms<T: Float, F: Terms<N, M>, const N: usize, const M: usize>(
         self,
         picks: Picks,
-        factors: [&[T]; 2],
+        factors: [&[T]; N],
         sums: &mut [T],
     );
 }
@@ -129,3 +137,20 @@ macro_rules! with_rows {
     };
 }
 pub(super) use with_rows;
+
+/// [`with_rows`] for a matrix that is known to be dense.
+macro_rules! with_dense {
+    ($matrix:expr, $rows:ident => $body:expr) => {
+        match &$matrix.values {
+            super::Values::F32(values) => {
+                let $rows = super::dense::Dense { values: &values[..], width: $matrix.columns };
+                $body
+            }
+            super::Values::F64(values) => {
+                let $rows = super::dense::Dense { values: &values[..], width: $matrix.columns };
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_dense;

@@ -1,6 +1,6 @@
 //! Rows in CSR form.
 
-use super::row::{Float, Picks, Rows, Terms};
+use super::row::{Float, Picks, Rows, Terms, factors_of};
 use crate::Real;
 use crate::simd::{prefetch, vectorized};
 
@@ -62,19 +62,19 @@ impl<V: Real> Rows for Sparse<'_, V> {
     }
 
     #[inline(never)]
-    fn add_terms<T: Float, F: Terms<M>, const M: usize>(
+    fn add_terms<T: Float, F: Terms<N, M>, const N: usize, const M: usize>(
         self,
         picks: Picks,
-        factors: [&[T]; 2],
+        factors: [&[T]; N],
         sums: &mut [T],
     ) {
         let sums = sums.as_chunks_mut::<M>().0;
         if M == 1 {
-            self.scatter::<T, F, M>(picks, factors, sums);
+            self.scatter::<T, F, N, M>(picks, factors, sums);
         } else {
             vectorized(
                 #[inline(always)]
-                || self.scatter::<T, F, M>(picks, factors, sums),
+                || self.scatter::<T, F, N, M>(picks, factors, sums),
             );
         }
     }
@@ -82,14 +82,18 @@ impl<V: Real> Rows for Sparse<'_, V> {
 
 impl<V: Real> Sparse<'_, V> {
     #[inline(always)]
-    fn scatter<T: Float, F: Terms<M>, const M: usize>(
+    fn scatter<T: Float, F: Terms<N, M>, const N: usize, const M: usize>(
         self,
         picks: Picks,
-        factors: [&[T]; 2],
+        factors: [&[T]; N],
         sums: &mut [[T; M]],
     ) {
         for i in 0..picks.len() {
-            let factors = [factors[0][i], factors[1][i]];
+            let factors = factors_of(factors, i);
+            // Sums that outgrow the cache are fetched two rows ahead.
+            if M > 1 && size_of_val(sums) > 1 << 21 && i + 2 < picks.len() {
+                self.row(picks.at(i + 2)).0.iter().for_each(|&j| prefetch(sums, j as usize));
+            }
             for (j, a) in self.entries(picks.at(i)) {
                 let (sums, a) = (&mut sums[j], a.to::<T>());
                 let terms = F::of(a, a.abs(), factors);

@@ -176,7 +176,7 @@ impl Question {
                 answer.sums = [curvature.diagonal, curvature.coupling].concat();
             }
             Self::Product { criterion, w, caution, v } => {
-                answer.sums = (rows.curvature(*criterion, w, *caution)?.product)(v)?
+                answer.sums = rows.product(*criterion, w, *caution, v)
             }
             Self::Gram { criterion, w, columns, caution, fidelity } => {
                 answer.sums = rows.gram(*criterion, w, columns, *caution, *fidelity)?

@@ -7,6 +7,7 @@ use crate::linear::loss::{Criterion, Totals, Want};
 use crate::linear::matrix::{Moments, Picks};
 use crate::linear::{Matrix, Values};
 use crate::linear::{Settings, problem::Problem, watch::Watch};
+use crate::simd::{dot, sum};
 use crate::{Result, Rng, buffer};
 use rand::{RngExt, SeedableRng};
 use std::sync::Arc;
@@ -51,15 +52,29 @@ impl<'a> Memory<'a> {
         visit: impl Fn(Picks, &mut Block, &mut [f64]) -> Totals + Sync,
     ) -> (Totals, Vec<f64>) {
         let (sums, parts) = self.sum_parts(width, outputs, |part, sums| {
-            let (mut block, mut totals) = (Block::default(), Totals::default());
+            let mut block = Block::default();
             part.picks
-                .chunks(self.block_rows())
-                .for_each(|picks| totals.add(visit(picks, &mut block, sums)));
-            totals
+                .chunks(self.block_rows(outputs))
+                .map(|picks| visit(picks, &mut block, sums))
+                .sum::<Totals>()
         });
-        let mut totals = Totals::default();
-        parts.into_iter().for_each(|part| totals.add(part));
-        (totals, sums)
+        (parts.into_iter().sum(), sums)
+    }
+
+    /// The Hessian at `w` times `v`, for when there is no place to keep the rows' curvatures.
+    pub fn product(&self, criterion: Criterion, w: &[f64], caution: f64, v: &[f64]) -> Vec<f64> {
+        let ([at, along], outputs) =
+            ([w, v].map(|w| self.scorer(w, criterion.outputs)), criterion.outputs);
+        let visit = |picks: Picks, block: &mut Block, product: &mut [f64]| {
+            at.score(picks, block);
+            let totals = block.apply(self, picks, criterion, Want::Curvatures { caution });
+            let curvatures = std::mem::take(&mut block.scores);
+            along.score(picks, block);
+            bend(&mut block.scores, &curvatures, outputs);
+            self.spread(picks, &block.scores, outputs, product);
+            totals
+        };
+        self.sum(w.len(), outputs, visit).1
     }
 
     /// The curvature of each picked row at `w`, which `visit` also sees block by block.
@@ -73,11 +88,10 @@ impl<'a> Memory<'a> {
     ) -> Vec<f64> {
         let (mut block, mut all) =
             (Block::default(), buffer::zeros(picks.len() * criterion.outputs));
-        for (picks, out) in picks
-            .chunks(self.block_rows())
-            .zip(all.chunks_mut(self.block_rows() * criterion.outputs))
-        {
-            self.score(picks, w, criterion.outputs, &mut block);
+        let (scorer, size) =
+            (self.scorer(w, criterion.outputs), self.block_rows(criterion.outputs));
+        for (picks, out) in picks.chunks(size).zip(all.chunks_mut(size * criterion.outputs)) {
+            scorer.score(picks, &mut block);
             block.apply(self, picks, criterion, Want::Curvatures { caution });
             out.copy_from_slice(&block.scores);
             visit(picks, &mut block.scores);
@@ -98,9 +112,7 @@ fn bend(scores: &mut [f64], curvatures: &[f64], outputs: usize) {
         return scores.iter_mut().zip(curvatures).for_each(|(score, h)| *score *= h);
     }
     for (scores, c) in scores.chunks_exact_mut(outputs).zip(curvatures.chunks_exact(outputs)) {
-        let (sum, total) =
-            scores.iter().zip(c).fold((0.0, 0.0), |(sum, total), (u, c)| (sum + u * c, total + c));
-        let mean = sum / total;
+        let mean = dot(c, scores) / sum(c);
         scores.iter_mut().zip(c).for_each(|(score, c)| *score = c * (*score - mean));
     }
 }
@@ -136,8 +148,9 @@ impl Source for Memory<'_> {
     }
 
     fn evaluate(&self, criterion: Criterion, w: &[f64]) -> Result<Sums> {
+        let scorer = self.scorer(w, criterion.outputs);
         let (totals, gradient) = self.sum(w.len(), criterion.outputs, |picks, block, gradient| {
-            self.score(picks, w, criterion.outputs, block);
+            scorer.score(picks, block);
             let totals = block.apply(self, picks, criterion, Want::Slopes);
             self.spread(picks, &block.scores, criterion.outputs, gradient);
             totals
@@ -145,9 +158,17 @@ impl Source for Memory<'_> {
         Ok(Sums { totals, gradient })
     }
 
+    fn evaluate_each(&self, criterion: Criterion, ws: &[Vec<f64>]) -> Result<Vec<Sums>> {
+        if self.x.pattern().is_some() {
+            return ws.iter().map(|w| self.evaluate(criterion, w)).collect();
+        }
+        Ok(self.evaluate_together(criterion, ws))
+    }
+
     fn loss(&self, criterion: Criterion, w: &[f64]) -> Result<f64> {
+        let scorer = self.scorer(w, criterion.outputs);
         let visit = |picks: Picks, block: &mut Block, _: &mut [f64]| {
-            self.score(picks, w, criterion.outputs, block);
+            scorer.score(picks, block);
             block.apply(self, picks, criterion, Want::Slopes)
         };
         Ok(self.sum(0, criterion.outputs, visit).0.loss)
@@ -172,11 +193,12 @@ impl Source for Memory<'_> {
         });
         let (coupling, curvatures) = (diagonal.split_off(len), parts.concat());
         let product = move |v: &[f64]| {
+            let scorer = self.scorer(v, outputs);
             let (product, _) = self.sum_parts(len, outputs, |part, product| {
-                let (mut block, size) = (Block::default(), self.block_rows());
+                let (mut block, size) = (Block::default(), self.block_rows(outputs));
                 let curvatures = curvatures[part.first * outputs..].chunks(size * outputs);
                 for (picks, curvatures) in part.picks.chunks(size).zip(curvatures) {
-                    self.score(picks, v, outputs, &mut block);
+                    scorer.score(picks, &mut block);
                     bend(&mut block.scores, curvatures, outputs);
                     self.spread(picks, &block.scores, outputs, product);
                 }

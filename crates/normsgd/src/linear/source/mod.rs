@@ -15,6 +15,9 @@ use super::{Settings, descent::Descended, problem::Problem, watch::Watch};
 use crate::Result;
 use std::sync::Arc;
 
+/// The most models to evaluate in one pass: a vector of them.
+pub(super) const TOGETHER: usize = 8;
+
 /// How exactly to form a Gram matrix.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Fidelity {
@@ -75,6 +78,11 @@ pub(crate) trait Source: Send + Sync {
     fn survey(&self, criterion: Criterion, intercept: &[f64]) -> Result<(Totals, Vec<Moments>)>;
 
     fn evaluate(&self, criterion: Criterion, w: &[f64]) -> Result<Sums>;
+
+    /// [`Self::evaluate`] for up to [`TOGETHER`] models of one output.
+    fn evaluate_each(&self, criterion: Criterion, ws: &[Vec<f64>]) -> Result<Vec<Sums>> {
+        ws.iter().map(|w| self.evaluate(criterion, w)).collect()
+    }
 
     /// The mean loss alone.
     fn loss(&self, criterion: Criterion, w: &[f64]) -> Result<f64> {

@@ -1,15 +1,19 @@
 //! One pass over rows in memory, block by block, with the same bits on any number of threads.
 
-use super::Memory;
+use super::{Memory, Sums, TOGETHER};
 use crate::linear::loss::{Criterion, Totals, Want};
-use crate::linear::matrix::Picks;
+use crate::linear::matrix::{Matrix, Picks};
 use crate::{buffer, parallel, simd};
+use std::array::from_fn;
 
 /// Stored values per block: few enough to be still in cache for a second product.
 const BLOCK: usize = 1 << 13;
 
 /// The least work, in stored values, that is worth a thread.
 const PART: usize = 1 << 15;
+
+/// Picking values out of a dense row is quicker than reading it, for up to one in this many.
+const FEW: usize = 8;
 
 /// Scratch space for a block of rows.
 #[derive(Clone, Default)]
@@ -25,11 +29,11 @@ impl Block {
     pub fn add_intercepts(&mut self, intercepts: &[f64]) {
         match *intercepts {
             [b] => self.scores.iter_mut().for_each(|score| *score += b),
+            [] => {}
             _ => self
                 .scores
-                .iter_mut()
-                .zip(intercepts.iter().cycle())
-                .for_each(|(score, b)| *score += b),
+                .chunks_exact_mut(intercepts.len())
+                .for_each(|row| simd::add_scaled(row, 1.0, intercepts)),
         }
     }
 
@@ -78,10 +82,39 @@ pub(super) struct Part<'a> {
     pub first: usize,
 }
 
+/// The columns that any of the models uses, with their weights.
+fn used<const N: usize>(models: [&[f64]; N]) -> Vec<(usize, [f64; N])> {
+    let used = (0..models[0].len()).filter(|&j| models.iter().any(|w| w[j] != 0.0));
+    used.map(|j| (j, models.map(|w| w[j]))).collect()
+}
+
+/// Weights, ready to score blocks of rows.
+pub(super) struct Scorer<'a> {
+    x: &'a Matrix<'a>,
+    weights: &'a [f64],
+    intercepts: &'a [f64],
+    outputs: usize,
+    /// The nonzero weights with their columns, if only those need be read.
+    few: Option<Vec<(usize, [f64; 1])>>,
+}
+
+impl Scorer<'_> {
+    pub fn score(&self, picks: Picks, block: &mut Block) {
+        block.scores.resize(picks.len() * self.outputs, 0.0);
+        match &self.few {
+            Some(few) => self.x.multiply_few(picks, few, [&mut block.scores]),
+            None => self.x.multiply(picks, self.weights, self.outputs, &mut block.scores),
+        }
+        block.add_intercepts(self.intercepts);
+    }
+}
+
 impl Memory<'_> {
     /// Rows per block.
-    pub(crate) fn block_rows(&self) -> usize {
-        (BLOCK * self.x.rows() / self.x.stored().max(1)).clamp(4, 1024).next_multiple_of(4)
+    pub(crate) fn block_rows(&self, outputs: usize) -> usize {
+        // A product of matrices needs more rows to be quick.
+        let least = if outputs > 1 { 16 } else { 4 };
+        (BLOCK * self.x.rows() / self.x.stored().max(1)).clamp(least, 1024).next_multiple_of(4)
     }
 
     /// Cuts the rows into parts, for sums of `width` numbers at `effort` operations per value.
@@ -115,15 +148,50 @@ impl Memory<'_> {
         (total, results)
     }
 
-    /// Fills the block with the scores at `w`.
-    pub(super) fn score(&self, picks: Picks, w: &[f64], outputs: usize, block: &mut Block) {
+    pub(super) fn scorer<'a>(&'a self, w: &'a [f64], outputs: usize) -> Scorer<'a> {
         let (weights, intercepts) = w.split_at(self.x.columns() * outputs);
-        block.scores.resize(picks.len() * outputs, 0.0);
-        self.x.multiply(picks, weights, outputs, &mut block.scores);
-        block.add_intercepts(intercepts);
+        let may_pick = outputs == 1 && self.x.pattern().is_none();
+        let few =
+            may_pick.then(|| used([weights])).filter(|few| FEW * (few.len() + 4) < weights.len());
+        Scorer { x: &self.x, weights, intercepts, outputs, few }
     }
 
-    /// Adds the transpose of [`Self::score`]'s map, applied to `slopes`, to `sums`.
+    /// The sums of up to [`TOGETHER`] models of one output, from one pass over dense rows.
+    pub(super) fn evaluate_together(&self, criterion: Criterion, ws: &[Vec<f64>]) -> Vec<Sums> {
+        let columns = self.x.columns();
+        let few = used::<TOGETHER>(from_fn(|m| &ws[m.min(ws.len() - 1)][..columns]));
+        let (gradients, parts) = self.sum_parts(TOGETHER * columns, TOGETHER, |part, sums| {
+            let (mut blocks, mut totals) =
+                (<[Block; TOGETHER]>::default(), [(Totals::default(), 0.0); TOGETHER]);
+            for picks in part.picks.chunks(self.block_rows(1)) {
+                blocks.iter_mut().for_each(|block| block.scores.resize(picks.len(), 0.0));
+                self.x.multiply_few(
+                    picks,
+                    &few,
+                    blocks.each_mut().map(|block| &mut block.scores[..]),
+                );
+                for ((block, w), (totals, slope)) in blocks.iter_mut().zip(ws).zip(&mut totals) {
+                    block.add_intercepts(&w[columns..]);
+                    totals.add(block.apply(self, picks, criterion, Want::Slopes));
+                    *slope += simd::sum(&block.scores);
+                }
+                self.x.accumulate_each(
+                    picks,
+                    blocks.each_ref().map(|block| &block.scores[..]),
+                    sums,
+                );
+            }
+            totals
+        });
+        let sums = |(m, (w, gradient)): (usize, (&Vec<f64>, &[f64]))| {
+            let slope = parts.iter().map(|part| part[m].1).sum();
+            let gradient = gradient.iter().copied().chain([slope]).take(w.len()).collect();
+            Sums { totals: parts.iter().map(|part| part[m].0).sum(), gradient }
+        };
+        ws.iter().zip(gradients.chunks(columns)).enumerate().map(sums).collect()
+    }
+
+    /// Adds the transpose of [`Scorer::score`]'s map, applied to `slopes`, to `sums`.
     pub(super) fn spread(&self, picks: Picks, slopes: &[f64], outputs: usize, sums: &mut [f64]) {
         let (weights, intercepts) = sums.split_at_mut(self.x.columns() * outputs);
         self.x.accumulate(picks, slopes, outputs, weights);
