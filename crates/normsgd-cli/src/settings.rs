@@ -15,8 +15,8 @@ pub struct ModelFlags {
     /// The loss [default: logistic, or squared if the targets are plainly amounts]
     #[arg(long, value_parser = choice::<Loss>())]
     loss: Option<Loss>,
-    /// The penalty's strength: a number; cv or cv-1se to cross-validate; or auto, a hundredth of
-    /// alpha_max, at which the model is empty
+    /// The penalty's strength: a number; cv or cv-1se to cross-validate; or auto for a hundredth
+    /// of alpha_max, the least alpha that gives an empty model
     #[arg(long, default_value_t = Settings::default().alpha, allow_negative_numbers = true)]
     alpha: Alpha,
     /// The share of the penalty that makes zeros: 1 is the lasso, 0 is ridge

@@ -27,7 +27,7 @@ pub(crate) struct Parquet {
 impl Parquet {
     pub fn open(input: Input, options: &ReadOptions) -> Result<Self> {
         let path = input.origin.path.clone();
-        let file = SerializedFileReader::new(SharedFile::new(input.into_file()?))
+        let file = SerializedFileReader::new(SharedFile(input.into_file()?.into()))
             .map_err(|error| Error::invalid(&path, error))?;
         let fields = file.metadata().file_metadata().schema().get_fields();
         let header = Header::new(

@@ -3,53 +3,41 @@
 //! The parquet crate's own reader of a `File` shares one cursor among all its columns.
 
 use bytes::Bytes;
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
+use positioned_io::{Cursor, ReadAt};
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::io::{self, BufReader};
+use std::sync::Arc;
 
-/// Each copy reads from a position of its own.
-pub(super) struct SharedFile {
-    file: Arc<Mutex<File>>,
-    position: u64,
-}
+#[derive(Clone)]
+pub(super) struct SharedFile(pub Arc<File>);
 
-impl SharedFile {
-    pub fn new(file: File) -> Self {
-        Self { file: Arc::new(Mutex::new(file)), position: 0 }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, File> {
-        self.file.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Read for SharedFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.lock();
-        file.seek(SeekFrom::Start(self.position))?;
-        let count = file.read(buffer)?;
-        drop(file);
-        self.position += count as u64;
-        Ok(count)
+impl ReadAt for SharedFile {
+    fn read_at(&self, start: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read_at(start, buffer)
     }
 }
 
 impl Length for SharedFile {
     fn len(&self) -> u64 {
-        self.lock().len()
+        self.0.len()
     }
 }
 
 impl ChunkReader for SharedFile {
-    type T = BufReader<Self>;
+    type T = BufReader<Cursor<Self>>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
-        Ok(BufReader::new(Self { file: self.file.clone(), position: start }))
+        Ok(BufReader::new(Cursor::new_pos(self.clone(), start)))
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        self.lock().get_bytes(start, length)
+        if length as u64 > self.len().saturating_sub(start) {
+            return Err(ParquetError::EOF("the file is damaged or cut short".into()));
+        }
+        let mut bytes = vec![0; length];
+        self.read_exact_at(start, &mut bytes)?;
+        Ok(bytes.into())
     }
 }

@@ -1,7 +1,7 @@
 //! An encoder matched to the columns of one table.
 
 use super::header::listing;
-use super::{Encoder, Header, Kind, Table, kinds, spelling, words};
+use super::{Encoder, Header, Kind, Table, kinds, matching, spelling, words};
 use crate::cache::Spool;
 use crate::dataset::Note;
 use crate::text::quoted;
@@ -41,13 +41,9 @@ struct Step {
 }
 
 impl<'a> Binding<'a> {
-    /// Matches columns by name, or by position if either side has no names. `wanted` rises.
+    /// `wanted` rises.
     pub fn new(encoder: &'a Encoder, header: &Header, wanted: &[u32]) -> Result<Self> {
-        let sources = if encoder.named && header.named {
-            by_name(encoder, header)
-        } else {
-            by_position(encoder, header)?
-        };
+        let sources = matching::sources(encoder, header)?;
         let binding = Self::with_sources(encoder, &sources, header.names.len(), wanted);
         let lacking: Vec<usize> =
             binding.absent.iter().copied().filter(|&j| is_wanted(encoder, j, wanted)).collect();
@@ -227,7 +223,6 @@ impl<'a> Binding<'a> {
     fn compact(&self, mut cells: Vec<f64>, has_words: bool) -> Vec<f64> {
         let mut len = 0;
         let runs: Vec<&[Step]> = self.steps.chunk_by(|a, b| a.source + 1 == b.source).collect();
-
         for start in (0..cells.len()).step_by(self.step_of.len()) {
             for run in &runs {
                 cells.copy_within(start + run[0].source..start + run[0].source + run.len(), len);
@@ -279,41 +274,4 @@ fn is_wanted(encoder: &Encoder, column: usize, wanted: &[u32]) -> bool {
     let features = encoder.features_of(column);
     let next = wanted.get(wanted.partition_point(|&feature| (feature as usize) < features.start));
     next.is_some_and(|&feature| (feature as usize) < features.end)
-}
-
-/// A column of the table serves one column of the encoder: the one with its very name, if any.
-fn by_name(encoder: &Encoder, header: &Header) -> Vec<Option<usize>> {
-    let find = header.finder();
-    let found: Vec<_> = encoder.columns.iter().map(|column| find(&column.name)).collect();
-    let (mut sources, mut taken) = (vec![None; found.len()], vec![false; header.names.len()]);
-    for exact in [true, false] {
-        for (j, source) in found.iter().enumerate().filter_map(|(j, source)| Some((j, (*source)?)))
-        {
-            if (header.names[source] == encoder.columns[j].name) == exact
-                && !std::mem::replace(&mut taken[source], true)
-            {
-                sources[j] = Some(source);
-            }
-        }
-    }
-    sources
-}
-
-/// The table has all the training columns, or all but the target.
-fn by_position(encoder: &Encoder, header: &Header) -> Result<Vec<Option<usize>>> {
-    let (width, all, inputs) =
-        (header.names.len(), encoder.columns.len(), encoder.columns().count());
-    if width != all && width != inputs {
-        let with_target =
-            if all > inputs { format!(", or {all} with the target") } else { String::new() };
-        return Err(header.invalid(format!(
-            "it has {width} columns, but without names to match them by, the model needs {inputs}{with_target}"
-        )));
-    }
-    let mut sources = 0..;
-    Ok(encoder
-        .columns
-        .iter()
-        .map(|column| (width == all || column.kind != Kind::Target).then(|| sources.next())?)
-        .collect())
 }

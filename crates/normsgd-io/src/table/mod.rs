@@ -20,6 +20,7 @@ mod encoder;
 mod header;
 mod kinds;
 mod learn;
+mod matching;
 mod pages;
 mod reader;
 mod roles;

@@ -3,7 +3,7 @@
 use super::binding::Binding;
 use super::encoder::Reading;
 use super::roles::{Role, resolver};
-use super::{Header, Source, Table, learn, spelling, words};
+use super::{Header, Source, Table, learn, matching, spelling, words};
 use crate::dataset::{Dataset, Features, Note};
 use crate::files::Share;
 use crate::text::quoted;
@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
             }
             None => reader.insert(Self::new(header.clone(), options)?),
         };
-        let (order, mut used) = (match_columns(&table.header, &header)?, vec![true; roles.len()]);
+        let (order, mut used) = (matching::order(&table.header, &header)?, vec![true; roles.len()]);
         order.iter().zip(roles).for_each(|(&column, role)| used[column] = *role != Role::Dropped);
         // Encoding makes a copy that may be twice as large.
         let limit = budget::reading_limit(options.memory) / 4 * 3;
@@ -122,25 +122,6 @@ impl<'a> Reader<'a> {
         folds.into_iter().try_for_each(|column| dataset.set_folds(column))?;
         Ok(dataset)
     }
-}
-
-/// For each column of `first`, where `other` has it: by name, or by position if it has no names.
-fn match_columns(first: &Header, other: &Header) -> Result<Vec<usize>> {
-    let (width, before) = (first.names.len(), first.path.display());
-    let mut order: Vec<usize> = (0..width).collect();
-    if first.named && other.named && first.names != other.names {
-        let (find, mut taken) = (other.finder(), vec![false; other.names.len()]);
-        for (place, name) in order.iter_mut().zip(&first.names) {
-            let found = find(name).filter(|&column| !std::mem::replace(&mut taken[column], true));
-            let lacks = || other.invalid(format!("it lacks column {} of {before}", quoted(name)));
-            *place = found.ok_or_else(lacks)?;
-        }
-    }
-    if other.names.len() != width {
-        let count = other.names.len();
-        return Err(other.invalid(format!("it has {count} columns, but {before} has {width}")));
-    }
-    Ok(order)
 }
 
 /// A last row of sums would be a gross outlier.
