@@ -23,7 +23,8 @@ import scipy.sparse as sp
 from distributed import Client, wait
 from normsgd import SparseClassifier
 
-from problems import Case, Model, Problem, load
+from generated import RECIPES
+from problems import Case, Model, Problem, labelled, load
 from report import Ratio, Row, duration, print_table
 from timing import Timing
 
@@ -107,7 +108,12 @@ def peers(case: Case, options: argparse.Namespace, ours: Timing[Any]) -> Iterato
 
 
 def race(options: argparse.Namespace) -> Iterator[Row]:
-    case = Case(problem := load(options.file, options.divisor), "logistic")
+    if recipe := RECIPES.get(options.problem):
+        x, y = recipe._replace(shape=(options.rows, *recipe.shape[1:])).make()
+        problem = replace(labelled(options.problem, x, y), divisor=options.divisor)
+    else:
+        problem = load(Path(options.problem), options.divisor)
+    case = Case(problem, "logistic")
 
     def fit(x: Any, y: Any) -> Timing[Any]:
         return best_of(3, lambda: SparseClassifier(case.alphas[0]).fit(x, y), options.cap)
@@ -126,7 +132,8 @@ def race(options: argparse.Namespace) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="LIBSVM text with two classes")
+    parser.add_argument("problem", help="a generated one, such as sensors, or a LIBSVM file")
+    parser.add_argument("--rows", type=int, default=200_000, help="of a generated problem")
     parser.add_argument("--divisor", type=float, default=100, help="alpha is alpha_max over this")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--blocks", type=int, default=4)
@@ -134,7 +141,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", default=PEER_SOLVERS, metavar="SOLVER[:ITERATIONS]")
     options = parser.parse_args()
     headings = ["Fit", "Time", "Error", "Rounds", "Sent", "Received", "Our speed-up"]
-    print_table(options.file.name, headings, race(options))
+    print_table(Path(options.problem).name, headings, race(options))
 
 
 if __name__ == "__main__":

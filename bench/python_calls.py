@@ -14,6 +14,7 @@ from normsgd import SparseClassifier
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 
+from generated import RECIPES
 from report import Ratio, Row, duration, print_table
 from timing import Timing, command, timed
 
@@ -27,17 +28,10 @@ FORMS: dict[str, Callable[[Any], Any]] = {
 
 
 def generate(rows: int, columns: int, per_row: int = 0, classes: int = 2) -> tuple[Any, Any]:
-    """Rows, sparse if `per_row` is given, and classes that depend on a tenth of the columns."""
-    rng = np.random.default_rng(0)
-    if per_row:
-        places = np.sort(columns ** rng.random((rows, per_row)) - 1).astype(np.int32)
-        starts = np.arange(0, places.size + 1, per_row, dtype=np.int32)
-        x = sp.csr_array((rng.random(places.size), places.ravel(), starts), (rows, columns))
-        x.sum_duplicates()
-    else:
-        x = rng.standard_normal((rows, columns))
-    weights = rng.standard_normal((columns, classes)) * (np.arange(columns) % 10 == 0)[:, None]
-    return x, np.argmax(x @ weights + rng.gumbel(size=(rows, classes)), axis=1)
+    """Correlated dense rows or, with `per_row`, rows like text, and their classes."""
+    like = RECIPES["weak" if per_row else "survey"]
+    x, y = like._replace(shape=(rows, columns, per_row or 1), classes=classes).make()
+    return x, y.astype(int)
 
 
 def best(job: Callable[..., object], *arguments: object) -> Timing[bool]:
