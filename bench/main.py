@@ -1,10 +1,11 @@
 """Runs normsgd beside its peers and prints the ratios as Markdown tables.
 
-A problem is a LIBSVM file, NAME.svm. A folder that does not exist yet is filled with generated ones.
-An error is an objective's relative distance from the best known. The first run on a folder is slow,
-since it calibrates the peers; delete FOLDER/calibration.json to do so again.
+A problem is a LIBSVM file, NAME.svm. A folder that does not exist yet is filled with generated
+ones. An error is an objective's relative distance from the best known. The first run on a folder is
+slow, since it calibrates the peers; delete FOLDER/calibration.json to do so again.
 
-Two more suites take their own arguments: see bench/run video --help and bench/run tables --help.
+More benchmarks take their own arguments: see bench/run NAME --help for formats, streaming, tables
+and video.
 """
 
 import argparse

@@ -115,7 +115,7 @@ def newsgroups(archive: Path, folder: Path) -> Problem:
     return load(saved)
 
 
-_POINTWISE: dict[Loss, Callable[[Vector, Vector], Vector]] = {
+_POINTWISE: dict[Loss, Callable[[Vector, Vector], Any]] = {
     "logistic": lambda u, y: np.logaddexp(0, -y * u),
     "squared": lambda u, y: (u - y) ** 2 / 2,
     "squared-hinge": lambda u, y: np.maximum(0, 1 - y * u) ** 2,

@@ -1,10 +1,11 @@
 //! Saving a stochastic method's state, and resuming from it.
 
-use super::Settings;
 use super::descent::Descent;
 use super::partitions::Rounds;
 use super::problem::Problem;
+use super::{Data, Settings};
 use crate::error::{Result, ensure};
+use crate::parallel;
 use serde::{Deserialize, Serialize};
 
 /// z, the step count and the random state of a fit, with what identifies its data and settings.
@@ -44,7 +45,7 @@ struct Fingerprint {
     rows: usize,
     columns: usize,
     partitions: usize,
-    /// Of the columns' statistics and of the targets.
+    /// See [`Data::fingerprint`].
     hash: u64,
 }
 
@@ -58,17 +59,14 @@ pub(super) struct Keeper<'a> {
 }
 
 impl<'a> Keeper<'a> {
-    /// Loads the checkpoint, and refuses one from other data or settings. `targets` are those at hand.
+    /// Loads the checkpoint, and refuses one from other data or settings.
     pub fn new(
         store: &'a dyn Checkpoints,
         problem: &Problem,
-        targets: u64,
+        hash: u64,
         settings: &Settings,
     ) -> Result<Self> {
         let shape = problem.source.shape();
-        let hash = hash(bytemuck::cast_slice(&problem.columns))
-            ^ hash(&[problem.units.loss])
-            ^ targets.rotate_left(1);
         let data = Fingerprint {
             rows: shape.rows,
             columns: shape.columns,
@@ -127,8 +125,26 @@ impl<'a> Keeper<'a> {
     }
 }
 
-pub(super) fn hash(numbers: &[f64]) -> u64 {
-    numbers.iter().fold(0, |hash: u64, number| {
-        (hash.rotate_left(26) ^ number.to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-    })
+impl Data<'_> {
+    /// A hash of the nonzero values, the targets and the weights, which adds up over parts. Saved
+    /// checkpoints hold it, so it must never change.
+    pub(super) fn fingerprint(&self, part: usize) -> u64 {
+        let mix = |hash: u64, word: u64| {
+            (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        let of_row = |i: usize| {
+            let weight = self.weights.as_ref().map_or(1.0, |weights| weights[i]);
+            let mut hash = [part as u64, i as u64, self.y[i].to_bits(), weight.to_bits()]
+                .into_iter()
+                .fold(1, mix);
+            self.x.visit(i, |j, a| {
+                hash = if a == 0.0 { hash } else { mix(mix(hash, j as u64), a.to_bits()) }
+            });
+            mix(hash, 0)
+        };
+        let pieces = parallel::map(parallel::split(self.x.rows(), 16), |rows| {
+            rows.map(of_row).fold(0, u64::wrapping_add)
+        });
+        pieces.into_iter().fold(0, u64::wrapping_add)
+    }
 }

@@ -1,6 +1,6 @@
 //! The entry point: choose alpha, solve, and report.
 
-use super::checkpoint::{Checkpoints, Keeper, hash};
+use super::checkpoint::{Checkpoints, Keeper};
 use super::finish::Aim;
 use super::loss::Criterion;
 use super::partitions::{self, Partitions};
@@ -109,14 +109,8 @@ impl Job<'_> {
             } else {
                 Vec::new()
             };
-            let order = if self.checkpoints.is_some() { hash(&data.y) } else { 0 };
-            self.run(
-                Rows::in_memory(data.x.view(), targets),
-                splits,
-                data.x.rows(),
-                order,
-                settings,
-            )
+            let hash = self.checkpoints.map_or(0, |_| data.fingerprint(0));
+            self.run(Rows::in_memory(data.x.view(), targets), splits, data.x.rows(), hash, settings)
         })
     }
 
@@ -133,17 +127,18 @@ impl Job<'_> {
             } else {
                 Vec::new()
             };
-            self.run(rows, splits, parts.layout().rows, 0, settings)
+            let hash = self.checkpoints.map_or(Ok(0), |_| all.fingerprint())?;
+            self.run(rows, splits, parts.layout().rows, hash, settings)
         })?
     }
 
-    /// `order` is a hash that changes with the order of the rows, if one is known.
+    /// `hash` identifies the data to a checkpoint.
     fn run<'a>(
         &self,
         rows: Rows<'a>,
         splits: Vec<Split<'a>>,
         row_count: usize,
-        order: u64,
+        hash: u64,
         settings: &'a Settings,
     ) -> Result<Fit> {
         let (Self { start, monitor, checkpoints }, classes) = (*self, rows.targets.classes.clone());
@@ -159,7 +154,7 @@ impl Job<'_> {
         let (alpha_max, features) = (problem.alpha_max(*reach), problem.columns.len());
         let mut watch = Watch::new(monitor, !settings.path, settings.trace);
         watch.keeper =
-            checkpoints.map(|store| Keeper::new(store, problem, order, settings)).transpose()?;
+            checkpoints.map(|store| Keeper::new(store, problem, hash, settings)).transpose()?;
 
         let (alpha, validation) = match settings.alpha {
             Alpha::Value(alpha) => (alpha, Vec::new()),

@@ -233,10 +233,12 @@ fn a_foreign_checkpoint_is_refused_with_the_reason() {
     };
     assert!(refusal(&table, Settings { seed: 1, ..Settings::default() }).ends_with("of seed"));
     assert!(refusal(&table, at(Loss::Logistic, 0.1)).ends_with("of alpha"));
-    assert!(
-        refusal(&Table::random(100, 5, 1.0, Loss::Logistic, 2, 5), Settings::default())
-            .contains("other data")
-    );
+    let (mut edited, mut swapped) = (table.clone(), table.clone());
+    edited.rows[70][3] = edited.rows[70][3].next_up();
+    swapped.rows.swap(10, 11);
+    for other in [edited, swapped] {
+        assert!(refusal(&other, Settings::default()).contains("other data"));
+    }
     assert!(
         refusal(&Table::random(90, 5, 1.0, Loss::Logistic, 2, 4), Settings::default())
             .contains("100 rows")

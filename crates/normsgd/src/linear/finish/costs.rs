@@ -2,14 +2,10 @@
 //!
 //! They come from the shape alone. Measured times would make a result's last bits vary.
 
-use crate::linear::Loss;
 use crate::linear::problem::Problem;
 
 /// The side of the largest stored Hessian, which takes 200 MB.
 const MAX_GRAM: usize = 5000;
-
-/// The digits that a step gains, at best, from a Hessian that was formed for an earlier one.
-const PACE: f64 = 1.3;
 
 /// One evaluation or Hessian product on rows like the problem's, with this many stored values.
 fn pass_over(problem: &Problem, stored: f64, single: bool) -> f64 {
@@ -43,14 +39,14 @@ pub(super) struct Costs {
     gram: Option<[f64; 2]>,
     /// The rows per column, and the rows of the rarest column.
     rows: [f64; 2],
-    /// Whether the Hessian is the same everywhere.
-    is_quadratic: bool,
 }
 
 /// What is left to do, as far as one Hessian could serve.
 #[derive(Clone, Copy)]
 pub(super) struct Outlook {
     pub digits: f64,
+    /// The digits that each step gains on a Hessian that is formed now from all the rows.
+    pub pace: f64,
     /// Whether the solution is so far that rare columns do not matter yet.
     pub is_far: bool,
     /// The Hessian products that gain a digit.
@@ -93,7 +89,6 @@ impl Costs {
             solve: entries * if shape.is_dense() { 6.0 + len as f64 / 100.0 } else { 4.0 },
             gram: fits.then_some([by_rows, squares]),
             rows: [rows / (columns.len() + 1) as f64, rows * rarest],
-            is_quadratic: problem.criterion.loss == Loss::Squared,
         }
     }
 
@@ -103,8 +98,7 @@ impl Costs {
         // A sample's relative error is about the root of its stride over this.
         let depth = 0.4 * if outlook.is_far { per_column } else { per_column.min(of_rarest / 3.0) };
         let plan = |stride: usize| {
-            let best = if self.is_quadratic { 12.0 } else { PACE };
-            let pace = (0.5 * (depth / (stride - 1) as f64).log10()).min(best);
+            let pace = (0.5 * (depth / (stride - 1) as f64).log10()).min(outlook.pace);
             let forming = by_rows / stride as f64 + squares;
             let steps = (outlook.digits / pace).max(1.0);
             (pace >= 0.4).then_some(Plan {

@@ -1,7 +1,7 @@
 //! When to change the working set, and which columns it then gets.
 
 use super::Reached;
-use super::choice::{Margin, choose};
+use super::choice::{FEW, Margin, choose};
 use super::costs::{self, Costs};
 use super::goal::Goal;
 use super::newton::Newton;
@@ -14,9 +14,6 @@ const ESTIMATED: Margin = Margin { near: 0.8, growth: 1.5 };
 
 /// The set after a check.
 const CHECKED: Margin = Margin { near: 0.85, growth: 1.0 };
-
-/// Up to this many weights, a copy never pays.
-const FEW: usize = 32;
 
 impl WorkingSet<'_> {
     /// Takes the columns that a stochastic method has found, and clears the doubtful ones in `w`.
@@ -85,10 +82,11 @@ impl WorkingSet<'_> {
         let (whole, costs) = (&self.whole, Costs::of(&self.whole, &columns));
         // The fewer passes there will be, the more a copy must save in each.
         let stores_hessian = costs.plan(newton.horizon(), costs.pass, true).is_some();
-        let share = match (stores_hessian, goal.is_rough && !whole.evaluates_together()) {
+        let share = match (stores_hessian, goal.goes_on) {
             (false, _) => 0.9,
-            (true, false) => 0.5,
-            (true, true) => 0.15,
+            (true, _) if goal.is_rough && !whole.evaluates_together() => 0.15,
+            (true, true) => 0.5,
+            (true, false) => 0.35,
         };
         let rival = if lacks { whole } else { &self.problem };
         let pays = whole.len() > FEW && costs.pass < share * costs::pass(rival);

@@ -1,6 +1,7 @@
 //! Proximal Newton directions, and what their steps teach about the Hessian.
 
 use super::Reached;
+use super::choice::FEW;
 use super::costs::{self, Outlook};
 use super::goal::Goal;
 use super::hessian::{Hessian, Products};
@@ -8,6 +9,7 @@ use super::hessian::{Hessian, Products};
 use super::stored::{Experience, Stored};
 use super::subproblem::Subproblem;
 
+use crate::linear::Loss;
 use crate::linear::certificate::Certificate;
 use crate::linear::problem::{Point, Problem};
 use crate::{Monitor, Result};
@@ -17,6 +19,9 @@ const FAR: f64 = 0.04;
 
 /// Within this distance, the loss is nearly quadratic.
 const CLOSE: f64 = 1e-3;
+
+/// The digits that a step gains on a Hessian that was formed some way off.
+const PACE: f64 = 1.3;
 
 /// The least reduction to ask of a subproblem.
 const LOOSEST: f64 = 0.3;
@@ -59,8 +64,10 @@ impl Newton {
         Self { stored: self.stored.take(), ..*self }
     }
 
-    fn outlook(&self, certificate: &Certificate, goal: Goal) -> Outlook {
-        let is_far = certificate.distance > FAR && !goal.goes_on;
+    fn outlook(&self, problem: &Problem, certificate: &Certificate, goal: Goal) -> Outlook {
+        let is_quadratic = problem.criterion.loss == Loss::Squared;
+        let never_changes = is_quadratic && problem.len() <= FEW;
+        let is_far = certificate.distance > FAR && !goal.goes_on && !never_changes;
         let own = if is_far || goal.is_rough {
             1.5
         } else {
@@ -72,12 +79,17 @@ impl Newton {
             (true, true) => 3.0,
             (true, false) => 8.0,
         };
-        Outlook { digits: own + later, is_far, products: self.products }
+        let pace = match (is_quadratic, goal.goes_on) {
+            (true, _) => 12.0,
+            (false, true) => PACE,
+            (false, false) => (-0.8 * certificate.distance.log10()).clamp(PACE, 3.0),
+        };
+        Outlook { digits: own + later, pace, is_far, products: self.products }
     }
 
     /// The outlook for all the steps to come, far or not.
     pub fn horizon(&self) -> Outlook {
-        Outlook { digits: 6.0, is_far: false, products: self.products }
+        Outlook { digits: 6.0, pace: PACE, is_far: false, products: self.products }
     }
 
     pub fn direction(
@@ -88,7 +100,7 @@ impl Newton {
         monitor: &dyn Monitor,
     ) -> Result<Direction> {
         let Reached { point, certificate, .. } = at;
-        let (alpha, outlook) = (goal.alpha, self.outlook(certificate, goal));
+        let (alpha, outlook) = (goal.alpha, self.outlook(problem, certificate, goal));
         let kept = self.stored.take().and_then(|old| old.covering(problem, certificate, outlook));
         self.stored = match kept {
             None => Stored::new(problem, alpha, at, outlook, self.experience)?,
@@ -159,7 +171,7 @@ impl Newton {
         }
         self.contraction = after / before;
 
-        let outlook = self.outlook(&to.certificate, goal);
+        let outlook = self.outlook(problem, &to.certificate, goal);
         let Some(mut stored) = self.stored.take().filter(|_| length >= 1.0) else { return Ok(()) };
         let is_exact = stored.is_exact(problem) && after < 0.7 * before;
         if !is_exact && !stored.serves(problem, self.contraction, outlook) {

@@ -1,7 +1,7 @@
 //! A stored Hessian: when to form one, how exactly, and for how long to keep it.
 
 use super::Reached;
-use super::choice::{Margin, choose};
+use super::choice::{Margin, choose, most_columns};
 use super::costs::{self, Costs, Outlook};
 use super::hessian::Gram;
 use crate::Result;
@@ -47,14 +47,17 @@ impl Stored {
     ) -> Result<Option<Self>> {
         let columns = choose(problem, alpha, &point.w, &certificate.reach, COLUMNS);
         let costs = Costs::of(problem, &columns);
-        let Some(plan) = costs.plan(outlook, costs::pass(problem), !needs_exact) else {
+        // Only a factorisation takes spare weights out of a singular Hessian quickly.
+        let used = point.w.iter().filter(|&&w| w != 0.0).count();
+        let plan = if used > most_columns(problem) / 8 * 7 { Costs::by_gram } else { Costs::plan };
+        let Some(plan) = plan(&costs, outlook, costs::pass(problem), !needs_exact) else {
             return Ok(None);
         };
         let outline = problem.subset(&columns);
         let suits_single = problem.source.shape().is_dense()
             && (1e-10..1e10).contains(&problem.units.curvature)
             && outline.columns.iter().all(|column| column.suits_single());
-        let precise = needs_exact || !suits_single || plan.forming < CHEAP;
+        let precise = needs_exact || !suits_single || plan.forming < CHEAP || columns.len() < 16;
         let fidelity = Fidelity { stride: plan.stride, precise };
         let blocks =
             problem.source.gram(problem.criterion, &point.w, &columns, caution, fidelity)?;

@@ -157,7 +157,9 @@ impl<'a> Subproblem<'a> {
         for sweep in 0..100 {
             let moved = self.sweep(gram, majorisers);
             let used = self.x.iter().filter(|&&x| x != 0.0).count() as f64;
-            let factorisation = 4.0 + used * used / self.x.len() as f64 / 40.0;
+            // Sweeps slow down as the matrix outgrows the cache.
+            let len = self.x.len() as f64;
+            let factorisation = 4.0 + used * used / len / (10.0 + len / 100.0);
             let still_needed = (moved / goal).ln() / (last / moved).ln();
             let slow =
                 sweep >= 3 && !(0.0..factorisation - f64::from(sweep)).contains(&still_needed);

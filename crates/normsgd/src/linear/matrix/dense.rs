@@ -146,9 +146,7 @@ impl<'a, V: Real> Dense<'a, V> {
     ) -> [[T; LANES]; M] {
         let (zero, whole) = (load::<S, T, T>(simd, &[T::zero(); LANES]), (self.width - 1) / LANES);
         // This lets the compiler drop the bounds checks below.
-        for m in 0..M {
-            assert!(runs[m].len() == whole);
-        }
+        runs.iter().for_each(|run| assert!(run.len() == whole));
         let mut last_sums = [[T::zero(); LANES]; M];
         for first in (0..self.in_tiles(picks)).step_by(ROWS) {
             let ((chunks, last), mut vectors) = (self.tile(picks, first), [[zero; N]; ROWS]);
@@ -188,10 +186,11 @@ fn tile_terms<S: Simd, V: Real, T: Float, F: Terms<N, M>, const N: usize, const 
         let a = load::<S, V, T>(simd, values[r]);
         terms[r] = F::of(a, a.abs(), factors[r]);
     }
+    let [mut sums, b, c, d] = terms;
     for m in 0..M {
-        terms[0][m] = (terms[0][m] + terms[1][m]) + (terms[2][m] + terms[3][m]);
+        sums[m] = (sums[m] + b[m]) + (c[m] + d[m]);
     }
-    terms[0]
+    sums
 }
 
 impl<V: Real> Rows for Dense<'_, V> {

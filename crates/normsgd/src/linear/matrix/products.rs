@@ -136,6 +136,11 @@ impl Matrix<'_> {
         with_dense!(self, rows => rows.add_terms::<f64, Values, N, N>(picks, slopes, sums));
     }
 
+    /// Shows each stored value of a row, with its column.
+    pub(crate) fn visit(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        with_rows!(self, rows => rows.entries(row).for_each(|(j, a)| visit(j, a.f64())));
+    }
+
     /// The picked rows, if they are dense.
     fn dense_block<T: Real>(&self, picks: Picks) -> Option<Cow<'_, [T]>> {
         self.pattern.is_none().then(|| with_dense!(self, rows => rows.block(picks)))

@@ -47,6 +47,7 @@ pub(super) enum Question {
         classifies: bool,
     },
     Histogram(Histogram),
+    Fingerprint,
     Survey {
         criterion: Criterion,
         intercept: Vec<f64>,
@@ -101,6 +102,7 @@ pub struct Answer {
     #[serde(with = "packed")]
     pub(super) sums: Vec<f64>,
     pub(super) census: Census,
+    pub(super) hash: u64,
     /// The mean of the parts' runs, and the rows that they saw.
     pub(super) run: Option<(Run, f64)>,
 }
@@ -115,6 +117,7 @@ impl Answer {
             simd::add_scaled(&mut self.sums, 1.0, &other.sums);
         }
         self.census.merge(other.census);
+        self.hash = self.hash.wrapping_add(other.hash);
         match (&mut self.run, other.run) {
             (Some((run, rows)), Some((other, more))) => {
                 *rows += more;
@@ -144,6 +147,7 @@ impl Request {
             Question::Histogram(histogram) => {
                 answer.sums = histogram.of(&data.y, weights.as_deref())
             }
+            Question::Fingerprint => answer.hash = data.fingerprint(partition),
             question => {
                 let weight = weights.as_deref().map_or(rows, simd::sum);
                 if weight > 0.0 {
@@ -162,7 +166,7 @@ impl Question {
     fn about(&self, mut rows: Memory, share: f64, partition: usize) -> Result<Answer> {
         let mut answer = Answer::default();
         match self {
-            Self::Census { .. } | Self::Histogram(_) => {}
+            Self::Census { .. } | Self::Histogram(_) | Self::Fingerprint => {}
             Self::Survey { criterion, intercept } => {
                 let (totals, moments) = rows.survey(*criterion, intercept)?;
                 (answer.totals, answer.sums) = (totals, moments.into_flattened());

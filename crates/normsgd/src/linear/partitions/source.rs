@@ -26,6 +26,10 @@ impl Partitioned {
         self.parts.ask(&self.request(question), 0..self.parts.layout().partitions)
     }
 
+    pub fn fingerprint(&self) -> Result<u64> {
+        Ok(self.ask(Question::Fingerprint)?.hash)
+    }
+
     fn changed(&self, change: Change) -> Result<Arc<dyn Source>> {
         Ok(Arc::new(Self {
             parts: self.parts.transform(&Transform(change))?,
