@@ -94,7 +94,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return tags
 
     def fit(self, X: ArrayLike, y: object = None) -> "RobustPCA":
-        """Splits X, of shape (n_frames, n_features). Bytes and floats are not copied."""
+        """Splits X, of shape (n_frames, n_features)."""
         frames = self._frames(X)
         settings = _convert.keywords({name: getattr(self, name) for name in vars(DEFAULT)})
         with _convert.reporter(self.progress) as reporter:

@@ -4,15 +4,15 @@
 //! its matrix Z by Q, which costs in proportion to the width. With V a basis of ZᵀQ, that gives
 //! the SVD of ZVVᵀ, whose left vectors are the next Q: one step of the power method.
 
-use crate::{Error, Result, Rng};
+use crate::{Error, Real, Result, Rng};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par, diag::Diag};
+use faer::{Accum, Mat, MatMut, MatRef, Par, diag::Diag};
 use rand::{RngExt, SeedableRng};
 
 /// Directions kept beyond the rank, in which a new singular value can show itself.
-const SPARE: usize = 3;
+pub const SPARE: usize = 3;
 /// Singular values below this share of the largest count as zero.
 pub const RESOLUTION: f64 = 1e-6;
 
@@ -25,8 +25,13 @@ pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
 
 /// The singular values of W, from the largest down, and its right singular vectors, from WᵀW.
 pub fn singular_from_gram(gram: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>)> {
-    let n = gram.nrows();
-    let (mut values, mut vectors) = (Diag::zeros(n), Mat::zeros(n, n));
+    let mut vectors = Mat::zeros(gram.nrows(), gram.nrows());
+    Ok((eigen_roots(gram, Some(vectors.as_mut()))?, vectors.reverse_cols().to_owned()))
+}
+
+/// The roots of the eigenvalues, from the largest down. The `vectors` are in the other order.
+pub fn eigen_roots(gram: MatRef<f64>, vectors: Option<MatMut<f64>>) -> Result<Vec<f64>> {
+    let (n, mut values) = (gram.nrows(), Diag::zeros(gram.nrows()));
     if n > 0 {
         let size = self_adjoint_evd_scratch::<f64>(
             n,
@@ -34,21 +39,26 @@ pub fn singular_from_gram(gram: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>)> {
             Par::Seq,
             Default::default(),
         );
-        let (mut scratch, u) = (MemBuffer::new(size), Some(vectors.as_mut()));
+        let mut scratch = MemBuffer::new(size);
         let stack = MemStack::new(&mut scratch);
-        self_adjoint_evd(gram, values.as_mut(), u, Par::Seq, stack, Default::default())
+        self_adjoint_evd(gram, values.as_mut(), vectors, Par::Seq, stack, Default::default())
             .map_err(|_| Error::Numerical("the SVD did not converge".into()))?;
     }
-    let values = values.column_vector().iter().rev().map(|value| value.max(0.0).sqrt());
-    Ok((values.collect(), vectors.reverse_cols().to_owned()))
+    Ok(values.column_vector().iter().rev().map(|value| value.max(0.0).sqrt()).collect())
+}
+
+pub fn scale_columns<T: Real>(matrix: &mut Mat<T>, factor: impl Fn(usize) -> T) {
+    for j in 0..matrix.ncols() {
+        let factor = factor(j);
+        matrix.col_as_slice_mut(j).iter_mut().for_each(|entry| *entry *= factor);
+    }
 }
 
 /// Each column over its length, or zero if rounding alone could give that length.
 fn divided(mut columns: Mat<f64>, lengths: &[f64]) -> Mat<f64> {
-    for (column, &length) in columns.col_iter_mut().zip(lengths) {
-        let factor = if length > RESOLUTION * lengths[0] { length.recip() } else { 0.0 };
-        column.iter_mut().for_each(|entry| *entry *= factor);
-    }
+    scale_columns(&mut columns, |j| {
+        if lengths[j] > RESOLUTION * lengths[0] { lengths[j].recip() } else { 0.0 }
+    });
     columns
 }
 
@@ -109,22 +119,27 @@ impl Subspace {
     /// With W = ZᵀQ, `gram` is WᵀW and `image` is ZW.
     pub fn ritz(&self, gram: MatRef<f64>, image: MatRef<f64>) -> Result<Ritz> {
         let (lengths, axes) = singular_from_gram(gram)?;
-        let (before, images) =
-            (product(self.basis(), axes.as_ref()), product(image, axes.as_ref()));
-        let error = |r: usize| {
-            let entries = images.col(r).iter().zip(before.col(r).iter());
-            crate::real::norm(entries.map(|(image, u)| image - lengths[r].powi(2) * u))
-        };
+        // With V = W · to_v, Z·V is `zv`, and QᵀZV is the axes, each times its length.
+        let mut seen = axes.clone();
+        scale_columns(&mut seen, |j| lengths[j]);
         // Stopping at QQᵀZ would leave the left vectors a step behind Z, and the methods oscillate.
         let to_v = divided(axes, &lengths);
         let zv = product(image, to_v.as_ref());
-        let (values, turn) = singular_from_gram(product(zv.transpose(), zv.as_ref()).as_ref())?;
+        let square = product(zv.transpose(), zv.as_ref());
+        let (values, turn) = singular_from_gram(square.as_ref())?;
         let mut rotation = product(to_v.as_ref(), turn.as_ref());
-        for (column, value) in rotation.col_iter_mut().zip(&values) {
-            column.iter_mut().for_each(|entry| *entry *= value);
-        }
+        scale_columns(&mut rotation, |j| values[j]);
+        let mut outside = zv.clone();
+        matmul(&mut outside, Accum::Add, &self.basis, seen, -1.0, Par::Seq);
+        let error = |r: usize| {
+            if lengths[r] > RESOLUTION * lengths[0] {
+                lengths[r] * outside.col(r).norm_l2()
+            } else {
+                0.0
+            }
+        };
         Ok(Ritz {
-            vectors: divided(product(zv.as_ref(), turn.as_ref()), &values),
+            vectors: product(zv.as_ref(), divided(turn, &values).as_ref()),
             errors: (0..values.len()).map(error).collect(),
             complete: self.basis.ncols() == self.basis.nrows(),
             values,
@@ -140,8 +155,11 @@ impl Subspace {
 
     /// Takes a step of the power method, to the given width.
     pub fn turn(&mut self, ritz: &Ritz, width: usize) {
-        self.basis.truncate(self.basis.nrows(), 0);
-        self.extend(ritz.vectors.as_ref(), width);
+        // The vectors of the large singular values are orthonormal as they are.
+        let large = ritz.rank(1e-2 * ritz.values[0]).min(width);
+        let (sure, rest) = ritz.vectors.split_at_col(large);
+        self.basis = sure.to_owned();
+        self.extend(rest, width);
     }
 }
 

@@ -1,10 +1,13 @@
 //! What a fit keeps for separating new frames.
 
 use super::Matrix;
+use super::factors::convert;
 use super::regression::Regression;
 use crate::error::ensure;
-use crate::simd::{add_scaled, vectorized};
+use crate::simd::vectorized;
 use crate::{Real, Result, parallel};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
 /// The most parts that the rows are cut into.
@@ -98,16 +101,17 @@ impl Background {
             self.columns
         );
         let part = rows.div_ceil(PARTS).max(1);
+        let components: Mat<T> =
+            convert(MatRef::from_column_major_slice(&self.components, self.columns, rank));
         parallel::map(out.chunks_mut(part * self.columns).enumerate(), |(index, out)| {
+            let (first, count) = (index * part, out.len() / self.columns);
+            let weights = Mat::from_fn(rank, count, |r, i| T::of(weights[(first + i) * rank + r]));
+            let l = MatMut::from_column_major_slice_mut(out, self.columns, count);
+            matmul(l, Accum::Replace, &components, weights, T::one(), Par::Seq);
             vectorized(
                 #[inline(always)]
                 || {
-                    for (row, out) in (index * part..).zip(out.chunks_exact_mut(self.columns)) {
-                        out.fill(T::zero());
-                        for (r, component) in self.components.chunks_exact(self.columns).enumerate()
-                        {
-                            add_scaled(out, T::of(weights[row * rank + r]), component);
-                        }
+                    for (row, out) in (first..).zip(out.chunks_exact_mut(self.columns)) {
                         then(row, out);
                     }
                 },

@@ -4,6 +4,7 @@
 //! pass, which leaves the solver a few steps to take.
 
 use super::columns::improve_columns;
+use super::decomposition::Parts;
 use super::factors::{Factors, Svd};
 use super::tiles::Data;
 use super::tuning::Tuner;
@@ -45,9 +46,17 @@ pub fn start(
     let sample = Data { matrix: Matrix::new(&values[..], rows, count)?, unit: 1.0 };
     let (first, growth) = (sample.typical_frame().svd()?, (columns as f64 / count as f64).sqrt());
     let mut small = tuner.for_sample(&sample, &first);
-    let rough = Settings { tol: 0.02, epochs: settings.epochs, ..Settings::default() };
-    let l = full_batch::solve(sample, first, &mut small, &rough, monitor)?.l;
-    tuner.set(small.noise, l.values.len());
+    let rough = Settings {
+        tol: 0.02,
+        epochs: settings.epochs,
+        refit: settings.refit,
+        ..Settings::default()
+    };
+    let Parts { l, shrinkage, .. } =
+        full_batch::solve(sample, first, &mut small, &rough, monitor)?.parts;
+    let l = if shrinkage == 0.0 { small.shrink(&l) } else { l };
+    tuner.set(small.level, l.values.len());
+    tuner.noise = small.noise;
 
     // At the solution, Uᵀ clip(M − L) = ν₁Vᵀ, which makes each column's problem a ridge regression.
     let ridges: Vec<f32> =
@@ -56,5 +65,5 @@ pub fn start(
     let l1 = tuner.penalties.l1 as f32;
     // The first round is plain least squares.
     let limits: Vec<f32> = (0..ROUNDS).map(|round| if round == 0 { 1e18 } else { l1 }).collect();
-    improve_columns(data, start, &ridges, &limits).svd().map(Some)
+    improve_columns(data, start, &ridges, &limits, 0.0).svd().map(Some)
 }

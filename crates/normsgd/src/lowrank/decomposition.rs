@@ -1,8 +1,9 @@
 //! The result of robust PCA.
 
-use super::refit::Refit;
+use super::Background;
+use super::certificate::Certificate;
+use super::factors::Svd;
 use super::tuning::Tuner;
-use super::{Background, Convex};
 use crate::{Measures, Record, Status};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +28,7 @@ pub struct Decomposition {
     pub nuclear: f64,
     /// ν₂
     pub l1: f64,
-    /// The standard deviation of the noise, from which the default penalties follow.
+    /// The standard deviation of the noise.
     pub noise: f64,
     /// Steps taken.
     pub steps: u64,
@@ -36,6 +37,26 @@ pub struct Decomposition {
     /// What [`Settings::trace_every`](super::Settings::trace_every) asked for. The default method
     /// lowers its penalties as it goes, so fix them for objectives that compare.
     pub trace: Vec<Snapshot>,
+}
+
+/// Where a method ended, in the data's unit.
+pub(super) struct Solved {
+    pub parts: Parts,
+    pub status: Status,
+    pub certificate: Certificate,
+    pub steps: u64,
+    pub epochs: f64,
+    pub records: Vec<Record>,
+    /// The share of S that is not zero, at each record.
+    pub sparse_shares: Vec<f64>,
+}
+
+/// L, and the way to S as in a [`Background`].
+pub(super) struct Parts {
+    pub l: Svd,
+    pub threshold: f64,
+    pub shrinkage: f64,
+    pub sparse_share: f64,
 }
 
 /// One line of a trace.
@@ -61,14 +82,8 @@ impl Decomposition {
     }
 
     /// Converts from multiples of `unit`.
-    pub(super) fn new(
-        convex: Convex,
-        finish: Refit,
-        refitted: bool,
-        tuner: &Tuner,
-        unit: f64,
-    ) -> Self {
-        let (factors, values) = (&finish.l.factors, &finish.l.values);
+    pub(super) fn new(solved: Solved, tuner: &Tuner, unit: f64) -> Self {
+        let Parts { l: Svd { factors, values }, threshold, shrinkage, sparse_share } = solved.parts;
         let (mut components, mut scores) =
             (Vec::new(), vec![0.0; factors.left.nrows() * values.len()]);
         for (r, value) in values.iter().enumerate() {
@@ -84,26 +99,26 @@ impl Decomposition {
             [normal_map, residual].into_iter().flatten().for_each(|norm| *norm *= unit);
             Snapshot { record, foreground }
         };
-        let threshold = finish.threshold * unit;
+
         Self {
             scores,
             singular_values: values.iter().map(|value| value * unit).collect(),
             background: Background {
                 columns: factors.right.nrows(),
                 components,
-                threshold,
-                shrinkage: if refitted { 0.0 } else { threshold },
+                threshold: threshold * unit,
+                shrinkage: shrinkage * unit,
             },
-            foreground: finish.sparse_share,
-            status: convex.status,
-            objective: convex.certificate.objective * unit * unit,
-            gap: convex.certificate.gap(),
+            foreground: sparse_share,
+            status: solved.status,
+            objective: solved.certificate.objective * unit * unit,
+            gap: solved.certificate.gap(),
             nuclear: tuner.penalties.nuclear * unit,
             l1: tuner.penalties.l1 * unit,
             noise: tuner.noise * unit,
-            steps: convex.steps,
-            epochs: convex.epochs,
-            trace: convex.records.into_iter().zip(convex.sparse_shares).map(snapshot).collect(),
+            steps: solved.steps,
+            epochs: solved.epochs,
+            trace: solved.records.into_iter().zip(solved.sparse_shares).map(snapshot).collect(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A low-rank matrix, kept as its factors.
 
-use crate::subspace::{RESOLUTION, product, singular_from_gram};
+use crate::subspace::{RESOLUTION, product, scale_columns, singular_from_gram};
 use crate::{Real, Result};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
@@ -20,7 +20,9 @@ pub struct Svd {
 }
 
 pub fn convert<A: Real, B: Real>(matrix: MatRef<A>) -> Mat<B> {
-    Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)].to())
+    let mut out = Mat::zeros(matrix.nrows(), matrix.ncols());
+    faer::zip!(&mut out, matrix).for_each(|faer::unzip!(out, entry)| *out = entry.to());
+    out
 }
 
 /// a · b, on this thread.
@@ -42,13 +44,14 @@ impl Factors {
     /// a · `self` + b · `other`
     pub fn combined(&self, a: f32, other: &Self, b: f32) -> Self {
         let (split, rank) = (self.rank(), self.rank() + other.rank());
-        let left = Mat::from_fn(self.left.nrows(), rank, |i, r| match r.checked_sub(split) {
-            None => a * self.left[(i, r)],
-            Some(r) => b * other.left[(i, r)],
-        });
-        let mut right = Mat::zeros(self.right.nrows(), rank);
-        right.subcols_mut(0, split).copy_from(&self.right);
-        right.subcols_mut(split, other.rank()).copy_from(&other.right);
+        let join = |first: &Mat<f32>, second: &Mat<f32>| {
+            let mut both = Mat::zeros(first.nrows(), rank);
+            both.subcols_mut(0, split).copy_from(first);
+            both.subcols_mut(split, rank - split).copy_from(second);
+            both
+        };
+        let (mut left, right) = (join(&self.left, &other.left), join(&self.right, &other.right));
+        scale_columns(&mut left, |r| if r < split { a } else { b });
         Self { left, right }
     }
 
@@ -92,12 +95,15 @@ impl Svd {
 
     /// The same vectors, with each singular value larger by `by`.
     pub fn grown(&self, by: f64) -> Self {
-        let mut grown = self.clone();
-        for (r, value) in grown.values.iter_mut().enumerate() {
-            let factor = (1.0 + by / *value) as f32;
-            grown.factors.right.col_mut(r).iter_mut().for_each(|entry| *entry *= factor);
-            *value += by;
-        }
-        grown
+        let mut factors = self.factors.clone();
+        scale_columns(&mut factors.right, |r| (1.0 + by / self.values[r]) as f32);
+        Self { factors, values: self.values.iter().map(|value| value + by).collect() }
+    }
+
+    pub fn transposed(self) -> Self {
+        let (mut factors, values) = (self.factors.transposed(), self.values);
+        scale_columns(&mut factors.left, |r| values[r].recip() as f32);
+        scale_columns(&mut factors.right, |r| values[r] as f32);
+        Self { factors, values }
     }
 }

@@ -3,14 +3,16 @@
 //! With α = λ = 1 its step is L ← prox(X + clip(M − X, ν₂)), and z need not be kept. X is L carried
 //! on along its last move, after Nesterov, which takes a third of the steps.
 
+use super::Settings;
 use super::certificate::{Certificate, dual_entry, sparse_share};
+use super::decomposition::{Parts, Solved};
 use super::factors::{Factors, Svd, convert, product32};
+use super::refit::{Refit, refit};
 use super::tiles::{Data, Projection};
-use super::tuning::Tuner;
-use super::{Convex, Settings};
+use super::tuning::{Remainder, Tuner};
 use crate::driver::{Driver, Iterate, Plan};
 use crate::method::{NormSgd, Rule};
-use crate::subspace::{Subspace, singular_from_gram};
+use crate::subspace::{Subspace, eigen_roots};
 use crate::{Measures, Method, Monitor, Progress, Result, Rng, Schedule, Status, Structure};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Par};
@@ -19,6 +21,11 @@ use std::ops::ControlFlow;
 const DEFAULT_STEPS: u64 = 1000;
 /// Steps between two looks at the noise.
 const RETUNE_EVERY: u64 = 3;
+/// The least and the most by which a look lowers the penalties. A step moves an entry of L by at
+/// most ν₂, so L must keep up.
+const GENTLY: [f64; 2] = [1.2, 3.0];
+/// The same after a refit, which leaves L little way to go, but costs another.
+const AT_ONCE: [f64; 2] = [2.0, f64::INFINITY];
 
 struct FullBatch<'a> {
     data: Data<'a>,
@@ -30,6 +37,7 @@ struct FullBatch<'a> {
     run: f64,
     /// A by-product of the last step: about the certificate of the point that it left.
     estimate: Option<Certificate>,
+    remainder: Remainder,
     sparse_shares: Vec<f64>,
 }
 
@@ -39,7 +47,7 @@ pub fn solve(
     tuner: &mut Tuner,
     settings: &Settings,
     monitor: &dyn Monitor,
-) -> Result<Convex> {
+) -> Result<Solved> {
     let mut driver = Driver::new(Plan {
         method: Method::NormSgd,
         schedule: Schedule::constant(1.0),
@@ -59,49 +67,81 @@ pub fn solve(
         l: start,
         run: 0.0,
         estimate: None,
+        remainder: Remainder { next: 0.0, square: 0.0 },
         sparse_shares: Vec::new(),
     };
     let (limit, tol) = (settings.epochs.unwrap_or(DEFAULT_STEPS), settings.tol);
-    let (status, certificate) = loop {
+    let (status, certificate, refitted) = loop {
         driver.run(&mut point, driver.steps() + 1, |_, _| ControlFlow::Continue(()))?;
         let gap = point.estimate.map_or(1.0, |estimate| estimate.gap());
         monitor.progress(Progress {
             stage: "separating",
             done: gap.max(tol).clamp(1e-9, 1.0).ln() / tol.clamp(1e-9, 0.5).ln(),
         });
-        if monitor.interrupted() {
-            break (Status::Interrupted, point.certify(1.0, f64::INFINITY)?);
-        } else if driver.steps() >= limit {
-            let certificate = point.certify(tol, f64::INFINITY)?;
-            let met = certificate.gap() <= tol;
-            break (if met { Status::Converged } else { Status::EpochLimit }, certificate);
+        let (interrupted, due) =
+            (monitor.interrupted(), gap <= tol || driver.steps().is_multiple_of(RETUNE_EVERY));
+        let last = interrupted || driver.steps() >= limit;
+        if !last && ((due && point.retune()) || gap > tol) {
+            continue;
         }
-        let due = gap <= tol || driver.steps().is_multiple_of(RETUNE_EVERY);
-        if due && point.tuner.retune(&point.l) {
-            (point.run, point.estimate) = (0.0, None);
-        } else if gap <= tol {
-            let certificate = point.certify(tol, tol)?;
-            if certificate.gap() <= tol {
-                break (Status::Converged, certificate);
-            }
+        let certificate = point
+            .certify(if interrupted { 1.0 } else { tol }, if last { f64::INFINITY } else { tol })?;
+        let status = match certificate.gap() <= tol {
+            _ if interrupted => Status::Interrupted,
+            true => Status::Converged,
+            false if last => Status::EpochLimit,
+            false => continue,
+        };
+        if !settings.refit && (last || !point.tuner.is_free()) {
+            break (status, certificate, None);
+        }
+        // Only the refit shows the true noise, and the components that shrinkage and outliers hid.
+        let found = refit(&data, &point.l, point.subspace.clone(), point.tuner, monitor)?;
+        if last || !point.descend(&found, settings.refit) {
+            let status = if monitor.interrupted() { Status::Interrupted } else { status };
+            break (status, certificate, settings.refit.then_some(found.parts));
         }
     };
     let (steps, epochs, records) = (driver.steps(), driver.epochs(), driver.finish(&mut point)?);
-    let FullBatch { l, subspace, sparse_shares, .. } = point;
-    Ok(Convex {
+    let FullBatch { l, sparse_shares, tuner, .. } = point;
+    let l1 = tuner.penalties.l1;
+    let parts = refitted.unwrap_or_else(|| Parts {
+        sparse_share: sparse_share(&data, &l, l1),
         l,
-        subspace,
-        status,
-        certificate,
-        steps,
-        epochs,
-        records,
-        sparse_shares,
-        sparse_share: None,
-    })
+        threshold: l1,
+        shrinkage: l1,
+    });
+    Ok(Solved { parts, status, certificate, steps, epochs, records, sparse_shares })
 }
 
 impl FullBatch<'_> {
+    /// Lowers the penalties if the last step left more than noise, and says so.
+    fn retune(&mut self) -> bool {
+        let Self { tuner, l, remainder, .. } = self;
+        let lowered = tuner.has_structure(*remainder) && {
+            tuner.measure(&l.grown(tuner.penalties.nuclear / tuner.observed).factors);
+            tuner.lower(l.values.len(), GENTLY)
+        };
+        if lowered {
+            (self.run, self.estimate) = (0.0, None);
+        }
+        lowered
+    }
+
+    /// Starts again from `refit` at lower penalties, and says so. If `for_rank`, only to raise the rank.
+    fn descend(&mut self, refit: &Refit, for_rank: bool) -> bool {
+        let (tuner, l) = (&mut *self.tuner, &refit.parts.l);
+        tuner.measure(&l.factors);
+        let hidden = tuner.has_structure(refit.remainder)
+            && refit.remainder.next > tuner.nuclear(tuner.noise);
+        let lowered = (hidden || !for_rank) && tuner.lower(l.values.len(), AT_ONCE);
+        if lowered {
+            self.l = tuner.shrink(l);
+            (self.run, self.estimate, self.subspace) = (0.0, None, refit.subspace.clone());
+        }
+        lowered
+    }
+
     /// Applies `rule` at `x`, and projects the resulting z.
     fn advance(&self, x: &Factors, rule: impl Rule) -> Result<Projection<3>> {
         let l1 = self.tuner.penalties.l1 as f32;
@@ -121,11 +161,12 @@ impl FullBatch<'_> {
 impl Iterate for FullBatch<'_> {
     fn step(&mut self, _batch: &[u32], _rng: &mut Rng, rule: impl Rule) -> Result<()> {
         let (momentum, nuclear) = (self.run / (self.run + 3.0), self.tuner.penalties.nuclear);
-        let x = self.l.factors.combined(
-            1.0 + momentum as f32,
-            &self.previous.factors,
-            -momentum as f32,
-        );
+        let (now, before) = (&self.l.factors, &self.previous.factors);
+        let x = if momentum > 0.0 {
+            now.combined(1.0 + momentum as f32, before, -momentum as f32)
+        } else {
+            now.clone()
+        };
         let norm =
             (1.0 + momentum) * self.l.nuclear_norm() - momentum * self.previous.nuclear_norm();
         let z = self.advance(&x, rule)?;
@@ -133,13 +174,17 @@ impl Iterate for FullBatch<'_> {
         let rank = z.ritz.rank(threshold);
         self.previous = std::mem::replace(&mut self.l, z.shrunk(rank, threshold));
 
+        let square = (z.sums[2] - rank as f64 * threshold.powi(2)).max(0.0);
+        self.remainder =
+            Remainder { next: z.ritz.values.get(rank).copied().unwrap_or(f64::INFINITY), square };
+
         // Y = Z − X, so its norm within the subspace takes no pass of its own.
         let mut y = z.coordinates;
         let along = product32(x.left.transpose(), convert(self.subspace.basis()).as_ref());
         matmul(&mut y, Accum::Add, &x.right, along, -1.0, Par::Seq);
         let gram = convert(product32(y.transpose(), y.as_ref()).as_ref());
         let estimate =
-            Certificate::new(z.sums, norm, singular_from_gram(gram.as_ref())?.0[0], nuclear);
+            Certificate::new(z.sums, norm, eigen_roots(gram.as_ref(), None)?[0], nuclear);
         let overshot = self.estimate.is_some_and(|last| estimate.objective > last.objective);
         (self.run, self.estimate) = (if overshot { 0.0 } else { self.run + 1.0 }, Some(estimate));
         self.subspace.advance(&z.ritz, rank);

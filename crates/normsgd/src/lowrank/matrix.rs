@@ -25,7 +25,7 @@ macro_rules! values_from {
 }
 values_from!(Bytes(u8), Single(f32), Double(f64));
 
-/// A matrix whose rows are frames. It is never copied or changed.
+/// A matrix whose rows are frames. It is never changed.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<'a> {
     values: Values<'a>,
@@ -72,6 +72,10 @@ impl<'a> Matrix<'a> {
     /// The number of entries in a frame.
     pub fn columns(&self) -> usize {
         self.columns
+    }
+
+    pub(super) fn is_by_rows(&self) -> bool {
+        self.column_stride == 1
     }
 
     pub(super) fn is_bytes(&self) -> bool {

@@ -41,32 +41,20 @@ pub use matrix::{Matrix, Values};
 pub(crate) use sampled::plan as sampled_plan;
 pub use settings::Settings;
 
-use crate::subspace::Subspace;
-use crate::{Monitor, Record, Result, Status, parallel};
-use certificate::{Certificate, sparse_share};
-use factors::{Factors, Svd};
-use refit::{Refit, refit};
+use crate::{Monitor, Result, parallel};
+use factors::Factors;
 use tiles::Data;
 use tuning::Tuner;
 
-/// Where a method left the convex problem, in the data's unit.
-struct Convex {
-    l: Svd,
-    subspace: Subspace,
-    status: Status,
-    certificate: Certificate,
-    steps: u64,
-    epochs: f64,
-    records: Vec<Record>,
-    /// The share of S that is not zero: at each record, and at the end if the method keeps an S.
-    sparse_shares: Vec<f64>,
-    sparse_share: Option<f64>,
-}
+/// The fewest entries for which threads pay.
+const LARGE: usize = 1 << 16;
 
 /// Splits `matrix` into a low-rank background and a sparse foreground.
 pub fn fit(matrix: Matrix, settings: &Settings, monitor: &dyn Monitor) -> Result<Decomposition> {
     settings.check()?;
-    parallel::with_threads(settings.threads, || fit_from(matrix, None, settings, monitor))?
+    parallel::with_threads_if(matrix.rows() * matrix.columns() >= LARGE, settings.threads, || {
+        fit_from(matrix, None, settings, monitor)
+    })?
 }
 
 /// [`fit`] on the caller's threads, from the given L or from a typical frame.
@@ -83,35 +71,35 @@ fn fit_from(
     };
     // The subspace lies along the short side, so the cost is the same for a matrix and its transpose.
     let mut transposed = matrix.rows() > matrix.columns();
+
     let (mut data, first) = match transposed {
-        true => (Data { matrix: matrix.transposed(), ..frames }, start.clone().transposed().svd()?),
-        false => (frames, start.svd()?),
+        true => (Data { matrix: matrix.transposed(), ..frames }, start.clone().transposed()),
+        false => (frames, start.clone()),
     };
+    let (first, copy) = (first.svd()?, (!data.matrix.is_by_rows()).then(|| data.copy()));
     let mut tuner = Tuner::new(&data, &first, settings);
+    if let Some(copy) = &copy {
+        data = Data {
+            matrix: Matrix::new(&copy[..], data.matrix.rows(), data.matrix.columns())?,
+            unit: 1.0,
+        };
+    }
     let first = coarse::start(&data, &mut tuner, settings, monitor)?.unwrap_or(first);
-    let convex = match settings.method {
+    let mut solved = match settings.method {
         None => full_batch::solve(data, first, &mut tuner, settings, monitor)?,
         Some(method) => {
             // Every method gets the same problem: the one that the default arrives at.
-            if settings.nuclear.and(settings.l1).is_none() {
-                full_batch::solve(data, first, &mut tuner, &Settings::default(), monitor)?;
+            if tuner.is_free() {
+                let default = Settings { refit: settings.refit, ..Settings::default() };
+                full_batch::solve(data, first, &mut tuner, &default, monitor)?;
             }
-            (data, transposed) = (frames, false);
-            sampled::solve(data, start.svd()?, tuner.penalties, method, settings, monitor)?
+            transposed = false;
+            sampled::solve(frames, start.svd()?, tuner.penalties, method, settings, monitor)?
         }
     };
 
-    let refitted = settings.refit && settings.method.is_none();
-    let mut finish = if refitted {
-        refit(&data, &convex.l, convex.subspace.clone(), &tuner, monitor)?
-    } else {
-        let (l, threshold) = (convex.l.clone(), tuner.penalties.l1);
-        let sparse_share =
-            convex.sparse_share.unwrap_or_else(|| sparse_share(&data, &l, threshold));
-        Refit { l, threshold, sparse_share }
-    };
     if transposed {
-        finish.l = finish.l.factors.transposed().svd()?;
+        solved.parts.l = solved.parts.l.transposed();
     }
-    Ok(Decomposition::new(convex, finish, refitted, &tuner, data.unit))
+    Ok(Decomposition::new(solved, &tuner, frames.unit))
 }

@@ -7,7 +7,7 @@ use crate::simd::{add_scaled, dot, vectorized};
 
 const MAX_STEPS: usize = 50;
 /// Residuals from which their typical size is estimated.
-const SAMPLE: usize = 512;
+const SAMPLE: usize = 128;
 
 /// Solves `matrix` · X = `rhs` in place, by elimination. X has `count` columns.
 ///
@@ -55,7 +55,7 @@ impl<'a> Regression<'a> {
         let mut scale = f32::INFINITY;
         for step in 0..MAX_STEPS {
             let sample = self.residual.iter().step_by((frame.len() / SAMPLE) | 1);
-            let size = median_size(sample.filter(|r| !r.is_nan()).map(|&r| r.into())) as f32;
+            let size = median_size(sample.copied().filter(|r| !r.is_nan()));
             let next = (2.0 * size).max(0.5 * threshold);
             if step > 2 && next > 0.95 * scale {
                 break;

@@ -1,13 +1,15 @@
 //! The paper's experiment: any of the three methods on (L, S), from a few frames a step.
 
+use super::Settings;
 use super::certificate::Certificate;
-use super::factors::{Svd, convert};
+use super::decomposition::{Parts, Solved};
+use super::factors::{Factors, Svd, convert};
 use super::tiles::{Data, Tile, add, observed};
 use super::tuning::Penalties;
-use super::{Convex, Settings};
 use crate::driver::{Driver, Iterate, Plan};
 use crate::method::Rule;
 use crate::penalty::soft_threshold;
+use crate::simd::add_scaled;
 use crate::subspace::Subspace;
 use crate::trace::merit;
 use crate::{
@@ -32,6 +34,8 @@ struct Sampled<'a> {
     penalties: Penalties,
     subspace: Subspace,
     l: Svd,
+    /// Where L started.
+    anchor: Factors,
     /// z for L and for S, tile after tile.
     z: [Vec<f32>; 2],
     /// S is z for S, moved towards 0 by this much.
@@ -70,13 +74,14 @@ pub fn solve(
     method: Method,
     settings: &Settings,
     monitor: &dyn Monitor,
-) -> Result<Convex> {
+) -> Result<Solved> {
     let mut driver = Driver::new(plan(method, data.matrix.rows(), settings))?;
     let len = data.matrix.rows() * data.matrix.columns().next_multiple_of(data.tile_width());
     let mut point = Sampled {
         data,
         penalties,
         subspace: Subspace::around(convert(start.factors.left.as_ref()).as_ref()),
+        anchor: start.factors.clone(),
         l: start,
         z: [vec![0.0; len], vec![0.0; len]],
         cut: 0.0,
@@ -106,20 +111,11 @@ pub fn solve(
         }
     }
     let certificate = point.certify(tol, f64::INFINITY)?;
-    let sparse_share = Some(point.totals(None).sparse_share);
+    let sparse_share = point.totals(None).sparse_share;
     let (steps, epochs, records) = (driver.steps(), driver.epochs(), driver.finish(&mut point)?);
-    let Sampled { l, subspace, sparse_shares, .. } = point;
-    Ok(Convex {
-        l,
-        subspace,
-        status,
-        certificate,
-        steps,
-        epochs,
-        records,
-        sparse_shares,
-        sparse_share,
-    })
+    let Sampled { l, sparse_shares, .. } = point;
+    let parts = Parts { l, threshold: penalties.l1, shrinkage: penalties.l1, sparse_share };
+    Ok(Solved { parts, status, certificate, steps, epochs, records, sparse_shares })
 }
 
 /// Runs `work` on every tile with its two parts of z, and adds up what it returns.
@@ -225,6 +221,8 @@ impl Iterate for Sampled<'_> {
         let (data, cut, rows) = (self.data, self.cut, self.data.matrix.rows());
         let mut weights = vec![0.0; rows];
         batch.iter().for_each(|&i| weights[i as usize] += rows as f32 / batch.len() as f32);
+        // RDA draws z towards 0, which would lose the start. It is drawn towards the start instead.
+        let pull = 1.0 - rule.advance(1.0f32, 1.0, 0.0);
         let [runaway] = update(&data, &mut self.z, |tile, [z_l, z_s]| {
             let mut runaway = false;
             tile.expand(&self.l.factors);
@@ -244,6 +242,10 @@ impl Iterate for Sampled<'_> {
                     runaway |= huge;
                 },
             );
+            if pull != 0.0 {
+                tile.expand(&self.anchor);
+                add_scaled(z_l, pull, &tile.values);
+            }
             [runaway.into()]
         });
         self.diverged = runaway > 0.0;

@@ -8,7 +8,7 @@ use super::factors::{Factors, Svd, convert, product32};
 use crate::error::ensure;
 use crate::simd::{LANES, total, vectorized};
 use crate::subspace::{Ritz, Subspace};
-use crate::{Result, parallel};
+use crate::{Result, buffer, parallel};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use std::ops::Range;
@@ -17,8 +17,6 @@ use std::ops::Range;
 const TILE: usize = 96 * 1024;
 /// The most parts that a pass is cut into.
 const PARTS: usize = 16;
-/// Vectors that are multiplied with a row at once.
-const GROUP: usize = 4;
 
 /// The data, in multiples of `unit` so that single precision can hold its squares.
 #[derive(Clone, Copy)]
@@ -51,8 +49,31 @@ pub fn add<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
 impl Data<'_> {
     /// The columns in a tile.
     pub fn tile_width(&self) -> usize {
-        let width = (TILE / self.matrix.rows()).clamp(1, 1024).next_multiple_of(4 * LANES);
-        width.min(self.matrix.columns().next_multiple_of(LANES))
+        let (rows, columns) = (self.matrix.rows(), self.matrix.columns());
+        // Equal tiles, in a number that threads share evenly.
+        let tiles = columns.div_ceil((TILE / rows).clamp(8 * LANES, 1024));
+        let tiles = if tiles < PARTS { tiles.next_power_of_two() } else { tiles };
+        columns.div_ceil(tiles).next_multiple_of(LANES)
+    }
+
+    /// A copy, row by row. It pays if the entries of a row lie apart.
+    pub fn copy(&self) -> Vec<f32> {
+        const BLOCK: [usize; 2] = [16, 256];
+        let columns = self.matrix.columns();
+        let mut values = buffer::zeros(self.matrix.rows() * columns);
+        parallel::map(values.chunks_mut(BLOCK[0] * columns).enumerate(), |(block, rows)| {
+            for start in (0..columns).step_by(BLOCK[1]) {
+                for (i, row) in (block * BLOCK[0]..).zip(rows.chunks_mut(columns)) {
+                    self.matrix.load(
+                        i,
+                        start,
+                        self.unit,
+                        &mut row[start..columns.min(start + BLOCK[1])],
+                    );
+                }
+            }
+        });
+        values
     }
 
     /// The columns of each part of a pass.
@@ -100,22 +121,16 @@ impl Data<'_> {
             (part, piece)
         });
         let results = parallel::map(parts, |(part, mut piece)| {
-            let (mut gram, mut image) = (Mat::<f64>::zeros(width, width), Mat::zeros(width, rows));
-            let mut padded = vec![0.0; self.tile_width() * width.next_multiple_of(GROUP)];
+            let (mut gram, mut image) =
+                (Mat::<f64>::zeros(width, width), Mat::<f32>::zeros(width, rows));
             let sums = self.each_tile(part.clone(), |tile| {
                 let sums = fill(tile);
                 let (start, len) = (tile.columns.start - part.start, tile.columns.len());
-                padded.fill(0.0);
-                let mut w = MatMut::from_column_major_slice_with_stride_mut(
-                    &mut padded,
-                    len,
-                    width,
-                    tile.stride,
-                );
+                let mut w = piece.as_mut().subrows_mut(start, len);
                 matmul(&mut w, Accum::Replace, tile.view(), &basis, 1.0, Par::Seq);
-                piece.as_mut().subrows_mut(start, len).copy_from(&w);
-                gram += convert::<_, f64>(product32(w.as_ref().transpose(), w.as_ref()).as_ref());
-                tile.add_products(&padded, &mut image);
+                let w = w.as_ref();
+                gram += convert::<_, f64>(product32(w.transpose(), w).as_ref());
+                matmul(&mut image, Accum::Add, w.transpose(), tile.view(), 1.0, Par::Seq);
                 sums
             });
             (gram, image, sums)
@@ -125,7 +140,8 @@ impl Data<'_> {
         let mut sums = [0.0; N];
         for (part_gram, part_image, part_sums) in results {
             gram += part_gram;
-            image += convert::<_, f64>(part_image.as_ref());
+            faer::zip!(&mut image, &part_image)
+                .for_each(|faer::unzip!(sum, part)| *sum += f64::from(*part));
             sums = add(sums, part_sums);
         }
         ensure!(
@@ -155,34 +171,6 @@ impl Tile {
         let rows = self.values.len() / self.stride;
         MatRef::from_column_major_slice(&self.values, self.stride, rows)
             .subrows(0, self.columns.len())
-    }
-
-    /// Adds to each column of `out` the products of that row of the tile with each of `vectors`.
-    // For so few vectors, faer's kernel is three times slower.
-    fn add_products(&self, vectors: &[f32], out: &mut Mat<f32>) {
-        vectorized(
-            #[inline(always)]
-            || {
-                for (i, row) in self.values.chunks_exact(self.stride).enumerate() {
-                    let row = row.as_chunks::<LANES>().0;
-                    let groups = vectors.chunks_exact(GROUP * self.stride);
-                    for (group, out) in groups.zip(out.col_as_slice_mut(i).chunks_mut(GROUP)) {
-                        let group: [_; GROUP] = std::array::from_fn(|k| {
-                            &group[k * self.stride..].as_chunks::<LANES>().0[..row.len()]
-                        });
-                        let mut sums = [[0.0; LANES]; GROUP];
-                        for (at, z) in row.iter().enumerate() {
-                            for k in 0..GROUP {
-                                (0..LANES)
-                                    .for_each(|lane| sums[k][lane] += z[lane] * group[k][at][lane]);
-                            }
-                        }
-                        let totals = sums.map(total);
-                        out.iter_mut().zip(totals).for_each(|(out, total)| *out += total);
-                    }
-                }
-            },
-        );
     }
 
     /// Writes this tile of L.

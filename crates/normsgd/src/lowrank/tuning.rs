@@ -22,7 +22,16 @@ pub struct Penalties {
     pub l1: f64,
 }
 
-/// Follows the noise level down as L comes to explain the data.
+/// What L leaves of the inliers.
+#[derive(Clone, Copy)]
+pub struct Remainder {
+    /// Its largest singular value, as far as the subspace shows it,
+    pub next: f64,
+    /// and the sum of its squares.
+    pub square: f64,
+}
+
+/// Follows the noise down as L comes to explain the data, for as long as that may raise the rank.
 pub struct Tuner {
     entries: Vec<(usize, usize, f64)>,
     shape: (f64, f64),
@@ -32,16 +41,21 @@ pub struct Tuner {
     floor: f64,
     given: [Option<f64>; 2],
     pub noise: f64,
+    /// The noise for which the penalties are set.
+    pub level: f64,
     pub penalties: Penalties,
 }
 
 /// The median of the absolute values.
-pub fn median_size(values: impl IntoIterator<Item = f64>) -> f64 {
-    median(values.into_iter().map(f64::abs).collect())
+pub fn median_size(values: impl IntoIterator<Item = f32>) -> f32 {
+    // Sizes are in the order of their bits, which compare faster.
+    let mut bits = Vec::from_iter(values.into_iter().map(|value| value.abs().to_bits()));
+    let middle = bits.len() / 2;
+    if bits.is_empty() { 0.0 } else { f32::from_bits(*bits.select_nth_unstable(middle).1) }
 }
 
 /// The median, or 0 of no values.
-pub fn median(mut values: Vec<f64>) -> f64 {
+fn median(mut values: Vec<f64>) -> f64 {
     let middle = values.len() / 2;
     if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
 }
@@ -65,7 +79,7 @@ impl<'a> Data<'a> {
     pub fn new(matrix: Matrix<'a>) -> Result<Self> {
         let (entries, _) = sample(&matrix);
         ensure!(!entries.is_empty(), "every entry of the matrix is missing");
-        let size = median_size(entries.iter().map(|e| e.2).filter(|v| v.is_normal()));
+        let size = median(entries.iter().map(|e| e.2.abs()).filter(|v| v.is_normal()).collect());
         Ok(Self { matrix, unit: if size > 0.0 { size.log2().round().exp2() } else { 1.0 } })
     }
 
@@ -112,8 +126,9 @@ impl Tuner {
         entries.iter_mut().for_each(|entry| entry.2 /= data.unit);
         let centre = median(entries.iter().map(|entry| entry.2).collect());
         // Ties are left out, or data that is mostly one value would have no spread.
-        let deviations = entries.iter().map(|entry| entry.2 - centre).filter(|&d| d != 0.0);
-        let spread = Some(MAD_TO_SD * median_size(deviations)).filter(|&s| s > 0.0).unwrap_or(1.0);
+        let deviations = entries.iter().map(|entry| (entry.2 - centre).abs()).filter(|&d| d != 0.0);
+        let spread =
+            Some(MAD_TO_SD * median(deviations.collect())).filter(|&s| s > 0.0).unwrap_or(1.0);
         // The last bound keeps single precision's rounding far below the penalties.
         let mut floor = floor.max(1e-3 * spread).max(1e-4 * centre.abs());
         if data.matrix.is_bytes() {
@@ -124,32 +139,63 @@ impl Tuner {
             Penalties { nuclear: 0.0, l1: 0.0 },
         );
         let observed = observed.max(f64::EPSILON);
-        let mut tuner =
-            Self { entries, shape, observed, spread, floor, given, noise: 0.0, penalties };
+        let mut tuner = Self {
+            entries,
+            shape,
+            observed,
+            spread,
+            floor,
+            given,
+            noise: 0.0,
+            level: 0.0,
+            penalties,
+        };
         // A step moves an entry of L by at most ν₂, so start high if a minority of them is far off.
         let residuals = tuner.residuals(&start.factors);
-        let capped = residuals.iter().map(|r| r.abs().min(4.0 * spread));
+        let capped = residuals.iter().map(|&r| f64::from(r).abs().min(4.0 * spread));
         let mean = capped.sum::<f64>() / residuals.len().max(1) as f64;
-        tuner.set((MAD_TO_SD * median_size(residuals)).max(mean / 2.0).max(floor), 1);
+        tuner.set((MAD_TO_SD * f64::from(median_size(residuals))).max(mean / 2.0).max(floor), 1);
+        tuner.noise = tuner.level;
         tuner
     }
 
-    /// Measures the noise around `l` and, if it is clearly lower, lowers the penalties and says so.
-    pub fn retune(&mut self, l: &Svd) -> bool {
-        let ((rows, columns), rank) = (self.shape, l.values.len() as f64);
+    /// Whether the caller has left a penalty to be chosen.
+    pub fn is_free(&self) -> bool {
+        self.given.contains(&None)
+    }
+
+    /// Measures the noise around an `l` without shrinkage.
+    pub fn measure(&mut self, l: &Factors) {
+        let ((rows, columns), rank) = (self.shape, l.rank() as f64);
         // A fit takes its share of the noise with it.
         let free = 1.0 - rank * (rows + columns - rank) / (rows * columns * self.observed);
-        if free < 0.25 || 2.0 * rank >= rows.min(columns) {
-            return false;
+        if free >= 0.25 && 2.0 * rank < rows.min(columns) {
+            let noise = MAD_TO_SD * f64::from(median_size(self.residuals(l))) / free.sqrt();
+            self.noise = noise.clamp(self.floor, self.level);
         }
-        let unshrunk = l.grown(self.penalties.nuclear / self.observed);
-        let noise = MAD_TO_SD * median_size(self.residuals(&unshrunk.factors)) / free.sqrt();
-        let noise = noise.max(self.floor).max(self.noise / 3.0);
-        let lower = noise < 0.85 * self.noise;
+    }
+
+    /// Whether `remainder` is more than white noise.
+    pub fn has_structure(&self, remainder: Remainder) -> bool {
+        let (rows, columns) = self.shape;
+        let white = (remainder.square / (rows * columns)).sqrt() * (rows.sqrt() + columns.sqrt());
+        remainder.next > 1.1 * white
+    }
+
+    /// Lowers the penalties to the noise, if that is by a factor of at least `least`, and says so.
+    /// It lowers them by a factor of at most `most`.
+    pub fn lower(&mut self, rank: usize, [least, most]: [f64; 2]) -> bool {
+        let lower = self.is_free() && least * self.noise < self.level;
         if lower {
-            self.set(noise, l.values.len());
+            self.set(self.noise.max(self.level / most), rank);
         }
-        lower && self.given.contains(&None)
+        lower
+    }
+
+    /// About the convex solution, from an `l` without shrinkage.
+    pub fn shrink(&self, l: &Svd) -> Svd {
+        let weakest = l.values.last().copied().unwrap_or(0.0);
+        l.grown(-(self.penalties.nuclear / self.observed).min(0.5 * weakest))
     }
 
     /// The smallest residual that may count as foreground.
@@ -157,23 +203,30 @@ impl Tuner {
         4.0 * self.floor
     }
 
-    /// Sets the penalties for this much noise around an L of this rank.
-    pub fn set(&mut self, noise: f64, rank: usize) {
-        let (rows, columns) = self.shape;
-        let (root_len, observed) = ((rows * columns).sqrt(), self.observed);
-        // A component must stand above the noise's own singular values. It must also be visible,
-        // which keeps out the faint ones that describe a structured foreground.
-        let above_noise = 1.2 * noise * (rows.sqrt() + columns.sqrt()) * observed.sqrt();
-        let visible = (0.5 * noise).min(0.04 * self.spread) * root_len * observed;
-        let nuclear = self.given[0].unwrap_or(above_noise.max(visible));
-        // Two standard deviations of what an inlier holds: the noise, and what shrinkage takes from L.
-        let shrinkage = rank as f64 * (nuclear / (root_len * observed)).powi(2);
-        let l1 = self.given[1].unwrap_or(2.0 * (noise.powi(2) + shrinkage).sqrt());
-        (self.noise, self.penalties) = (noise, Penalties { nuclear, l1 });
+    /// The size of a residual that single precision cannot make much smaller.
+    pub fn resolution(&self) -> f64 {
+        0.01 * self.floor
     }
 
-    fn residuals(&self, l: &Factors) -> Vec<f64> {
+    /// Sets the penalties for this much noise around an L of this rank.
+    pub fn set(&mut self, noise: f64, rank: usize) {
+        let ((rows, columns), nuclear) = (self.shape, self.given[0].unwrap_or(self.nuclear(noise)));
+        // Two standard deviations of what an inlier holds: the noise, and what shrinkage takes from L.
+        let shrinkage = rank as f64 * (nuclear / self.observed).powi(2) / (rows * columns);
+        let l1 = self.given[1].unwrap_or(2.0 * (noise.powi(2) + shrinkage).sqrt());
+        (self.level, self.penalties) = (noise, Penalties { nuclear, l1 });
+    }
+
+    /// A component must stand above the noise's own singular values. It must also be visible,
+    /// which keeps out the faint ones that describe a structured foreground.
+    pub fn nuclear(&self, noise: f64) -> f64 {
+        let ((rows, columns), observed) = (self.shape, self.observed);
+        let above_noise = 1.2 * noise * (rows.sqrt() + columns.sqrt()) * observed.sqrt();
+        above_noise.max((0.5 * noise).min(0.04 * self.spread) * (rows * columns).sqrt() * observed)
+    }
+
+    fn residuals(&self, l: &Factors) -> Vec<f32> {
         let at = |i, j| (0..l.rank()).map(|r| l.left[(i, r)] * l.right[(j, r)]).sum::<f32>();
-        self.entries.iter().map(|&(i, j, value)| value - f64::from(at(i, j))).collect()
+        self.entries.iter().map(|&(i, j, value)| value as f32 - at(i, j)).collect()
     }
 }

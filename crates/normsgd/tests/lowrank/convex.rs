@@ -1,10 +1,29 @@
 //! The convex problem, against dense linear algebra.
 
-use crate::{corrupted, relative_error, separate};
+use crate::{Parts, corrupted, relative_error, separate};
 use faer::MatRef;
 use normsgd::lowrank::{Matrix, Settings, fit};
 use normsgd::penalty::Nuclear;
-use normsgd::{Method, Monitor, Penalty, Status};
+use normsgd::rand::{RngExt, SeedableRng};
+use normsgd::{Method, Monitor, Penalty, Rng, Status};
+
+/// The objective at `parts`, and its relative duality gap, from full SVDs.
+fn certify(seen: &[f64], rows: usize, parts: &Parts) -> (f64, f64) {
+    let singular = |values: &[f64]| {
+        MatRef::from_row_major_slice(values, rows, seen.len() / rows).singular_values().unwrap()
+    };
+    let observed = |value: f64| if value.is_nan() { 0.0 } else { value };
+    let (Parts { found, low_rank, sparse }, entries) = (parts, 0..seen.len());
+    let y = Vec::from_iter(entries.map(|i| observed(seen[i] - low_rank[i] - sparse[i])));
+    assert!(y.iter().all(|y| y.abs() <= found.l1 * (1.0 + 1e-6)));
+    let square: f64 = y.iter().map(|y| y * y).sum();
+    let objective = square / 2.0
+        + found.nuclear * singular(low_rank).iter().sum::<f64>()
+        + found.l1 * sparse.iter().map(|s| s.abs()).sum::<f64>();
+    let scale = (found.nuclear / singular(&y)[0]).min(1.0);
+    let inner: f64 = y.iter().zip(seen).map(|(y, &m)| y * observed(m)).sum();
+    (objective, 1.0 - (scale * inner - scale * scale * square / 2.0) / objective)
+}
 
 #[test]
 fn the_reported_gap_is_the_true_one() {
@@ -12,25 +31,51 @@ fn the_reported_gap_is_the_true_one() {
         let (_, seen) = corrupted(shape, rank, 0.1, 0.3);
         let parts =
             separate(&seen, shape.0, &Settings { refit: false, tol, ..Settings::default() });
-        let (nuclear, l1) = (parts.found.nuclear, parts.found.l1);
-        let singular = |values: &[f64]| {
-            MatRef::from_row_major_slice(values, shape.0, shape.1).singular_values().unwrap()
-        };
-        let y: Vec<f64> =
-            (0..seen.len()).map(|i| seen[i] - parts.low_rank[i] - parts.sparse[i]).collect();
-        let square: f64 = y.iter().map(|y| y * y).sum();
-        let objective = square / 2.0
-            + nuclear * singular(&parts.low_rank).iter().sum::<f64>()
-            + l1 * parts.sparse.iter().map(|s| s.abs()).sum::<f64>();
-        let scale = (nuclear / singular(&y)[0]).min(1.0);
-        let inner: f64 = y.iter().zip(&seen).map(|(y, m)| y * m).sum();
-        let gap = 1.0 - (scale * inner - scale * scale * square / 2.0) / objective;
+        let (objective, gap) = certify(&seen, shape.0, &parts);
         assert!((parts.found.objective / objective - 1.0).abs() < 1e-5);
         assert!(
             parts.found.gap <= tol && (gap - parts.found.gap).abs() < 0.1 * tol + 2e-6,
             "{gap}"
         );
     }
+}
+
+#[test]
+fn on_random_problems_converged_means_optimal() {
+    let mut converged = 0;
+    for seed in 0..80 {
+        let mut rng = Rng::seed_from_u64(seed);
+        let (rows, columns) = (rng.random_range(1..60), rng.random_range(1..60));
+        let mut pick = |values: [f64; 3]| values[rng.random_range(0..3)];
+        let (errors, noise) = (pick([0.0, 0.02, 0.1]), pick([0.0, 0.01, 0.5]));
+        let (offset, missing) = (pick([0.0, 0.0, 300.0]), pick([0.0, 0.05, 0.3]));
+        let (rank, scale) = (rng.random_range(1..5), 10f64.powf(rng.random_range(-8.0..8.0)));
+        let (_, mut seen) = corrupted((rows, columns), rank, errors, noise);
+        for row in seen.chunks_mut(columns).filter(|_| seed % 3 == 0) {
+            // A duplicate column, and a constant one.
+            (row[columns / 2], row[0]) = (row[columns - 1], 5.0);
+        }
+        for (at, value) in seen.iter_mut().enumerate() {
+            *value = if at > 0 && rng.random_bool(missing) {
+                f64::NAN
+            } else {
+                scale * (*value + offset)
+            };
+        }
+        let parts = separate(&seen, rows, &Settings { refit: false, ..Settings::default() });
+        let (objective, gap) = certify(&seen, rows, &parts);
+        if parts.found.status == Status::Converged {
+            assert!(
+                gap < 2e-3 && (parts.found.objective / objective - 1.0).abs() < 1e-3,
+                "{seed}: {gap}"
+            );
+            converged += 1;
+        }
+        let refitted = separate(&seen, rows, &Settings::default());
+        assert!(refitted.low_rank.iter().chain(&refitted.sparse).all(|v| v.is_finite()), "{seed}");
+    }
+    println!("{converged} converged");
+    assert!(converged >= 68, "{converged}");
 }
 
 #[test]
@@ -41,7 +86,8 @@ fn on_sampled_frames_only_norm_sgd_keeps_the_rank() {
         let (t, j) = ((at / 500) as f64, (at % 500) as f64);
         *value += 120.0 + 60.0 * (j / 7.0).sin() + 6.0 * (t / 9.0).sin() * (j / 50.0).cos();
     }
-    let best = separate(&seen, 96, &Settings { tol: 1e-5, ..Settings::default() }).found;
+    let best =
+        separate(&seen, 96, &Settings { tol: 1e-5, refit: false, ..Settings::default() }).found;
     let [norm, prox, rda] = [Method::NormSgd, Method::ProxSgd, Method::Rda].map(|method| {
         let (nuclear, l1) = (Some(best.nuclear), Some(best.l1));
         let (method, epochs, trace_every) = (Some(method), Some(40), Some(60));
@@ -60,7 +106,7 @@ fn on_sampled_frames_only_norm_sgd_keeps_the_rank() {
     });
     assert_eq!((best.rank(), norm.rank()), (2, 2));
     assert!(prox.rank() >= 6 && norm.objective < 1.01 * best.objective);
-    assert!(rda.status == Status::EpochLimit && rda.epochs == 40.0);
+    assert!(rda.epochs == 40.0 && rda.objective < 1.1 * best.objective);
 
     let (first, last) = (norm.trace[0], norm.trace[norm.trace.len() - 1]);
     let measures = last.record.measures;

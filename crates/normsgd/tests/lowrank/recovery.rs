@@ -25,6 +25,15 @@ fn low_rank_matrices_are_recovered_from_gross_errors() {
 }
 
 #[test]
+fn a_component_far_weaker_than_the_outliers_is_found() {
+    let ((_, mut seen), (weak, _)) =
+        (corrupted((200, 300), 3, 0.05, 0.0), corrupted((300, 200), 1, 0.0, 0.0));
+    seen.iter_mut().enumerate().for_each(|(at, v)| *v += 0.01 * weak[at % 300 * 200 + at / 300]);
+    let found = separate(&seen, 200, &Settings::default()).found;
+    assert_eq!((found.status.name(), found.rank()), ("converged", 4));
+}
+
+#[test]
 fn half_of_the_entries_may_be_missing() {
     let (clean, mut seen) = corrupted((150, 201), 4, 0.03, 0.0);
     let (_, coin) = corrupted((150, 201), 0, 0.5, 0.0);

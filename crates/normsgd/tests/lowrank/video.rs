@@ -101,7 +101,11 @@ fn a_spotlight_and_overexposure_are_no_foreground() {
     let spot =
         |t: f32, x: f32| 1.0 - 0.2 * (1.0 + (t / 9.0).sin()) * (-(8.0 * (x - 0.2)).powi(2)).exp();
     let glare = |t: f32, _| 1.4 + 0.6 * (t / 9.0).sin();
-    for gain in [spot, glare] {
+    // It shines for just as long as the crate stands.
+    let lamp = |t: f32, x: f32| {
+        1.0 - 0.45 * f32::from((50.0..100.0).contains(&t)) * (-(9.0 * (x - 0.2)).powi(2)).exp()
+    };
+    for gain in [spot, glare, lamp] {
         let (mut frames, truth) = render(clip, 0..150);
         for (t, frame) in frames.iter_mut().enumerate() {
             for (at, level) in frame.iter_mut().enumerate() {
@@ -127,6 +131,21 @@ fn an_object_that_creeps_leaves_no_smear() {
         draw(&|on, pixel| if on { 40 } else { 120 + (pixel / 120 + pixel % 120 / 3) as u8 });
     let (masks, _) = run(&mut separator(shape, None), &frames);
     assert_found(&masks, &draw(&|on, _| 255 * u8::from(on)), 0..160, [0.95, 0.95]);
+}
+
+#[test]
+fn a_background_that_moves_in_a_cycle_is_no_foreground() {
+    let shape = Shape { width: 96, height: 64, channels: 1 };
+    for (period, count) in [(13.0, 140), (9.4, 100), (21.7, 200)] {
+        let level = |t: usize, x: usize, y: usize| {
+            let steps = (std::f32::consts::TAU * (y as f32 / 24.0 + t as f32 / period)).sin();
+            (90.0 + x as f32 + if x < 32 { 20.0 * steps } else { 0.0 }) as u8
+        };
+        let frame = |t| (0..shape.pixels()).map(|at| level(t, at % 96, at / 96)).collect();
+        let masks = run(&mut separator(shape, None), &(0..count).map(frame).collect()).0.concat();
+        let marked = masks.iter().filter(|&&on| on > 0).count();
+        assert!(100 * marked < masks.len(), "{period}: {marked} of {}", masks.len());
+    }
 }
 
 #[test]

@@ -1,22 +1,13 @@
-//! The connected parts of a mask, and of the space around them.
+//! The connected parts of a mask.
 
+use super::bitmap::Bitmap;
 use std::ops::Range;
 
-/// A stretch of equal pixels in one row.
-#[derive(Clone, Copy)]
+/// A stretch of set bits in one row.
 pub struct Run {
-    pub y: usize,
-    pub start: usize,
-    pub end: usize,
-    pub on: bool,
+    pub bits: Range<usize>,
     /// The index of the first run that it is connected to.
     pub blob: usize,
-}
-
-impl Run {
-    fn pixels(&self, width: usize) -> Range<usize> {
-        self.y * width + self.start..self.y * width + self.end
-    }
 }
 
 #[derive(Default)]
@@ -25,55 +16,42 @@ pub struct Blobs {
 }
 
 impl Blobs {
-    /// Splits `mask` into runs, and joins the equal ones that touch.
-    pub fn find(&mut self, mask: &[u8], width: usize) {
+    /// Splits `mask` into runs, and joins the ones that touch.
+    pub fn find(&mut self, mask: &Bitmap) {
         self.runs.clear();
-        let mut above = 0..0;
-        for (y, row) in mask.chunks_exact(width).enumerate() {
-            let (first, mut start) = (self.runs.len(), 0);
-            while start < width {
-                let (end, on, blob) =
-                    (start + run_length(&row[start..]), row[start] > 0, self.runs.len());
-                self.runs.push(Run { y, start, end, on, blob });
-                while let Some(&other) =
-                    self.runs[above.clone()].first().filter(|run| run.start < end)
-                {
-                    if other.on == on {
-                        let (a, b) = (self.root(above.start), self.root(blob));
-                        self.runs[a.max(b)].blob = a.min(b);
-                    }
-                    if other.end > end {
-                        break;
-                    }
-                    above.start += 1;
-                }
-                start = end;
+        let mut above = 0;
+        mask.each_run(|Range { start, end }| {
+            let blob = self.runs.len();
+            self.runs.push(Run { bits: start..end, blob });
+            while self.runs[above].bits.end + mask.pitch <= start {
+                above += 1;
             }
-            above = first..self.runs.len();
-        }
+            let mut other = above;
+            while self.runs[other].bits.start + mask.pitch < end {
+                let (a, b) = (self.root(other), self.root(blob));
+                self.runs[a.max(b)].blob = a.min(b);
+                other += 1;
+            }
+        });
         (0..self.runs.len()).for_each(|i| self.runs[i].blob = self.runs[self.runs[i].blob].blob);
     }
 
-    /// Clears the blobs that have no run, given as a range of pixels, for which `test` holds.
-    pub fn keep(&self, mask: &mut [u8], width: usize, test: impl Fn(Range<usize>) -> bool) {
-        let (mut kept, runs) =
-            (vec![false; self.runs.len()], self.runs.iter().filter(|run| run.on));
-        runs.clone().for_each(|run| kept[run.blob] = kept[run.blob] || test(run.pixels(width)));
-        runs.filter(|run| !kept[run.blob]).for_each(|run| mask[run.pixels(width)].fill(0));
-    }
-
-    /// Fills the holes of at most `largest` pixels.
-    pub fn fill_holes(&self, mask: &mut [u8], width: usize, largest: usize) {
-        let (mut areas, runs) = (vec![0; self.runs.len()], self.runs.iter().filter(|run| !run.on));
-        for run in runs.clone() {
-            let open = run.start == 0
-                || run.end == width
-                || run.y == 0
-                || (run.y + 1) * width == mask.len();
-            areas[run.blob] += if open { largest + 1 } else { run.end - run.start };
+    /// Clears the blobs whose runs weigh no more than `limit` together.
+    pub fn clear(
+        &mut self,
+        mask: &mut Bitmap,
+        limit: usize,
+        weight: impl Fn(Range<usize>) -> usize,
+    ) {
+        self.find(mask);
+        let mut weights = vec![0; self.runs.len()];
+        for run in &self.runs {
+            if weights[run.blob] <= limit {
+                weights[run.blob] += weight(run.bits.clone());
+            }
         }
-        runs.filter(|run| areas[run.blob] <= largest)
-            .for_each(|run| mask[run.pixels(width)].fill(255));
+        let light = self.runs.iter().filter(|run| weights[run.blob] <= limit);
+        light.for_each(|run| mask.flip(run.bits.clone()));
     }
 
     fn root(&mut self, mut run: usize) -> usize {
@@ -83,10 +61,4 @@ impl Blobs {
         }
         run
     }
-}
-
-/// The number of leading bytes that equal the first.
-fn run_length(row: &[u8]) -> usize {
-    let whole = 16 * row.as_chunks().0.iter().take_while(|&&chunk| chunk == [row[0]; 16]).count();
-    whole + row[whole..].iter().take_while(|&&value| value == row[0]).count()
 }

@@ -14,16 +14,24 @@ use faer::Mat;
 const MAX_RANK: usize = 8;
 /// A component is light if it shows in this share of the frame,
 const COVERAGE: f64 = 0.5;
-/// or in this share, as a gain with no edges:
+/// or in this share, as a gain with no edges.
 const LOCAL_COVERAGE: f64 = 0.1;
-/// one whose squared jumps between grid points are at most this share of its squares.
-const ROUGHNESS: f64 = 0.025;
 /// Darker entries, such as a black border, say little about the light.
 const DARK: f64 = 0.25;
 
-/// The step from `a` to `b` if it is a jump, and 0 on a slope.
-fn edge(a: f64, b: f64) -> f64 {
-    if (a - b).abs() > 0.5 * a.abs().max(b.abs()) { a - b } else { 0.0 }
+/// Whether the gain `image` / `base` changes more on slopes, as light does, than in jumps, as at an
+/// object's outline. Changes that are small beside `size` are noise.
+fn is_gradual(lines: &[[usize; 3]], image: &[f64], base: &[f64], size: f64) -> bool {
+    let (mut slopes, mut jumps) = (0.0, 0.0);
+    for line in lines {
+        let [a, b, c] = line.map(|i| image[i] / base[i]);
+        let level = line.iter().fold(f64::INFINITY, |least, &i| base[i].abs().min(least));
+        let [slope, bend] = [(a - c) / 2.0, b - (a + c) / 2.0].map(|change| level * change.abs());
+        *(if 2.0 * bend < slope { &mut slopes } else { &mut jumps }) +=
+            (slope.max(bend) - 0.02 * size).max(0.0);
+    }
+    // An object that lingers while the light changes adds its jumps to the light's component.
+    slopes > 0.75 * jumps
 }
 
 /// The middle of the shortest interval that holds half of the values. Unlike the median, it stays
@@ -65,9 +73,7 @@ impl Lighting {
         let mut direction = Mat::from_fn(rank, 1, |r, _| ratio(r));
         direction /= direction.norm_l2();
         let mut lighting = Self { weights: vec![Vec::new(); frames], sizes: Vec::new(), noise };
-        let row = |j: usize| lit.binary_search(&j).ok();
-        let pairs: Vec<_> =
-            region.grid_neighbours().into_iter().filter_map(|(a, b)| row(a).zip(row(b))).collect();
+        let mut lines = None;
         let base = product(rest.as_ref(), direction.as_ref());
         for _ in 0..rank.min(MAX_RANK) {
             let image = product(rest.as_ref(), direction.as_ref());
@@ -76,19 +82,16 @@ impl Lighting {
                 let place = ((1.0 - share) * sizes.len() as f64) as usize;
                 *sizes.select_nth_unstable_by(place, f64::total_cmp).1
             });
-            let gain = |i: usize| image[(i, 0)] / base[(i, 0)];
-            let (steps, squares) = pairs.iter().fold((0.0, 0.0), |(steps, squares), &(a, b)| {
-                // The gain of a dark entry is mostly noise.
-                let trust = base[(a, 0)].abs().min(base[(b, 0)].abs());
-                (
-                    steps + (trust * edge(gain(a), gain(b))).powi(2),
-                    squares + (trust * gain(a)).powi(2),
-                )
-            });
             // A large object's component is faint everywhere else, but not zero.
             let spread = if wide > 0.1 * local { wide } else { 0.0 };
-            let size = if steps < ROUGHNESS * squares { wide.max(local / 2.0) } else { spread };
-            if lighting.sizes.is_empty() || size >= found.noise * (2.0 / root).max(0.25) {
+            let least = found.noise * (2.0 / root).max(0.25);
+            let local = if lighting.sizes.is_empty() || local < 2.0 * least { 0.0 } else { local };
+            let is_light = local > 0.0 && {
+                let lines = lines.get_or_insert_with(|| region.grid_lines(&lit));
+                is_gradual(lines, image.col_as_slice(0), base.col_as_slice(0), local)
+            };
+            let size = if is_light { wide.max(local / 2.0) } else { spread };
+            if lighting.sizes.is_empty() || size >= least {
                 lighting.sizes.push(size as f32);
                 for (weights, scores) in
                     lighting.weights.iter_mut().zip(found.scores.chunks_exact(rank))

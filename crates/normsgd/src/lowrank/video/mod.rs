@@ -24,16 +24,19 @@
 //! # Ok::<(), normsgd::Error>(())
 //! ```
 
+mod bitmap;
 mod blobs;
+mod canvas;
 mod cell;
 mod clip;
-mod filter;
+
 mod lighting;
-mod mask;
+
 mod region;
 mod scene;
 mod separator;
 mod survey;
+mod votes;
 
 pub use clip::Clip;
 pub use region::Shape;

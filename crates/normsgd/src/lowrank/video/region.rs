@@ -1,5 +1,6 @@
 //! The size of a frame, and the part of it that is worked on.
 
+use super::bitmap::Bitmap;
 use crate::Result;
 use crate::error::ensure;
 use serde::{Deserialize, Serialize};
@@ -7,8 +8,10 @@ use std::ops::Range;
 
 /// The most pixels in a frame. 8K video has half as many.
 const MAX_PIXELS: usize = 1 << 26;
-/// About the most entries of a frame on which the convex model is solved.
-const GRID: usize = 12_000;
+/// The convex model is solved on a grid with an entry for so many pixels,
+const GRID_SHARE: usize = 20;
+/// within these bounds.
+const GRID: [usize; 2] = [1500, 12_000];
 
 /// The size of a frame. Its bytes run row by row, with each pixel's channels together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,8 +57,9 @@ pub struct Region {
     pub shape: Shape,
     pub left: usize,
     pub top: usize,
-    /// 255 at the box's pixels that are in the region, and 0 at the others.
-    pub inside: Vec<u8>,
+    /// The box's pixels that are in the region, and their number.
+    pub inside: Bitmap,
+    pub count: usize,
     /// A regular sample of the region's bytes, as positions in a frame.
     pub grid: Vec<usize>,
     /// Pixels from one point of the grid to the next.
@@ -75,11 +79,22 @@ impl Region {
         let xs = span(width, |x| (0..height).any(|y| holds(x, y)));
         let ys = span(height, |y| (0..width).any(|x| holds(x, y)));
         ensure!(!xs.is_empty(), "the region of interest is empty: paint it white on black");
-        let pixels = ys.clone().flat_map(|y| xs.clone().map(move |x| (x, y)));
-        let inside: Vec<u8> = pixels.map(|(x, y)| if holds(x, y) { 255 } else { 0 }).collect();
+        let (mut inside, mut count) = (Bitmap::new(xs.len(), ys.len()), 0);
+        let whole = vec![255; width];
+        for (dy, y) in ys.clone().enumerate() {
+            let (row, mut at) =
+                (roi.map_or(&whole[..], |roi| &roi[y * width..]), dy * inside.pitch);
+            for run in row[xs.clone()].chunk_by(|a, b| a / 128 == b / 128) {
+                if run[0] >= 128 {
+                    inside.flip(at..at + run.len());
+                    count += run.len();
+                }
+                at += run.len();
+            }
+        }
 
-        let count = inside.iter().filter(|&&inside| inside > 0).count();
-        let spacing = ((count * channels) as f64 / GRID as f64).sqrt().ceil() as usize;
+        let entries = (count / GRID_SHARE).clamp(GRID[0], GRID[1]);
+        let spacing = ((count * channels) as f64 / entries as f64).sqrt().ceil() as usize;
         let points = ys.clone().step_by(spacing).flat_map(|y| {
             // A row whose region slips between the grid's columns gives its first pixel.
             let first = xs.clone().find(|&x| holds(x, y));
@@ -89,17 +104,17 @@ impl Region {
         });
         let grid = points.flat_map(|at| at..at + channels).collect();
         let shape = Shape { width: xs.len(), height: ys.len(), channels };
-        Ok(Self { frame, shape, left: xs.start, top: ys.start, inside, grid, spacing })
+        Ok(Self { frame, shape, left: xs.start, top: ys.start, inside, count, grid, spacing })
     }
 
-    /// The pairs of places in the grid that are next to each other.
-    pub fn grid_neighbours(&self) -> Vec<(usize, usize)> {
-        let step = self.spacing * self.frame.channels;
-        let pairs = self.grid.iter().enumerate().flat_map(|(i, at)| {
-            [step, step * self.frame.width]
-                .map(|by| Some((i, self.grid.binary_search(&(at + by)).ok()?)))
+    /// Which of these `places` in the grid come in a line of three, across or down.
+    pub fn grid_lines(&self, places: &[usize]) -> Vec<[usize; 3]> {
+        let bytes = Vec::from_iter(places.iter().map(|&place| self.grid[place]));
+        let (step, find) = (self.spacing * self.frame.channels, |at| bytes.binary_search(&at).ok());
+        let lines = bytes.iter().enumerate().flat_map(|(i, at)| {
+            [step, step * self.frame.width].map(|by| Some([i, find(at + by)?, find(at + 2 * by)?]))
         });
-        pairs.flatten().collect()
+        lines.flatten().collect()
     }
 
     /// Where row `y` of the box lies in an image of the frame's size with `channels` per pixel.

@@ -1,16 +1,19 @@
 //! The background of a video.
 
 use super::region::{Region, Shape};
+use super::votes::Backdrop;
 use crate::error::ensure;
 use crate::lowrank::regression::Regression;
-use crate::lowrank::tuning::median;
-use crate::simd::add_scaled;
-use crate::{Result, parallel};
+use crate::lowrank::tuning::median_size;
+use crate::{Result, buffer, parallel};
 
 /// A residual of this many levels is foreground when a frame's lighting is measured.
 const OUTLIER: f32 = 12.0;
 /// In a calm frame, the median pixel's squared change is below this share of its tolerance.
 const CALM: f32 = 0.12;
+
+/// About the pixels among which that median is taken.
+const UNREST_PIXELS: usize = 200;
 
 /// A scene in one frame.
 pub(super) struct Look {
@@ -54,10 +57,10 @@ impl Scene {
 
     pub(super) fn blank(shape: Shape, rank: usize) -> Self {
         let tolerances = vec![[f32::INFINITY; 2]; shape.pixels()];
-        Self { shape, components: vec![0.0; rank * shape.bytes()], tolerances }
+        Self { shape, components: buffer::zeros(rank * shape.bytes()), tolerances }
     }
 
-    pub(super) fn images(&self) -> impl Iterator<Item = &[f32]> {
+    pub(super) fn images(&self) -> impl ExactSizeIterator<Item = &[f32]> {
         self.components.chunks_exact(self.shape.bytes())
     }
 
@@ -80,22 +83,19 @@ impl Scene {
                     .residual()
                     .chunks_exact(channels)
                     .zip(region.grid.iter().step_by(channels));
-                let scores = pixels.step_by(7).map(|(residual, at)| {
-                    let change = residual.iter().sum::<f32>() / channels as f32;
-                    f64::from(change * change / self.tolerances[at / channels][0])
-                });
-                Look { weights, unrest: (median(scores.collect()) as f32 / CALM).max(1.0) }
+                let scores =
+                    pixels.step_by((len / channels / UNREST_PIXELS) | 1).map(|(residual, at)| {
+                        let change = residual.iter().sum::<f32>() / channels as f32;
+                        change * change / self.tolerances[at / channels][0]
+                    });
+                Look { weights, unrest: (median_size(scores) / CALM).max(1.0) }
             });
             looks.collect::<Vec<_>>()
         });
         parts.into_iter().flatten().collect()
     }
 
-    /// Adds to `out` the bytes from `start` on of the background with these weights.
-    #[inline(always)]
-    pub(super) fn add_to(&self, out: &mut [f32], start: usize, weights: &[f32]) {
-        for (image, &weight) in self.images().zip(weights) {
-            add_scaled(out, weight, &image[start..]);
-        }
+    pub(super) fn backdrop(&self) -> Backdrop<'_> {
+        Backdrop { images: self.images().collect(), tolerances: &self.tolerances }
     }
 }

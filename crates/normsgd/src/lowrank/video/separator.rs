@@ -1,10 +1,11 @@
 //! A video of any length, a window at a time.
 
+use super::canvas::{Canvas, draw};
 use super::lighting::Lighting;
-use super::mask::{Backdrop, Masker};
 use super::region::{Region, Shape};
 use super::scene::{Look, Scene};
 use super::survey::{Earlier, Model, Survey};
+use super::votes::Backdrop;
 use crate::error::ensure;
 use crate::lowrank::factors::Factors;
 use crate::lowrank::{self, Decomposition, Matrix, fit_from};
@@ -23,8 +24,10 @@ const MIN_WINDOW: usize = 8;
 const FADE: usize = 32;
 /// The unrest at which a scene does not describe a frame.
 const UNFAMILIAR: f32 = 2.0;
-/// Frames that are handed over at a time.
-const BATCH: usize = 8;
+/// The fewest and the most frames that are handed over at a time,
+const BATCH: [usize; 2] = [8, 64];
+/// and the pixels that they should hold.
+const BATCH_PIXELS: usize = 2 << 20;
 
 /// The settings of a [`Separator`]. The defaults need no tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,6 +112,7 @@ pub struct Separator {
     summary: Summary,
     /// Each frame's bytes at the region's grid.
     grids: Vec<u8>,
+    canvases: Vec<Canvas>,
 }
 
 impl Separator {
@@ -129,7 +133,16 @@ impl Separator {
             windows: 0,
         };
         let (region, settings, grids) = (Region::new(shape, roi)?, *settings, Vec::new());
-        Ok(Self { region, settings, saved: None, model: None, decomposition: None, summary, grids })
+        Ok(Self {
+            region,
+            settings,
+            saved: None,
+            model: None,
+            decomposition: None,
+            summary,
+            grids,
+            canvases: Vec::new(),
+        })
     }
 
     /// Separates all frames against `scene`, and fits nothing but each frame's lighting.
@@ -219,51 +232,37 @@ impl Separator {
         });
         let last = if self.saved.is_none() { self.fit(frames, monitor)? } else { None };
 
-        let Self { region, settings, saved, model, summary, grids, .. } = self;
+        let Self { region, settings, saved, model, summary, grids, canvases, .. } = self;
         let scene =
             saved.as_ref().or(model.as_ref().map(|model| &model.scene)).expect("just fitted");
-        let looks = scene.looks(region, &grids[repeated * region.grid.len()..]);
-        let fade = FADE.min(frames.len() / 2);
-        let pixels = region.inside.iter().filter(|&&inside| inside > 0).count() as f64;
-        let mut canvases: Vec<_> =
-            (0..BATCH).map(|_| Canvas::new(region, settings.backgrounds)).collect();
-        for first in (repeated..frames.len()).step_by(BATCH) {
+        let mut looks = scene.looks(region, &grids[repeated * region.grid.len()..]);
+        let mut images = Vec::from_iter(scene.images());
+        if let Some((scene, earlier)) = &last {
+            images.extend(scene.images());
+            fade(&mut looks, &earlier[repeated..], FADE.min(frames.len() / 2));
+        }
+        let frames = Vec::from_iter(frames[repeated..].iter().copied().zip(&looks));
+        for batch in frames.chunks((BATCH_PIXELS / region.frame.pixels()).clamp(BATCH[0], BATCH[1]))
+        {
             if monitor.interrupted() {
                 summary.status = Status::Interrupted;
                 break;
             }
-            let batch = first..frames.len().min(first + BATCH);
-            let counts = parallel::map(batch.clone().zip(&mut canvases), |(t, canvas)| {
-                let last = last
-                    .as_ref()
-                    .filter(|(_, looks)| t - repeated < fade && looks[t].unrest < UNFAMILIAR);
-                let share = last.map_or(1.0, |_| (t - repeated + 1) as f32 / (fade + 1) as f32);
-                let scaled =
-                    |weights: &[f32], by: f32| weights.iter().map(|w| w * by).collect::<Vec<_>>();
-                let fading =
-                    last.map(|(scene, looks)| (scene, scaled(&looks[t].weights, 1.0 - share)));
-                let fading = fading.as_ref().map(|(scene, weights)| (*scene, &weights[..]));
-                let Look { ref weights, unrest } = looks[t - repeated];
-                canvas.draw(
-                    frames[t],
-                    &Backdrop { scene, weights: &scaled(weights, share), fading, unrest },
-                )
-            });
-            let done = (summary.frames..).zip(batch).zip(&canvases).map(|((index, t), canvas)| {
-                Separated {
-                    index,
-                    frame: frames[t],
-                    mask: &canvas.mask,
-                    background: &canvas.background,
-                }
-            });
+            let used = batch.iter().fold(0, |most, (_, look)| look.weights.len().max(most));
+            let backdrop = Backdrop { images: images[..used].to_vec(), ..scene.backdrop() };
+            let drawn = draw(canvases, region, &backdrop, batch, settings.backgrounds);
+            let done =
+                (summary.frames..).zip(batch).zip(&*drawn).map(|((index, (frame, _)), canvas)| {
+                    Separated { index, frame, mask: &canvas.mask, background: &canvas.background }
+                });
             if !sink(&done.collect::<Vec<_>>()) {
                 break;
             }
-            for count in counts {
+            for canvas in drawn {
                 summary.frames += 1;
-                summary.foreground +=
-                    (count as f64 / pixels - summary.foreground) / summary.frames as f64;
+                summary.foreground += (canvas.count as f64 / region.count as f64
+                    - summary.foreground)
+                    / summary.frames as f64;
             }
         }
         Ok(())
@@ -291,7 +290,8 @@ impl Separator {
         let calm = |looks: &[Look]| looks.iter().filter(|look| look.unrest < UNFAMILIAR).count();
         let last = last.filter(|(looks, _)| 8 * calm(looks) > looks.len());
         let earlier = last.as_ref().map(|(looks, model)| Earlier { model, looks });
-        let (model, continues) = Survey::new(region, frames, &lighting).model(earlier);
+        let (model, continues) =
+            Survey::new(region, frames, &lighting).model(earlier, &mut self.canvases);
 
         let summary = &mut self.summary;
         summary.status =
@@ -305,38 +305,13 @@ impl Separator {
     }
 }
 
-/// The images of one frame's result, at the frame's full size.
-struct Canvas<'a> {
-    region: &'a Region,
-    masker: Masker<'a>,
-    mask: Vec<u8>,
-    background: Vec<u8>,
-}
-
-impl<'a> Canvas<'a> {
-    fn new(region: &'a Region, backgrounds: bool) -> Self {
-        let background = vec![0; if backgrounds { region.frame.bytes() } else { 0 }];
-        Self {
-            region,
-            masker: Masker::new(region),
-            mask: vec![0; region.frame.pixels()],
-            background,
+/// Mixes the `earlier` scene into the first `frames` looks, with its weights after their own.
+fn fade(looks: &mut [Look], earlier: &[Look], frames: usize) {
+    for (t, (look, earlier)) in looks.iter_mut().zip(earlier).take(frames).enumerate() {
+        if earlier.unrest < UNFAMILIAR {
+            let share = (t + 1) as f32 / (frames + 1) as f32;
+            look.weights.iter_mut().for_each(|weight| *weight *= share);
+            look.weights.extend(earlier.weights.iter().map(|weight| weight * (1.0 - share)));
         }
-    }
-
-    /// Returns the number of foreground pixels.
-    fn draw(&mut self, frame: &[u8], backdrop: &Backdrop) -> usize {
-        let mut background = Some(&mut self.background[..]).filter(|image| !image.is_empty());
-        // Outside the region's box, the frame is its own background.
-        if let Some(image) = background.as_mut().filter(|_| self.region.shape != self.region.frame)
-        {
-            image.copy_from_slice(frame);
-        }
-        let (mask, mut count) = (self.masker.mask(frame, backdrop, background), 0);
-        for (y, row) in mask.chunks_exact(self.region.shape.width).enumerate() {
-            self.mask[self.region.row(y, 1)].copy_from_slice(row);
-            count += row.iter().map(|&on| u32::from(on & 1)).sum::<u32>() as usize;
-        }
-        count
     }
 }

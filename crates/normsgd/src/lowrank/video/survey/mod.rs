@@ -3,19 +3,21 @@
 mod ghosts;
 mod seams;
 
-use super::cell::{BLOCK, Cell, Fit, SIDE, count, distance, limit, relit, within};
+use super::canvas::Canvas;
+use super::cell::{AREA, BLOCK, Cell, Fit, Plane, SIDE, limit, relit, within};
 use super::lighting::Lighting;
 use super::region::Region;
 use super::scene::{Look, Scene};
+use super::votes::split;
 use crate::parallel;
-use crate::simd::{add_scaled, vectorized};
+use crate::simd::{prefetch, vectorized};
 
-/// Frames of a window from which the scene is fitted.
-const SAMPLES: usize = 64;
+/// The scene is fitted to one in so many of a window's frames,
+const SAMPLE_EVERY: usize = 4;
+/// within these bounds. A set of samples is the bits of a word.
+const SAMPLES: [usize; 2] = [32, 64];
 /// Whole windows for which an object must stand still to become background.
 const PATIENCE: u8 = 3;
-
-const DIRECTIONS: [(isize, isize); 4] = [(1, 0), (-1, 0), (0, 1), (0, -1)];
 
 /// A scene, and what the next window needs to know of each of its cells.
 pub struct Model {
@@ -34,6 +36,7 @@ struct History {
 
 /// A cell's part of a model.
 struct Piece {
+    /// With each pixel's channels together, as in the scene.
     components: Vec<f32>,
     /// By block. A hidden cell keeps the ones it had.
     tolerances: Option<[[f32; 2]; 4]>,
@@ -64,14 +67,15 @@ impl<'a> Survey<'a> {
     pub fn new(region: &'a Region, frames: &'a [&'a [u8]], lighting: &'a Lighting) -> Self {
         // Black frames agree with any background.
         let lit: Vec<usize> = (0..frames.len()).filter(|&t| lighting.weights[t][0] > 0.1).collect();
-        let mut samples: Vec<usize> = spread(lit.len(), SAMPLES).map(|k| lit[k]).collect();
+        let count = (lit.len() / SAMPLE_EVERY).clamp(SAMPLES[0], SAMPLES[1]);
+        let mut samples: Vec<usize> = spread(lit.len(), count).map(|k| lit[k]).collect();
         samples.resize(samples.len().max(1), 0);
         let weights = samples.iter().map(|&t| &lighting.weights[t][..]).collect();
         Self { region, frames, lighting, samples, weights }
     }
 
     /// The model, and whether it continues the `earlier` one.
-    pub fn model(&self, earlier: Option<Earlier>) -> (Model, bool) {
+    pub fn model(&self, earlier: Option<Earlier>, canvases: &mut Vec<Canvas>) -> (Model, bool) {
         let (across, down) = (self.across(), self.region.shape.height.div_ceil(SIDE));
         let scene = Scene::blank(self.region.frame, self.lighting.rank());
         let mut model = Model { scene, cells: vec![History::default(); across * down] };
@@ -80,6 +84,7 @@ impl<'a> Survey<'a> {
             let rows = parallel::map(first..down.min(first + 32), |row| {
                 let mut cell = self.cell();
                 let pieces = (row * across..(row + 1) * across).map(|index| {
+                    self.prefetch(index);
                     self.load(index, &mut cell);
                     self.choose(index, &cell, earlier)
                 });
@@ -91,10 +96,10 @@ impl<'a> Survey<'a> {
         }
         // When most of the background seems hidden, the camera has moved.
         if 2 * model.cells.iter().filter(|cell| cell.hidden > 0).count() > model.cells.len() {
-            return self.model(None);
+            return self.model(None, canvases);
         }
         self.mend_seams(&mut model);
-        self.remove_ghosts(&mut model);
+        self.remove_ghosts(&mut model, canvases);
         (model, earlier.is_some())
     }
 
@@ -103,37 +108,24 @@ impl<'a> Survey<'a> {
         let likeliest = cell.likeliest();
         let Some(Earlier { model, looks }) = earlier else { return piece(cell, likeliest) };
         let History { noise, hidden, support } = model.cells[index];
-        let mut images = vec![0.0; model.scene.rank() * cell.len];
-        for (image, patch) in model.scene.images().zip(images.chunks_exact_mut(cell.len)) {
-            self.gather(index, image, patch);
-        }
-        let (mut expected, mut errors) = (vec![0.0; cell.patches.len()], vec![0.0; cell.samples()]);
-        vectorized(
-            #[inline(always)]
-            || {
-                for (k, expected) in expected.chunks_exact_mut(cell.len).enumerate() {
-                    for (image, &weight) in
-                        images.chunks_exact(cell.len).zip(&looks[self.samples[k]].weights)
-                    {
-                        add_scaled(expected, weight, image);
-                    }
-                    errors[k] = distance(cell.patch(k), 1.0, expected);
-                }
-            },
-        );
-        let clear = within(&errors, limit(noise.max(self.lighting.noise)));
-        let agreed = clear.iter().zip(&likeliest.clear).filter(|(old, new)| **old && **new).count();
-        if 2 * agreed > count(&clear) {
+        let images = self.patches(index, model.scene.images());
+        let weights = |sample: usize| &looks[self.samples[sample]].weights[..];
+        let clear = within(&cell.errors(&images, weights), limit(noise.max(self.lighting.noise)));
+        if 2 * (clear & likeliest.clear).count_ones() > clear.count_ones() {
             return piece(cell, likeliest);
         }
-        let (components, _) = cell.regress(&expected, &vec![true; cell.samples()], noise);
-        if relit(&likeliest.components[..cell.len], &components[..cell.len], noise) {
+        let components = cell.carried_over(&images, weights, noise);
+        if relit(&likeliest.components[..cell.channels], &components[..cell.channels], noise) {
             piece(cell, likeliest)
-        } else if count(&clear) >= cell.quorum() {
+        } else if clear.count_ones() as usize >= cell.quorum() {
             piece(cell, cell.grow(clear, noise))
-        } else if hidden < PATIENCE || count(&clear) > 0 {
-            let hidden = if count(&clear) > 0 { 1 } else { hidden + 1 };
-            Piece { components, tolerances: None, history: History { noise, hidden, support } }
+        } else if hidden < PATIENCE || clear != 0 {
+            let hidden = if clear != 0 { 1 } else { hidden + 1 };
+            Piece {
+                components: joined(&components, cell.channels),
+                tolerances: None,
+                history: History { noise, hidden, support },
+            }
         } else {
             piece(cell, likeliest)
         }
@@ -144,9 +136,7 @@ impl<'a> Survey<'a> {
     }
 
     fn cell(&self) -> Cell<'_> {
-        let len = SIDE * SIDE * self.region.shape.channels;
-        let patches = vec![0.0; len * self.samples.len()];
-        Cell { patches, len, glare: Vec::new(), weights: &self.weights, lighting: self.lighting }
+        Cell::new(self.region.shape.channels, &self.weights, self.lighting)
     }
 
     /// A cell's corner in the region's box, and its width and height there.
@@ -156,38 +146,72 @@ impl<'a> Survey<'a> {
         [x, y, SIDE.min(self.region.shape.width - x), SIDE.min(self.region.shape.height - y)]
     }
 
+    /// Fetches a stretch of cells at a time. The rows of so many frames are too many streams for the
+    /// processor to foresee.
+    fn prefetch(&self, index: usize) {
+        const STRETCH: usize = 32 * SIDE;
+        let [x, y, _, height] = self.place(index);
+        let len = STRETCH.min(self.region.shape.width - x) * self.region.shape.channels;
+        for &t in self.samples.iter().filter(|_| x.is_multiple_of(STRETCH)) {
+            for start in (y..y + height).map(|y| self.region.at(x, y)) {
+                (start..start + len).step_by(64).for_each(|at| prefetch(self.frames[t], at));
+            }
+        }
+    }
+
     fn load(&self, index: usize, cell: &mut Cell) {
-        vectorized(
-            #[inline(always)]
-            || {
-                for (&t, patch) in self.samples.iter().zip(cell.patches.chunks_exact_mut(cell.len))
-                {
-                    self.gather(index, self.frames[t], patch);
-                }
-                cell.find_glare();
-            },
+        self.gather(
+            index,
+            self.samples.iter().map(|&t| self.frames[t]),
+            &mut cell.bytes,
+            &mut cell.patches,
         );
     }
 
-    /// Copies a cell out of an image. One that the box's edge cuts repeats itself.
-    #[inline(always)]
-    fn gather<T: Copy + Into<f32>>(&self, index: usize, image: &[T], patch: &mut [f32]) {
+    /// A cell's patch of each of a scene's `images`.
+    fn patches<'b>(
+        &self,
+        index: usize,
+        images: impl ExactSizeIterator<Item = &'b [f32]>,
+    ) -> Vec<Plane> {
+        let mut patches = vec![[0.0; AREA]; images.len() * self.region.shape.channels];
+        self.gather(index, images, &mut vec![0.0; patches.len() * AREA], &mut patches);
+        patches
+    }
+
+    /// Copies a cell out of each image, as `pixels` and as `patches`. One that the box's edge cuts
+    /// repeats itself.
+    fn gather<'b, T: Copy + Into<f32> + 'b>(
+        &self,
+        index: usize,
+        images: impl Iterator<Item = &'b [T]>,
+        pixels: &mut [T],
+        patches: &mut [Plane],
+    ) {
         let ([x, y, width, height], channels) = (self.place(index), self.region.shape.channels);
-        for (dy, row) in patch.chunks_exact_mut(SIDE * channels).enumerate() {
-            let line = y + if height == SIDE { dy } else { dy % height };
-            let pixels = &image[self.region.at(x, line)..][..width * channels];
-            if width == SIDE {
-                for (out, values) in
-                    row.as_chunks_mut::<SIDE>().0.iter_mut().zip(pixels.as_chunks().0)
-                {
-                    *out = values.map(T::into);
+        let starts: [usize; SIDE] = std::array::from_fn(|dy| self.region.at(x, y + dy % height));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (image, pixels) in images.zip(pixels.chunks_exact_mut(AREA * channels)) {
+                    for (dy, &start) in starts.iter().enumerate() {
+                        let (from, to) = (&image[start..], &mut pixels[dy * SIDE * channels..]);
+
+                        match (width, channels) {
+                            (SIDE, 1) => to[..SIDE].copy_from_slice(&from[..SIDE]),
+                            (SIDE, _) => to[..3 * SIDE].copy_from_slice(&from[..3 * SIDE]),
+                            _ => (0..SIDE * channels)
+                                .for_each(|i| to[i] = from[i % (width * channels)]),
+                        }
+                    }
                 }
-            } else {
-                row.iter_mut()
-                    .zip(pixels.iter().cycle())
-                    .for_each(|(out, &value)| *out = value.into());
-            }
-        }
+                for (pixels, patch) in
+                    pixels.chunks_exact(AREA * channels).zip(patches.chunks_exact_mut(channels))
+                {
+                    split(pixels, patch);
+                }
+            },
+        );
     }
 
     fn store(&self, index: usize, piece: &Piece, earlier: Option<Earlier>, model: &mut Model) {
@@ -195,7 +219,7 @@ impl<'a> Survey<'a> {
         let (channels, Scene { components, tolerances, .. }) = (frame.channels, &mut model.scene);
         for dy in 0..height {
             let (start, len) = (self.region.at(x, y + dy), width * channels);
-            let patches = piece.components.chunks_exact(SIDE * SIDE * channels);
+            let patches = piece.components.chunks_exact(AREA * channels);
             for (image, patch) in components.chunks_exact_mut(frame.bytes()).zip(patches) {
                 image[start..][..len].copy_from_slice(&patch[dy * SIDE * channels..][..len]);
             }
@@ -214,9 +238,23 @@ impl<'a> Survey<'a> {
 }
 
 fn piece(cell: &Cell, fit: Fit) -> Piece {
-    let support =
-        if cell.is_sharp(&fit) { count(&fit.clear) as f32 / cell.samples() as f32 } else { 0.0 };
+    let support = if cell.is_sharp(&fit) {
+        fit.clear.count_ones() as f32 / cell.samples() as f32
+    } else {
+        0.0
+    };
     let (tolerances, history) =
         (Some(cell.tolerances(&fit)), History { noise: fit.noise, hidden: 0, support });
-    Piece { components: fit.components, tolerances, history }
+    Piece { components: joined(&fit.components, cell.channels), tolerances, history }
+}
+
+fn joined(patches: &[Plane], channels: usize) -> Vec<f32> {
+    let mut levels = patches.as_flattened().to_vec();
+    if channels == 3 {
+        let pixels = levels.as_chunks_mut::<3>().0.chunks_exact_mut(AREA);
+        for (pixels, [red, green, blue]) in pixels.zip(patches.as_chunks().0) {
+            (0..AREA).for_each(|at| pixels[at] = [red[at], green[at], blue[at]]);
+        }
+    }
+    levels
 }

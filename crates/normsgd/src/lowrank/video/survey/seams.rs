@@ -1,8 +1,8 @@
 //! A cell that is hidden most of the time may have been given an object, or a smear of several.
 //! It then does not join up with its neighbours, while a rare view of the true background does.
 
-use super::{DIRECTIONS, Model, Survey, piece};
-use crate::lowrank::video::cell::{Cell, SIDE};
+use super::{Model, Survey, piece};
+use crate::lowrank::video::cell::{AREA, Cell, Plane, SIDE};
 use std::collections::BinaryHeap;
 
 /// A cell that is clear in this share of the samples is not in doubt.
@@ -10,13 +10,16 @@ const SURE: f32 = 0.9;
 /// The fewest samples that must show a view that joins up.
 const QUORUM: usize = 2;
 
+const DIRECTIONS: [(isize, isize); 4] = [(1, 0), (-1, 0), (0, 1), (0, -1)];
+
 /// A byte on a cell's border: its place in the cell's patch, and the scene's level just outside.
 type Border = Vec<(usize, f32)>;
 
 /// The mean step from `patch`, seen at `gain`, to what lies outside it.
-fn seam(border: &Border, patch: &[f32], gain: f32) -> f32 {
-    let steps = border.iter().map(|&(at, outside)| (patch[at] / gain - outside).abs());
-    steps.sum::<f32>() / border.len() as f32
+fn seam(border: &Border, patch: &[Plane], gain: f32) -> f32 {
+    let steps =
+        border.iter().map(|&(at, outside)| (patch.as_flattened()[at] - gain * outside).abs());
+    steps.sum::<f32>() / (gain * border.len() as f32)
 }
 
 impl Survey<'_> {
@@ -44,9 +47,8 @@ impl Survey<'_> {
 
     fn mend(&self, index: usize, settled: &[bool], cell: &mut Cell, model: &mut Model) {
         let (border, texture) = self.border(index, settled, &model.scene.components);
-        let (smooth, mut patch) = (1.5 * texture + self.lighting.noise, vec![0.0; cell.len]);
-        self.gather(index, &model.scene.components, &mut patch);
-        let current = seam(&border, &patch, 1.0);
+        let smooth = 1.5 * texture + self.lighting.noise;
+        let current = seam(&border, &self.patches(index, model.scene.images().take(1)), 1.0);
         if current <= smooth {
             return;
         }
@@ -67,7 +69,7 @@ impl Survey<'_> {
     /// The cell's border with its settled neighbours, and the mean step between pixels just outside it.
     fn border(&self, index: usize, settled: &[bool], image: &[f32]) -> (Border, f32) {
         let ([left, top, ..], shape) = (self.place(index), self.region.shape);
-        let (mut border, mut steps) = (Vec::new(), 0.0);
+        let (mut border, mut steps) = (Vec::with_capacity(4 * SIDE * shape.channels), 0.0);
         for (_, (dx, dy)) in self.neighbours(index).filter(|&(next, _)| settled[next]) {
             for along in 0..SIDE {
                 let [x, y] = [dx, dy].map(|d| [0, along, SIDE - 1][(d + 1) as usize]);
@@ -75,7 +77,7 @@ impl Survey<'_> {
                     [1, 2].map(|by| self.region.toward((left + x, top + y), (by * dx, by * dy)));
                 let [near, far] = [near, far].map(|(x, y)| self.region.at(x, y));
                 for c in 0..shape.channels {
-                    border.push(((y * SIDE + x) * shape.channels + c, image[near + c]));
+                    border.push((c * AREA + y * SIDE + x, image[near + c]));
                     steps += (image[near + c] - image[far + c]).abs();
                 }
             }
