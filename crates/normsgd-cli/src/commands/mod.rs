@@ -6,7 +6,6 @@ mod demo;
 mod fit;
 mod predict;
 mod separate;
-mod separate_matrix;
 mod show;
 
 use crate::console::Console;

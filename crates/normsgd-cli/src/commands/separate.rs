@@ -2,7 +2,7 @@
 
 use crate::console::Console;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use normsgd::lowrank::video::{Separated, Separator, Settings};
+use normsgd::lowrank::video::{Separated, Separator, Settings, Summary};
 use normsgd::{Method, Monitor, Sampling, Schedule, Status, lowrank};
 use normsgd_io::video::{self, Folder, Frames, Stills};
 use normsgd_io::write_atomically;
@@ -83,34 +83,19 @@ fn methods() -> impl TypedValueParser<Value = Option<Method>> {
 
 impl Solver {
     fn settings(&self) -> lowrank::Settings {
-        let Self {
-            method,
-            batch,
-            epochs,
-            step,
-            schedule,
-            prox_step,
-            plain,
-            nuclear,
-            l1,
-            tol,
-            seed,
-            threads,
-        } = *self;
-        let sampling = if plain { Sampling::Replacement } else { Sampling::default() };
         lowrank::Settings {
-            method,
-            batch,
-            epochs,
-            step,
-            schedule,
-            prox_step,
-            sampling,
-            nuclear,
-            l1,
-            tol,
-            seed,
-            threads,
+            method: self.method,
+            batch: self.batch,
+            epochs: self.epochs,
+            step: self.step,
+            schedule: self.schedule,
+            prox_step: self.prox_step,
+            sampling: if self.plain { Sampling::Replacement } else { Sampling::default() },
+            nuclear: self.nuclear,
+            l1: self.l1,
+            tol: self.tol,
+            seed: self.seed,
+            threads: self.threads,
             ..lowrank::Settings::default()
         }
     }
@@ -120,14 +105,21 @@ pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
     let start = Instant::now();
     let Arguments { input, output, roi, window, save_background, background, json, solver } =
         arguments;
-    if super::separate_matrix::is_matrix(&input) {
+    if input
+        .extension()
+        .is_some_and(|kind| ["npy", "npz"].iter().any(|known| kind.eq_ignore_ascii_case(known)))
+    {
         let for_video = window.is_some() || roi.or(save_background).or(background).is_some();
         anyhow::ensure!(
             !for_video,
             "{}: --window, --roi and saved backgrounds are for video, not a matrix",
             input.display()
         );
-        return super::separate_matrix::run(&input, &output, &solver.settings(), json, console);
+        console.catch_interrupts();
+        let mut folder = Folder::open(&output, &[&input])?;
+        let summary = video::separate_matrix(&input, &solver.settings(), &mut folder, console)?;
+        folder.publish()?;
+        return print(&summary, &output, start, json, console);
     }
     let settings = Settings { window, model: solver.settings(), ..Settings::default() };
     crate::outputs::check(&save_background, [&input].into_iter().chain(&roi))?;
@@ -151,19 +143,19 @@ pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
     if let Some((path, scene)) = save_background.zip(separator.scene()) {
         video::save_scene(&path, scene)?;
     }
-    print(&separator, &output, start.elapsed().as_secs_f64(), json, console)?;
+    print(separator.summary(), &output, start, json, console)?;
     anyhow::ensure!(!console.interrupted(), "interrupted; the frames so far are saved");
     Ok(())
 }
 
 fn print(
-    separator: &Separator,
+    summary: &Summary,
     output: &Path,
-    seconds: f64,
+    start: Instant,
     json: bool,
     console: &Console,
 ) -> anyhow::Result<()> {
-    let summary = separator.summary();
+    let seconds = start.elapsed().as_secs_f64();
     if summary.status != Status::Converged {
         console.warn(format_args!("the solver {}", summary.status));
     }
@@ -176,7 +168,7 @@ fn print(
     }
     writeln!(out, "frames       {} in {seconds:.2} s", summary.frames)?;
     writeln!(out, "rank         {}", summary.rank)?;
-    writeln!(out, "foreground   {:.2}% of the pixels", 100.0 * summary.foreground)?;
+    writeln!(out, "foreground   {:.2}%", 100.0 * summary.foreground)?;
     if let Some(gap) = summary.gap {
         writeln!(out, "duality gap  {gap:.1e} ({})", summary.status.name())?;
     }

@@ -5,7 +5,7 @@ use normsgd::lowrank::video::Clip;
 use normsgd_io::video::Frames;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -50,7 +50,7 @@ fn ffmpeg(scratch: &Scratch, line: &str) {
 
 fn read_all(path: &Path) -> Vec<Vec<u8>> {
     let (mut frames, mut all) = (Frames::open(path).unwrap(), vec![Vec::new(); 400]);
-    let count = frames.read(&mut all).unwrap();
+    let count = frames.read(&mut all, &normsgd::Silent).unwrap();
     all.truncate(count);
     all
 }
@@ -99,6 +99,13 @@ fn a_video_gives_masks_and_playable_videos() {
             (video.shape().width, video.rate(), read_all(&scratch.path(name)).len()),
             (WIDTH + 1, 12.0, 70)
         );
+    }
+    // The colours survive the encoding: the yard's, and the crate's.
+    let place = |x: usize, y: usize, width: usize| 3 * (y * width + x)..3 * (y * width + x + 1);
+    for (name, x, y) in [("out/background.mp4", 4, 4), ("out/foreground.mp4", 48, 44)] {
+        let (shown, seen) = (&read_all(&scratch.path(name))[35], clip(70).frame(35).0);
+        let pairs = shown[place(x, y, WIDTH + 1)].iter().zip(&seen[place(x, y, WIDTH)]);
+        assert!(pairs.clone().all(|(a, b)| a.abs_diff(*b) < 20), "{name}: {pairs:?}");
     }
 }
 
@@ -189,22 +196,48 @@ fn only_our_own_results_are_replaced() {
     assert_eq!(names(&scratch.path("")), ["background.mp4", "in", "out"]);
 }
 
+/// Waits for `test` to hold. The limit only keeps a failure from hanging.
+fn eventually(what: &str, mut test: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !test() {
+        assert!(start.elapsed() < Duration::from_secs(300), "waited in vain until {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A run that has had most of `clip.avi` and published its first window, and the rest of the clip.
+fn stalled_stream(scratch: &Scratch) -> (Child, Vec<u8>) {
+    let mut command = scratch.command("separate - -o out --window 50");
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let mut bytes = fs::read(scratch.path("clip.avi")).unwrap();
+    // A decoder holds back a frame for each of its threads, of which it has at most 16.
+    let rest = bytes.split_off(bytes.len() * 5 / 8);
+    child.stdin.as_mut().unwrap().write_all(&bytes).unwrap();
+    eventually("there are masks", || names(&scratch.path("out/masks")).len() >= 50);
+    (child, rest)
+}
+
 #[test]
 fn a_live_stream_gets_its_masks_before_it_ends() {
     let Some(scratch) = with_video(150) else { return };
-    let mut command = scratch.command("separate - -o out --window 50");
-    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
-    let bytes = fs::read(scratch.path("clip.avi")).unwrap();
-    let (first, second) = bytes.split_at(bytes.len() / 2);
-    child.stdin.as_mut().unwrap().write_all(first).unwrap();
-    let start = Instant::now();
-    while names(&scratch.path("out/masks")).len() < 50 {
-        assert!(start.elapsed() < Duration::from_secs(120), "no masks yet");
-        thread::sleep(Duration::from_millis(20));
-    }
-    child.stdin.take().unwrap().write_all(second).unwrap();
+    let (mut child, rest) = stalled_stream(&scratch);
+    child.stdin.take().unwrap().write_all(&rest).unwrap();
     assert!(child.wait_with_output().unwrap().status.success());
     assert_masks(&scratch, 150);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interruption_ends_a_stalled_stream_and_keeps_its_results() {
+    let Some(scratch) = with_video(150) else { return };
+    let (mut child, _) = stalled_stream(&scratch);
+    let _still_open = child.stdin.take();
+    let signal = format!("kill -INT {}", child.id());
+    assert!(Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+    eventually("the run ends", || child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    let frames = names(&scratch.path("out/masks")).len();
+    assert!(frames >= 50 && read_all(&scratch.path("out/background.mp4")).len() == frames);
 }
 
 #[test]

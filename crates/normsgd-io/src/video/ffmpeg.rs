@@ -1,13 +1,16 @@
 //! The user's ffmpeg, as a decoder and an encoder of raw frames.
 
+use super::yuv::Yuv;
 use crate::{Error, Result};
 use normsgd::lowrank::video::Shape;
+use normsgd::{Monitor, buffer};
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::mpsc;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 pub const HOW_TO_INSTALL: &str = "install it with `sudo apt install ffmpeg`, `brew install ffmpeg` \
                                   or `winget install ffmpeg`";
@@ -44,6 +47,13 @@ impl Process {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             child => child.map_err(Error::io(Path::new("ffmpeg")))?,
         };
+        // The usual 64 kB would wake each side dozens of times a frame. A refusal costs only speed.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::pipe::fcntl_setpipe_size;
+            child.stdin.iter().for_each(|pipe| _ = fcntl_setpipe_size(pipe, 1 << 20));
+            child.stdout.iter().for_each(|pipe| _ = fcntl_setpipe_size(pipe, 1 << 20));
+        }
         let lines = BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n');
         let log = thread::spawn(move || {
             let mut complaint = None;
@@ -85,9 +95,10 @@ impl Drop for Process {
 /// The frames of a video, upright and in RGB. They come as PPM images, each of which has its size.
 pub struct Decoder {
     process: Process,
-    pipe: BufReader<ChildStdout>,
-    /// Whether the next frame's header has been read.
-    at_pixels: bool,
+    /// A thread reads the frames, so that a stream that has stalled holds up nothing else.
+    frames: Receiver<io::Result<Vec<u8>>>,
+    /// Buffers for it to fill.
+    spent: Sender<Vec<u8>>,
     pub shape: Shape,
     pub rate: Option<f64>,
     pub seconds: Option<f64>,
@@ -145,31 +156,36 @@ impl Decoder {
         shape.check().map_err(|error| Error::invalid(name, error))?;
         let (mut rate, mut seconds) = (None, None);
         // The description was logged before the first frame, so it is there or on its way.
-        while let Ok(fact) = facts.recv_timeout(std::time::Duration::from_secs(1)) {
+        while let Ok(fact) = facts.recv_timeout(Duration::from_secs(1)) {
             match fact {
                 Fact::Rate(value) => rate = rate.or(Some(value)),
                 Fact::Seconds(value) => seconds = Some(value),
                 Fact::End => break,
             }
         }
-        Ok(Self { process, pipe, at_pixels: true, shape, rate, seconds })
+        let ((deliver, frames), (spent, buffers)) = (mpsc::sync_channel(2), mpsc::channel());
+        thread::spawn(move || {
+            let result =
+                read_frames(pipe, shape, &buffers, |frame| deliver.send(Ok(frame)).is_ok());
+            // After an early end of the pipe, `finish` will say why ffmpeg died.
+            let failure = result.err().filter(|error| error.kind() != io::ErrorKind::UnexpectedEof);
+            failure.map(|error| deliver.send(Err(error)))
+        });
+        Ok(Self { process, frames, spent, shape, rate, seconds })
     }
 
-    /// Reads the next frame, if there is one.
-    pub fn read(&mut self, frame: &mut Vec<u8>) -> Result<bool> {
-        let path = &self.process.path;
-        if !std::mem::take(&mut self.at_pixels) {
-            match header(&mut self.pipe).map_err(Error::io(path))? {
-                None => return Ok(false),
-                Some(shape) if shape == self.shape => {}
-                Some(_) => return Err(Error::invalid(path, "its frames change size")),
+    /// Reads the next frame, if there is one before `monitor` interrupts.
+    pub fn read(&mut self, frame: &mut Vec<u8>, monitor: &dyn Monitor) -> Result<bool> {
+        loop {
+            match self.frames.recv_timeout(Duration::from_millis(50)) {
+                Ok(next) => {
+                    let next = next.map_err(Error::io(&self.process.path))?;
+                    let _ = self.spent.send(std::mem::replace(frame, next));
+                    return Ok(true);
+                }
+                Err(RecvTimeoutError::Timeout) if !monitor.interrupted() => {}
+                Err(_) => return Ok(false),
             }
-        }
-        frame.resize(self.shape.bytes(), 0);
-        match self.pipe.read_exact(frame) {
-            // ffmpeg has died, and `finish` will say why.
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
-            result => result.map(|()| true).map_err(Error::io(path)),
         }
     }
 
@@ -179,6 +195,28 @@ impl Decoder {
             (self.process.wait("read it to the end")?, self.process.path.display());
         Ok(complaint
             .map(|cause| format!("{name} is damaged, so frames may be missing or wrong: {cause}")))
+    }
+}
+
+/// Reads PPM images, the first from its pixels on, for as long as `deliver` takes them.
+fn read_frames(
+    mut pipe: impl BufRead,
+    shape: Shape,
+    buffers: &Receiver<Vec<u8>>,
+    deliver: impl Fn(Vec<u8>) -> bool,
+) -> io::Result<()> {
+    loop {
+        let spare = buffers.try_iter().find(|frame| frame.len() == shape.bytes());
+        let mut frame = spare.unwrap_or_else(|| buffer::zeros(shape.bytes()));
+        pipe.read_exact(&mut frame)?;
+        if !deliver(frame) {
+            return Ok(());
+        }
+        match header(&mut pipe)? {
+            None => return Ok(()),
+            Some(next) if next == shape => {}
+            Some(_) => return Err(io::Error::other("its frames change size")),
+        }
     }
 }
 
@@ -195,44 +233,38 @@ fn header(pipe: &mut impl BufRead) -> io::Result<Option<Shape>> {
 }
 
 /// An MP4 file being written.
-pub struct Encoder(Process);
+pub struct Encoder {
+    process: Process,
+    yuv: Yuv,
+}
 
 impl Encoder {
     /// Writes to `path`, which messages call `name`. `None` if there is no ffmpeg.
     pub fn create(path: &Path, name: &Path, shape: Shape, rate: f64) -> Result<Option<Self>> {
         let mut command = command();
-        command.args([
-            "-f",
-            "rawvideo",
-            "-pix_fmt",
-            if shape.channels == 1 { "gray" } else { "rgb24" },
-        ]);
-        command.args(["-s", &format!("{}x{}", shape.width, shape.height), "-r", &rate.to_string()]);
-        // Players need 4:2:0, and that needs even sizes. The codec is H.264, which takes the preset,
-        // or else MPEG-4, which takes the quality.
-        command.args([
-            "-i",
-            "pipe:0",
-            "-vf",
-            "pad=ceil(iw/2)*2:ceil(ih/2)*2",
-            "-pix_fmt",
-            "yuv420p",
-        ]);
-        command.args(["-preset", "ultrafast", "-q:v", "3", "-f", "mp4"]).arg(url(path));
+        let yuv = Yuv::new(shape);
+        command.args(["-f", "rawvideo", "-pix_fmt", "yuv420p", "-r", &rate.to_string()]);
+        command.args(["-s", &format!("{}x{}", yuv.width, yuv.height), "-i", "pipe:0"]);
+        // The codec is H.264, which takes the preset, or else MPEG-4, which takes the quality.
+        command.args(["-preset", "ultrafast", "-q:v", "3", "-colorspace", "smpte170m"]);
+        command.args(["-f", "mp4"]).arg(url(path));
         command.stdin(Stdio::piped()).stdout(Stdio::null());
         // Ctrl-C goes to the whole group, and the file must still be finished.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        Ok(Process::spawn(&mut command, name, |_| {})?.map(Self))
+        Ok(Process::spawn(&mut command, name, |_| {})?.map(|process| Self { process, yuv }))
     }
 
     pub fn write(&mut self, frame: &[u8]) -> Result<()> {
-        let written = self.0.child.stdin.as_mut().expect("it is piped").write_all(frame);
-        written
-            .or_else(|error| self.0.wait("write it").and(Err(Error::invalid(&self.0.path, error))))
+        let Self { process, yuv } = self;
+        let written =
+            process.child.stdin.as_mut().expect("it is piped").write_all(yuv.convert(frame));
+        written.or_else(|error| {
+            process.wait("write it").and(Err(Error::invalid(&process.path, error)))
+        })
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.0.wait("write it").map(drop)
+        self.process.wait("write it").map(drop)
     }
 }

@@ -4,7 +4,7 @@ use super::ffmpeg::Decoder;
 use super::images;
 use crate::{Error, Result};
 use normsgd::lowrank::video::{Clip, Shape};
-use normsgd::parallel;
+use normsgd::{Monitor, parallel};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -87,13 +87,14 @@ impl Frames {
         if matches!(self.source, Source::Video { .. }) { 1 } else { 16 }
     }
 
-    /// Reads the next frames into `frames`, and returns their number. It is short only at the end.
-    pub fn read(&mut self, frames: &mut [Vec<u8>]) -> Result<usize> {
+    /// Reads the next frames into `frames`, and returns their number. It is short only at the end,
+    /// or if `monitor` interrupts the wait for a video.
+    pub fn read(&mut self, frames: &mut [Vec<u8>], monitor: &dyn Monitor) -> Result<usize> {
         let (start, shape) = (self.read, self.shape);
         let count = match &mut self.source {
             Source::Video { decoder, .. } => {
                 let mut count = 0;
-                while count < frames.len() && decoder.read(&mut frames[count])? {
+                while count < frames.len() && decoder.read(&mut frames[count], monitor)? {
                     count += 1;
                 }
                 count

@@ -3,19 +3,20 @@
 use super::Folder;
 use crate::{Error, Result, read_matrix, write_atomically};
 use normsgd::linear::Values;
+use normsgd::lowrank::video::Summary;
 use normsgd::lowrank::{self, Decomposition, Matrix, Settings};
 use normsgd::{Monitor, Real, Status, buffer};
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 use std::path::Path;
 
 /// Separates the matrix at `path`, whose rows are frames, and stages `low_rank.npy` and
-/// `sparse.npy` in `folder` for the caller to publish. It also returns the number of rows.
+/// `sparse.npy` in `folder` for the caller to publish.
 pub fn separate_matrix(
     path: &Path,
     settings: &Settings,
     folder: &mut Folder,
     monitor: &dyn Monitor,
-) -> Result<(Decomposition, usize)> {
+) -> Result<Summary> {
     let x = read_matrix(path)?;
     if x.pattern().is_some() {
         return Err(Error::invalid(path, "it is sparse; save it as a dense array"));
@@ -32,7 +33,9 @@ pub fn separate_matrix(
         (_, lowrank::Values::Double(_)) => stage::<f64>(matrix, &result, folder)?,
         _ => stage::<f32>(matrix, &result, folder)?,
     }
-    Ok((result, x.rows()))
+    let Decomposition { status, objective, gap, foreground, .. } = result;
+    let (objective, gap, rank) = (Some(objective), Some(gap), result.rank());
+    Ok(Summary { status, objective, gap, rank, foreground, frames: x.rows(), windows: 1 })
 }
 
 fn stage<T: Real + AutoSerialize>(

@@ -8,6 +8,7 @@ mod matrix;
 mod results;
 mod sample;
 mod scene;
+mod yuv;
 
 pub use folder::Folder;
 pub use frames::Frames;
@@ -51,7 +52,7 @@ pub fn separate(
                 let (start, end) = (read - written, size.min(read - written + frames.batch()));
                 let kept = window.len();
                 window.resize(kept.max(end), Vec::new());
-                let count = frames.read(&mut window[start..end])?;
+                let count = frames.read(&mut window[start..end], monitor)?;
                 window.truncate(kept.max(start + count));
                 read += count;
                 report(read + written);

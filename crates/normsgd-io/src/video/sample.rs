@@ -135,13 +135,13 @@ impl Miniature {
         };
         let mut spread = Spread::new(most, expected.unwrap_or(0).div_ceil(most));
         let mut frame = [Vec::new()];
-        while frames.read(&mut frame)? == 1 {
+        while !monitor.interrupted() && frames.read(&mut frame, monitor)? == 1 {
             spread.offer(|| reduce(&frame[0]));
             let done = expected.map_or(0.0, |all| (spread.seen as f64 / all as f64).min(1.0));
             monitor.progress(Progress { stage: "reading", done });
-            if monitor.interrupted() {
-                return Err(Error::Interrupted);
-            }
+        }
+        if monitor.interrupted() {
+            return Err(Error::Interrupted);
         }
         let (levels, pixels) = (spread.items.concat(), (width * height) as usize);
         Ok(Self { levels, frames: spread.items.len(), pixels, warning: frames.finish()? })
