@@ -98,8 +98,8 @@ def our_masks(frames: np.ndarray) -> Timing[np.ndarray]:
         shape = (frames.shape[2], frames.shape[1], frames[0, 0, 0].size)
         program = ROOT / "target/release/examples/time_video"
         seconds = float(command(program, f"{folder}/in", *shape, f"{folder}/out").stdout)
-        masks = np.fromfile(f"{folder}/out", np.uint8).reshape(frames.shape[:3])
-    return Timing(seconds, masks[::10] > 0)
+        masks = np.fromfile(f"{folder}/out", np.uint8).reshape(-1, *frames.shape[1:3])
+    return Timing(seconds, masks > 0)
 
 
 def subtract(create: Callable[..., Any], frames: np.ndarray) -> None:

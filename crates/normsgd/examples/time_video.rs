@@ -1,7 +1,7 @@
 //! Times the masks of frames in memory, for bench/video.py.
 //!
-//! `time_video FRAMES WIDTH HEIGHT CHANNELS MASKS` reads and writes raw bytes, and prints the best
-//! of three times.
+//! `time_video FRAMES WIDTH HEIGHT CHANNELS MASKS` reads raw bytes, writes every tenth mask, and
+//! prints the best of three times.
 
 use normsgd::lowrank::video::{Separator, Settings, Shape};
 use normsgd::{Error, Silent};
@@ -24,7 +24,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut separator = Separator::new(shape, None, &settings)?;
         for window in frames.chunks(separator.window()) {
             separator.separate(window, 0, &Silent, |done| {
-                done.iter().for_each(|one| masks.extend_from_slice(one.mask));
+                done.iter()
+                    .filter(|one| one.index % 10 == 0)
+                    .for_each(|one| masks.extend_from_slice(one.mask));
                 Ok::<(), Error>(())
             })?;
         }

@@ -245,9 +245,10 @@ impl Encoder {
         let yuv = Yuv::new(shape);
         command.args(["-f", "rawvideo", "-pix_fmt", "yuv420p", "-r", &rate.to_string()]);
         command.args(["-s", &format!("{}x{}", yuv.width, yuv.height), "-i", "pipe:0"]);
-        // The codec is H.264, which takes the preset, or else MPEG-4, which takes the quality.
-        command.args(["-preset", "ultrafast", "-q:v", "3", "-colorspace", "smpte170m"]);
-        command.args(["-f", "mp4"]).arg(url(path));
+        // The codec is H.264 or else MPEG-4, which takes `-q:v`. A fixed `-qp` spares H.264 a
+        // rate control that costs as much as the rest.
+        command.args(["-preset", "ultrafast", "-qp", "21", "-q:v", "3"]);
+        command.args(["-colorspace", "smpte170m", "-f", "mp4"]).arg(url(path));
         command.stdin(Stdio::piped()).stdout(Stdio::null());
         // Ctrl-C goes to the whole group, and the file must still be finished.
         #[cfg(unix)]

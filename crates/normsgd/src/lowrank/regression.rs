@@ -57,7 +57,7 @@ impl<'a> Regression<'a> {
             let sample = self.residual.iter().step_by((frame.len() / SAMPLE) | 1);
             let size = median_size(sample.copied().filter(|r| !r.is_nan()));
             let next = (2.0 * size).max(0.5 * threshold);
-            if step > 2 && next > 0.95 * scale {
+            if step > 1 && next > 0.95 * scale {
                 break;
             }
             scale = next;

@@ -7,8 +7,8 @@ use super::scene::Look;
 use super::votes::{Backdrop, Band, VOTES};
 use crate::parallel;
 
-/// About the pixels in a band of rows, whose part of the scene stays in the cache.
-const BAND: usize = 4096;
+/// About the rows that a thread takes at a time.
+const BAND: usize = 18;
 
 /// One frame's result, and the buffers that make it.
 pub struct Canvas {
@@ -34,7 +34,9 @@ pub fn draw<'a>(
 ) -> &'a mut [Canvas] {
     canvases.resize_with(canvases.len().max(frames.len()), || Canvas::new(region));
     let (canvases, height) = (&mut canvases[..frames.len()], region.shape.height);
-    let rows = BAND.div_ceil(region.shape.width);
+    // Whatever is too thin to cross one of the probes is too thin for the median filter.
+    let gap = radius(region) + 1;
+    let rows = BAND / gap * gap + 1;
     let (skip, len) = (region.top * region.frame.width, rows * region.frame.width);
     let mut bands = Vec::from_iter((0..height).step_by(rows).map(|y| (y, Vec::new())));
     for (Canvas { mask, background, .. }, &(frame, look)) in canvases.iter_mut().zip(frames) {
@@ -46,15 +48,23 @@ pub fn draw<'a>(
         let mut parts =
             backgrounds.then(|| background[skip * channels..].chunks_mut(len * channels));
         for ((_, bands), votes) in bands.iter_mut().zip(mask[skip..].chunks_mut(len)) {
-            let background = parts.as_mut().and_then(Iterator::next);
+            let background = parts.as_mut().and_then(Iterator::next).unwrap_or_default();
             bands.push(Band { frame, look, votes, background });
         }
     }
     parallel::map(bands, |(y, mut bands)| {
-        backdrop.vote(region, y..height.min(y + rows), &mut bands)
+        backdrop.vote(region, y..height.min(y + rows), gap, &mut bands);
+        if backgrounds {
+            backdrop.paint(region, y..height.min(y + rows), &mut bands);
+        }
     });
     parallel::map(&mut *canvases, |canvas| canvas.tidy(region));
     canvases
+}
+
+/// The filters' radius: 2 at 320×240, for a square of 5 pixels. Up to 3, a square's votes fit in a byte.
+fn radius(region: &Region) -> usize {
+    ((0.12 * (region.frame.pixels() as f64).powf(0.25)).round() as usize).clamp(1, MAX_RADIUS)
 }
 
 impl Canvas {
@@ -74,9 +84,7 @@ impl Canvas {
     fn tidy(&mut self, region: &Region) {
         let Self { mask, bits, blobs, solid, spare, .. } = self;
         let Bitmap { width, height, pitch, .. } = *bits;
-        // 2 at 320×240, for a square of 5 pixels. Up to 3, the votes of a square fit in a byte.
-        let radius = (0.12 * (region.frame.pixels() as f64).powf(0.25)).round() as usize;
-        let radius = radius.clamp(1, MAX_RADIUS);
+        let radius = radius(region);
         // A median filter, in which a doubtful pixel has a partial vote.
         let all = VOTES * (2 * radius + 1).pow(2);
         let limits = [(&mut *bits, (all / 2) as u8), (&mut *solid, (all * 5 / 6 - 1) as u8)];

@@ -6,7 +6,6 @@
 use super::region::Region;
 use crate::Result;
 use crate::lowrank::Decomposition;
-
 use crate::subspace::{product, singular_from_gram};
 use faer::Mat;
 
@@ -85,8 +84,7 @@ impl Lighting {
             // A large object's component is faint everywhere else, but not zero.
             let spread = if wide > 0.1 * local { wide } else { 0.0 };
             let least = found.noise * (2.0 / root).max(0.25);
-            let local = if lighting.sizes.is_empty() || local < 2.0 * least { 0.0 } else { local };
-            let is_light = local > 0.0 && {
+            let is_light = !lighting.sizes.is_empty() && local >= 2.0 * least && {
                 let lines = lines.get_or_insert_with(|| region.grid_lines(&lit));
                 is_gradual(lines, image.col_as_slice(0), base.col_as_slice(0), local)
             };

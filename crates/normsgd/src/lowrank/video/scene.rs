@@ -56,7 +56,8 @@ impl Scene {
     }
 
     pub(super) fn blank(shape: Shape, rank: usize) -> Self {
-        let tolerances = vec![[f32::INFINITY; 2]; shape.pixels()];
+        let mut tolerances = buffer::zeros(shape.pixels());
+        tolerances.fill([f32::INFINITY; 2]);
         Self { shape, components: buffer::zeros(rank * shape.bytes()), tolerances }
     }
 

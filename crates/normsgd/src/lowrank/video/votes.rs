@@ -1,8 +1,10 @@
 //! Pixels against their background.
 
-use super::region::Region;
+use super::region::{Region, Shape};
 use super::scene::Look;
+use crate::parallel;
 use crate::simd::{add_scaled, prefetch, vectorized};
+use std::array::from_fn;
 use std::ops::Range;
 
 /// The share by which a pixel may darken without changing colour, as in a soft shadow,
@@ -15,6 +17,9 @@ const TINT: f32 = 0.02;
 pub const VOTES: usize = 4;
 /// The most pixels that are worked on at once.
 const PIECE: usize = 512;
+
+/// Pixels on either side of a probe's votes that are looked at in the rows next to it.
+const MARGIN: usize = 16;
 
 /// Some pixels, a plane for each channel.
 #[derive(Clone, Copy)]
@@ -32,7 +37,7 @@ pub struct Band<'a> {
     pub frame: &'a [u8],
     pub look: &'a Look,
     pub votes: &'a mut [u8],
-    pub background: Option<&'a mut [u8]>,
+    pub background: &'a mut [u8],
 }
 
 /// How much brighter a pixel is than expected, the square of the change in colour that is left when
@@ -92,78 +97,139 @@ fn blend<'a>(out: &mut [f32], mut images: impl Iterator<Item = &'a [f32]>, weigh
     }
 }
 
+#[inline(always)]
+fn fetch<T>(values: &[T], start: usize, len: usize) {
+    (start..start + len).step_by(64 / size_of::<T>()).for_each(|at| prefetch(values, at));
+}
+
+/// The stretch in which either of two rows has more than stray votes, with a margin.
+fn active(above: &[u8], below: &[u8]) -> Range<usize> {
+    let ((a, a_rest), (b, b_rest)) = (above.as_chunks(), below.as_chunks());
+    let is_active = |(a, b): (&[u8; 8], &[u8; 8])| {
+        // The product's top byte is the sum of all eight.
+        let votes = u64::from_le_bytes(*a) | u64::from_le_bytes(*b);
+        votes.wrapping_mul(u64::MAX / 255) >> 56 >= VOTES as u64 - 1
+    };
+    let rest = a_rest.iter().chain(b_rest).any(|&votes| votes > 0).then_some(a.len());
+    let Some(first) = a.iter().zip(b).position(is_active).or(rest) else { return 0..0 };
+    let last = rest.or_else(|| a.iter().zip(b).rposition(is_active)).unwrap_or(first);
+    (8 * first).saturating_sub(MARGIN) / 16 * 16
+        ..above.len().min((8 * last + 8 + MARGIN).next_multiple_of(16))
+}
+
 impl Backdrop<'_> {
     /// Fills in the same `rows` of each frame, so that the scene is read once for all of them.
-    pub fn vote(&self, region: &Region, rows: Range<usize>, bands: &mut [Band]) {
-        let (origin, mut spans) = ((region.top + rows.start) * region.frame.width, Vec::new());
-        for row in rows.map(|y| region.row(y, 1)) {
-            match spans.last_mut() {
-                Some(Range { end, .. }) if *end == row.start => *end = row.end,
-                _ => spans.push(row),
-            }
+    ///
+    /// Every `gap`-th row is a probe. The rows between have votes only near those of their probes.
+    pub fn vote(&self, region: &Region, rows: Range<usize>, gap: usize, bands: &mut [Band]) {
+        match region.frame.channels {
+            1 => self.vote_in::<1>(region, rows, gap, bands),
+            _ => self.vote_in::<3>(region, rows, gap, bands),
         }
-        for span in spans {
-            match region.frame.channels {
-                1 => self.vote_on::<1>(span, origin, bands),
-                _ => self.vote_on::<3>(span, origin, bands),
+    }
+
+    fn vote_in<const C: usize>(
+        &self,
+        region: &Region,
+        rows: Range<usize>,
+        gap: usize,
+        bands: &mut [Band],
+    ) {
+        let (origin, width) = ((region.top + rows.start) * region.frame.width, region.shape.width);
+        let mut pieces = vec![Piece([[0.0; PIECE]; C]); 2 + self.images.len()];
+        let probes = Vec::from_iter(
+            rows.clone().filter(|y| (y - rows.start).is_multiple_of(gap) || y + 1 == rows.end),
+        );
+        let mut spans = vec![0..0; bands.len()];
+        for piece in parallel::split(width, width.div_ceil(PIECE)) {
+            let at = |y: usize| region.row(y, 1).start + piece.start;
+            spans.fill(0..piece.len());
+            for &y in &probes {
+                self.vote_on([at(y), at(y + gap), origin], &spans, bands, &mut pieces);
+            }
+            for &[above, below] in probes.array_windows() {
+                for (span, band) in spans.iter_mut().zip(&mut *bands) {
+                    let votes = |y: usize| at(y) - origin..at(y) - origin + piece.len();
+                    *span = active(&band.votes[votes(above)], &band.votes[votes(below)]);
+                    (above + 1..below).for_each(|y| band.votes[votes(y)].fill(0));
+                }
+                (above + 1..below).for_each(|y| {
+                    self.vote_on([at(y), at(y + 1), origin], &spans, bands, &mut pieces)
+                });
             }
         }
     }
 
-    fn vote_on<const C: usize>(&self, pixels: Range<usize>, origin: usize, bands: &mut [Band]) {
-        let ([mut seen, mut expected], count) = ([Piece([[0.0; PIECE]; C]); 2], self.images.len());
-        let mut planes = vec![seen; count * pixels.len().div_ceil(PIECE)];
-        let pieces = pixels.clone().step_by(PIECE).map(|at| (at, PIECE.min(pixels.end - at)));
+    /// Votes on a span of each frame, counted from pixel `at`, and fetches the same from `next` on.
+    /// The bands begin at pixel `origin`.
+    fn vote_on<const C: usize>(
+        &self,
+        [at, next, origin]: [usize; 3],
+        spans: &[Range<usize>],
+        bands: &mut [Band],
+        pieces: &mut [Piece<C>],
+    ) {
+        let [Piece(seen), Piece(expected), images @ ..] = pieces else { return };
+        let used = spans.iter().filter(|span| !span.is_empty()).cloned();
+        let Some(all) = used.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else { return };
         vectorized(
             #[inline(always)]
             || {
-                for ((at, len), planes) in pieces.clone().zip(planes.chunks_mut(count)) {
-                    for (image, planes) in self.images.iter().zip(planes) {
-                        split(&image[C * at..][..C * len], &mut planes.0);
+                fetch(self.tolerances, next + all.start, all.len());
+
+                for (image, Piece(planes)) in self.images.iter().zip(&mut *images) {
+                    fetch(image, C * (next + all.start), C * all.len());
+
+                    split(&image[C * (at + all.start)..][..C * all.len()], planes);
+                }
+                for (i, span) in spans.iter().enumerate().filter(|(_, span)| !span.is_empty()) {
+                    fetch(bands[i].frame, C * (next + span.start), C * span.len());
+
+                    let (Band { frame, look, votes, .. }, start, len) =
+                        (&mut bands[i], at + span.start, span.len().min(PIECE));
+                    split(&frame[C * start..][..C * len], seen);
+                    for (c, expected) in expected.iter_mut().enumerate() {
+                        let images =
+                            images.iter().map(|image| &image.0[c][span.start - all.start..]);
+                        blend(&mut expected[..len], images, &look.weights);
+                    }
+                    let (votes, tolerances) =
+                        (&mut votes[start - origin..][..len], &self.tolerances[start..][..len]);
+                    let unrest = look.unrest;
+                    for x in 0..len {
+                        let (change, colour, level) =
+                            differences::<C>(from_fn(|c| seen[c][x]), from_fn(|c| expected[c][x]));
+                        let light = level * if change < 0.0 { SHADOW } else { GLOW };
+                        // It is 1 at the threshold.
+                        let mut score =
+                            change * change / (unrest * tolerances[x][0] + light * light);
+                        if C > 1 {
+                            score += colour / (unrest * tolerances[x][1] + (TINT * level).powi(2));
+                        }
+                        votes[x] = byte(within(score - 0.5, 0.0, 1.0) * VOTES as f32);
                     }
                 }
-                let mut bands = bands.iter_mut().peekable();
-                while let Some(Band { frame, look, votes, background }) = bands.next() {
-                    let (weights, unrest) = (&look.weights, look.unrest);
-                    for ((at, len), planes) in pieces.clone().zip(planes.chunks(count)) {
-                        if let Some(next) = bands.peek() {
-                            (0..C * len).step_by(64).for_each(|i| prefetch(next.frame, C * at + i));
-                            (0..len)
-                                .step_by(64)
-                                .for_each(|i| prefetch(next.votes, at - origin + i));
-                        }
-                        split(&frame[C * at..][..C * len], &mut seen.0);
-                        let images = planes.iter().map(|planes| planes.0.as_flattened());
-                        blend(expected.0.as_flattened_mut(), images, weights);
-                        let (votes, tolerances) =
-                            (&mut votes[at - origin..][..len], &self.tolerances[at..][..len]);
-                        for x in 0..len.min(PIECE) {
-                            let (change, colour, level) = differences::<C>(
-                                std::array::from_fn(|c| seen.0[c][x]),
-                                std::array::from_fn(|c| expected.0[c][x]),
-                            );
-                            let light = level * if change < 0.0 { SHADOW } else { GLOW };
-                            // It is 1 at the threshold.
-                            let mut score =
-                                change * change / (unrest * tolerances[x][0] + light * light);
-                            if C > 1 {
-                                score +=
-                                    colour / (unrest * tolerances[x][1] + (TINT * level).powi(2));
-                            }
-                            votes[x] = byte(within(score - 0.5, 0.0, 1.0) * VOTES as f32);
-                        }
-                        if let Some(background) = background {
-                            let levels = &mut expected.0.as_flattened_mut()[..C * len];
-                            blend(
-                                levels,
-                                self.images.iter().map(|image| &image[C * at..]),
-                                weights,
-                            );
-                            for (out, &level) in
-                                background[C * (at - origin)..].iter_mut().zip(&*levels)
-                            {
-                                *out = byte(within(level, 0.0, 255.0));
-                            }
+            },
+        );
+    }
+
+    /// Writes the same `rows` of each frame's background.
+    pub fn paint(&self, region: &Region, rows: Range<usize>, bands: &mut [Band]) {
+        let Shape { width, channels, .. } = region.frame;
+        let origin = (region.top + rows.start) * width * channels;
+        let mut levels = vec![0.0; region.shape.width * channels];
+        vectorized(
+            #[inline(always)]
+            || {
+                for start in rows.map(|y| region.row(y, channels).start) {
+                    for Band { look, background, .. } in &mut *bands {
+                        blend(
+                            &mut levels,
+                            self.images.iter().map(|image| &image[start..]),
+                            &look.weights,
+                        );
+                        for (out, &level) in background[start - origin..].iter_mut().zip(&levels) {
+                            *out = byte(within(level, 0.0, 255.0));
                         }
                     }
                 }

@@ -44,7 +44,7 @@ impl Survey<'_> {
                 pieces.collect::<Vec<_>>()
             });
             for (index, piece) in refitted.into_iter().flatten() {
-                self.store(index, &piece, None, model);
+                self.replace(index, &piece, model);
             }
         }
     }

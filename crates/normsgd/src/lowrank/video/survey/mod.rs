@@ -6,11 +6,11 @@ mod seams;
 use super::canvas::Canvas;
 use super::cell::{AREA, BLOCK, Cell, Fit, Plane, SIDE, limit, relit, within};
 use super::lighting::Lighting;
-use super::region::Region;
+use super::region::{Region, Shape};
 use super::scene::{Look, Scene};
 use super::votes::split;
 use crate::parallel;
-use crate::simd::{prefetch, vectorized};
+use crate::simd::vectorized;
 
 /// The scene is fitted to one in so many of a window's frames,
 const SAMPLE_EVERY: usize = 4;
@@ -41,6 +41,15 @@ struct Piece {
     /// By block. A hidden cell keeps the ones it had.
     tolerances: Option<[[f32; 2]; 4]>,
     history: History,
+}
+
+/// Some rows of a model's cells, from cell `first` and pixel `origin` on.
+struct Rows<'a> {
+    first: usize,
+    origin: usize,
+    images: Vec<&'a mut [f32]>,
+    tolerances: &'a mut [[f32; 2]],
+    cells: &'a mut [History],
 }
 
 /// The last window's model, with its looks in this window's frames.
@@ -79,21 +88,13 @@ impl<'a> Survey<'a> {
         let (across, down) = (self.across(), self.region.shape.height.div_ceil(SIDE));
         let scene = Scene::blank(self.region.frame, self.lighting.rank());
         let mut model = Model { scene, cells: vec![History::default(); across * down] };
-        // A few rows of cells at a time, so that their pieces take little memory.
-        for first in (0..down).step_by(32) {
-            let rows = parallel::map(first..down.min(first + 32), |row| {
-                let mut cell = self.cell();
-                let pieces = (row * across..(row + 1) * across).map(|index| {
-                    self.prefetch(index);
-                    self.load(index, &mut cell);
-                    self.choose(index, &cell, earlier)
-                });
-                pieces.collect::<Vec<_>>()
-            });
-            for (index, piece) in (first * across..).zip(rows.into_iter().flatten()) {
-                self.store(index, &piece, earlier, &mut model);
+        parallel::map(self.rows(&mut model, 1), |mut row| {
+            let mut cell = self.cell();
+            for index in row.first..row.first + across {
+                self.load(index, &mut cell);
+                self.store(index, &self.choose(index, &cell, earlier), earlier, &mut row);
             }
-        }
+        });
         // When most of the background seems hidden, the camera has moved.
         if 2 * model.cells.iter().filter(|cell| cell.hidden > 0).count() > model.cells.len() {
             return self.model(None, canvases);
@@ -144,19 +145,6 @@ impl<'a> Survey<'a> {
     fn place(&self, index: usize) -> [usize; 4] {
         let (x, y) = (index % self.across() * SIDE, index / self.across() * SIDE);
         [x, y, SIDE.min(self.region.shape.width - x), SIDE.min(self.region.shape.height - y)]
-    }
-
-    /// Fetches a stretch of cells at a time. The rows of so many frames are too many streams for the
-    /// processor to foresee.
-    fn prefetch(&self, index: usize) {
-        const STRETCH: usize = 32 * SIDE;
-        let [x, y, _, height] = self.place(index);
-        let len = STRETCH.min(self.region.shape.width - x) * self.region.shape.channels;
-        for &t in self.samples.iter().filter(|_| x.is_multiple_of(STRETCH)) {
-            for start in (y..y + height).map(|y| self.region.at(x, y)) {
-                (start..start + len).step_by(64).for_each(|at| prefetch(self.frames[t], at));
-            }
-        }
     }
 
     fn load(&self, index: usize, cell: &mut Cell) {
@@ -214,26 +202,50 @@ impl<'a> Survey<'a> {
         );
     }
 
-    fn store(&self, index: usize, piece: &Piece, earlier: Option<Earlier>, model: &mut Model) {
-        let ([x, y, width, height], frame) = (self.place(index), self.region.frame);
-        let (channels, Scene { components, tolerances, .. }) = (frame.channels, &mut model.scene);
+    /// Cuts `model` into parts of `count` rows of cells.
+    fn rows<'b>(&self, model: &'b mut Model, count: usize) -> Vec<Rows<'b>> {
+        let (Model { scene, cells }, Shape { width, channels, .. }) = (model, self.region.frame);
+        let (skip, len) = (self.region.top * width, count * SIDE * width);
+        let images = scene.components.chunks_mut(self.region.frame.bytes());
+        let mut images =
+            Vec::from_iter(images.map(|image| image[skip * channels..].chunks_mut(len * channels)));
+        let parts =
+            cells.chunks_mut(count * self.across()).zip(scene.tolerances[skip..].chunks_mut(len));
+        let rows = parts.enumerate().map(|(i, (cells, tolerances))| Rows {
+            first: i * count * self.across(),
+            origin: skip + i * len,
+            images: images.iter_mut().filter_map(Iterator::next).collect(),
+            tolerances,
+            cells,
+        });
+        rows.collect()
+    }
+
+    /// Gives a cell another background.
+    fn replace(&self, index: usize, piece: &Piece, model: &mut Model) {
+        self.store(index, piece, None, &mut self.rows(model, self.region.shape.height)[0]);
+    }
+
+    fn store(&self, index: usize, piece: &Piece, earlier: Option<Earlier>, rows: &mut Rows) {
+        let ([x, y, width, height], channels) = (self.place(index), self.region.frame.channels);
         for dy in 0..height {
-            let (start, len) = (self.region.at(x, y + dy), width * channels);
-            let patches = piece.components.chunks_exact(AREA * channels);
-            for (image, patch) in components.chunks_exact_mut(frame.bytes()).zip(patches) {
-                image[start..][..len].copy_from_slice(&patch[dy * SIDE * channels..][..len]);
+            let (pixel, len) = (self.region.row(y + dy, 1).start + x, width * channels);
+            for (image, patch) in
+                rows.images.iter_mut().zip(piece.components.chunks_exact(AREA * channels))
+            {
+                image[(pixel - rows.origin) * channels..][..len]
+                    .copy_from_slice(&patch[dy * SIDE * channels..][..len]);
             }
-            for (dx, pixel) in (start / channels..).take(width).enumerate() {
+            for (dx, out) in rows.tolerances[pixel - rows.origin..][..width].iter_mut().enumerate()
+            {
                 match (piece.tolerances, earlier) {
-                    (Some(blocks), _) => tolerances[pixel] = blocks[dy / BLOCK * 2 + dx / BLOCK],
-                    (None, Some(earlier)) => {
-                        tolerances[pixel] = earlier.model.scene.tolerances[pixel]
-                    }
+                    (Some(blocks), _) => *out = blocks[dy / BLOCK * 2 + dx / BLOCK],
+                    (None, Some(earlier)) => *out = earlier.model.scene.tolerances[pixel + dx],
                     (None, None) => {}
                 }
             }
         }
-        model.cells[index] = piece.history;
+        rows.cells[index - rows.first] = piece.history;
     }
 }
 

@@ -62,7 +62,7 @@ impl Survey<'_> {
         if let Some(fit) =
             fits.find(|fit| seam(&border, &fit.components, 1.0) <= smooth.min(0.7 * current))
         {
-            self.store(index, &piece(cell, fit), None, model);
+            self.replace(index, &piece(cell, fit), model);
         }
     }
 
