@@ -178,15 +178,21 @@ def pursuit(matrix: np.ndarray, tol: float) -> np.ndarray:
 
 
 def quickest(
-    ladders: Iterable[Iterable[Callable[[], Any]]], error: Callable[[Any], float], target: float
+    ladders: Iterable[Iterable[Callable[[], Any]]],
+    error: Callable[[Any], float],
+    target: float,
+    best: Timing[float],
 ) -> Timing[float]:
-    """Climbs each ladder of ever longer runs until one meets `target`, for up to 4 s a run."""
-    best: Timing[float] = Timing(4)
+    """Climbs each ladder of ever longer runs until one meets `target`, or is no match for `best`."""
     for ladder in ladders:
         for job in ladder:
-            run = timed(job, error, best.seconds, ONCE)
-            if run.capped or run.result() <= target:
-                best = best if run.capped else timed(job, error, CAP)
+            run = timed(job, error, best.seconds, ONCE, threads=1)
+            if run.capped:
+                break
+            if run.result() <= target:
+                # NumPy and SciPy each have their own threads, which may get in each other's way.
+                runs = [best, run, *(timed(job, error, CAP, threads=n) for n in (1, CORES))]
+                best = min(runs, key=lambda run: run.seconds)
                 break
     return best
 
@@ -197,23 +203,22 @@ def matrix_row(rows: int, columns: int, rank: int, noise: float, missing: float)
     gross = (rng.random(clean.shape) < 0.05) * rng.uniform(-10, 10, clean.shape)
     matrix = rng.normal(clean, noise) + gross
     matrix[rng.random(clean.shape) < missing] = np.nan
-    # The peers know nothing of missing entries, so to them those are more outliers.
-    filled = np.nan_to_num(matrix)
 
     def error(found: np.ndarray) -> float:
         return float(np.linalg.norm(found - clean) / np.linalg.norm(clean))
 
     ours = timed(lambda: RobustPCA().fit(matrix).low_rank_, error, CAP)
-    steps, tols = (4, 6, 8, 10, 13, 18, 30), (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-    ladders = [[partial(altproj, filled, rank, f, n) for n in steps] for f in (1, 2, 4, 0.5)]
-    target = max(2 * ours.result(), 1e-5)
-    peers = [quickest(ladders, error, target)]
-    peers.append(quickest([[partial(pursuit, filled, tol) for tol in tols]], error, target))
-    best = min(peers, key=lambda peer: peer.seconds)
     name = f"{rows:,} × {columns:,}, rank {rank}" + f", noise {noise}" * (noise > 0)
-    name += f", {missing:.0%} missing" * (missing > 0)
-    times = ["missed" if run.capped else duration(run) for run in [ours, *peers]]
-    return [name, f"{ours.result():.0e}", *times, "" if best.capped else Ratio.of(best, ours)]
+    cells = [f"{ours.result():.0e}", duration(ours)]
+    if missing:
+        return [f"{name}, {missing:.0%} missing", *cells, "neither can", "", ""]
+    steps, tols = (4, 6, 8, 11, 15, 25), (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+    ladders = [[partial(altproj, matrix, rank, f, n) for n in steps] for f in (1, 2, 4)]
+    target = max(2 * ours.result(), 1e-5)
+    first = quickest(ladders, error, target, Timing(2))
+    best = quickest([[partial(pursuit, matrix, tol) for tol in tols]], error, target, first)
+    peer = "" if best.capped else "rpca" if best is first else "pyrpca"
+    return [name, *cells, peer, duration(best), Ratio.of(best, ours)]
 
 
 def highway(folder: Path) -> None:
@@ -274,7 +279,7 @@ def main() -> None:
     if {"masks", "highway"} & set(arguments.parts):
         targets = "-p normsgd -p normsgd-cli --example time_video".split()
         subprocess.check_call(["cargo", "build", "--release", "--quiet", *targets], cwd=ROOT)
-    solvers = ["Matrix", "Error", "normsgd", "rpca", "pyrpca", "Ratio"]
+    solvers = ["Matrix", "Error", "normsgd", "Faster peer", "Its time", "Ratio"]
     tables = {
         "masks": ("Frames in memory to masks", MASKS, masks()),
         "command": ("The whole command", ["Clip", *MASKS[2:]], whole_command()),

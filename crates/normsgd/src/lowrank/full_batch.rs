@@ -38,6 +38,8 @@ struct FullBatch<'a> {
     /// A by-product of the last step: about the certificate of the point that it left.
     estimate: Option<Certificate>,
     remainder: Remainder,
+    /// The rank at each of the last two looks that lowered the penalties.
+    ranks: [usize; 2],
     sparse_shares: Vec<f64>,
 }
 
@@ -68,6 +70,7 @@ pub fn solve(
         run: 0.0,
         estimate: None,
         remainder: Remainder { next: 0.0, square: 0.0 },
+        ranks: [0; 2],
         sparse_shares: Vec::new(),
     };
     let (limit, tol) = (settings.epochs.unwrap_or(DEFAULT_STEPS), settings.tol);
@@ -118,12 +121,15 @@ impl FullBatch<'_> {
     /// Lowers the penalties if the last step left more than noise, and says so.
     fn retune(&mut self) -> bool {
         let Self { tuner, l, remainder, .. } = self;
-        let lowered = tuner.has_structure(*remainder) && {
+        // An L that lags behind the penalties leaves structure too, but gains no rank.
+        let gaining = l.values.len() > self.ranks[0] || l.values.is_empty();
+        let lowered = gaining && tuner.has_structure(*remainder) && {
             tuner.measure(&l.grown(tuner.penalties.nuclear / tuner.observed).factors);
             tuner.lower(l.values.len(), GENTLY)
         };
         if lowered {
-            (self.run, self.estimate) = (0.0, None);
+            (self.run, self.estimate, self.ranks) =
+                (0.0, None, [self.ranks[1], self.l.values.len()]);
         }
         lowered
     }

@@ -25,6 +25,15 @@ fn low_rank_matrices_are_recovered_from_gross_errors() {
 }
 
 #[test]
+fn small_exact_matrices_take_few_steps() {
+    for (rows, rank) in (60..120).step_by(5).zip((1..4).cycle()) {
+        let (_, seen) = corrupted((rows, 100), rank, 0.05, 0.0);
+        let found = separate(&seen, rows, &Settings::default()).found;
+        assert!(found.rank() == rank && found.steps < 100, "{rows}: {} steps", found.steps);
+    }
+}
+
+#[test]
 fn a_component_far_weaker_than_the_outliers_is_found() {
     let ((_, mut seen), (weak, _)) =
         (corrupted((200, 300), 3, 0.05, 0.0), corrupted((300, 200), 1, 0.0, 0.0));
