@@ -113,7 +113,8 @@ def masks_row(name: str, frames: np.ndarray, truth: np.ndarray) -> Row:
     ours = our_masks(frames)
     peers = [timed(partial(subtract, new, frames), str, CAP) for new, _ in SUBTRACTORS.values()]
     ratio = Ratio.of(min(peers, key=lambda peer: peer.seconds), ours)
-    return [name, f"{f_measure(ours.result(), truth):.3f}", *map(duration, [ours, *peers]), ratio]
+    score = f_measure(ours.result(), truth)
+    return [name, f"{score:.3f}", duration(ours), *map(duration, peers), ratio]
 
 
 def masks() -> Iterator[Row]:
@@ -183,7 +184,7 @@ def quickest(
     target: float,
     best: Timing[float],
 ) -> Timing[float]:
-    """Climbs each ladder of ever longer runs until one meets `target`, or is no match for `best`."""
+    """Climbs each ladder of ever longer runs until one meets `target` or loses to `best`."""
     for ladder in ladders:
         for job in ladder:
             run = timed(job, error, best.seconds, ONCE, threads=1)
@@ -257,7 +258,7 @@ def highway(folder: Path) -> None:
     print_table("Highway: masks", MASKS, timings)
     matrix = levels.reshape(len(levels), -1)
     floats = matrix.astype(float)
-    jobs = {
+    jobs: dict[str, Callable[[], np.ndarray]] = {
         "normsgd, from bytes": lambda: RobustPCA().fit(matrix).low_rank_,
         "normsgd, from float64": lambda: RobustPCA().fit(floats).low_rank_,
         "rpca, rank 1, 10 steps": partial(altproj, floats, 0, 1, 10),
