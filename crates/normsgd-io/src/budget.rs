@@ -160,8 +160,7 @@ impl Dataset {
         let could_stream = plan.parts > 1 && folds.is_some() && settings.method != Solver::Rda;
         if memory < demand.least() {
             self.notes.push(Note::Warning(format!(
-                "with {} features, this fit may need about {}M of memory, which is over its limit",
-                demand.columns,
+                "this fit may need about {}M of memory for its features, which is over its limit",
                 demand.least().div_ceil(1_000_000)
             )));
         }

@@ -201,35 +201,3 @@ fn far_more_columns_than_rows_take_few_steps() {
         assert!(summary.nonzeros <= 50 && summary.newton_steps < 80, "{summary:?}");
     }
 }
-#[test]
-fn zzz() {
-    let seed: u64 = std::env::var("SEED").unwrap().parse().unwrap();
-    let (table, settings, sparse) = problem(seed);
-    let (data, rng) = (table.data(sparse), &mut Rng::seed_from_u64(!seed));
-    let empty = fit(&data, &Settings { alpha: Alpha::Value(1e300), ..settings.clone() }).unwrap();
-    let alpha = empty.summary.alpha_max * pick(rng, &[0.9, 0.1, 1e-2, 1e-2, 1e-3, 1e-5]);
-    let settings = Settings { alpha: Alpha::Value(alpha), ..settings };
-    normsgd::t::take(0);
-    let f = fit(&data, &settings).unwrap();
-    println!("{}", normsgd::t::take(2));
-    println!(
-        "{:?} {sparse} {} {} {} {} {} {}",
-        f.summary,
-        data.x().stored(),
-        settings.l1_ratio,
-        settings.groups.is_some(),
-        settings.group_l1,
-        settings.positive,
-        settings.intercept
-    );
-} //DBG
-#[test]
-fn yyy() {
-    for k in 4..160 {
-        let t = std::time::Instant::now();
-        let f = fault(100 * k + 99);
-        if f.is_some() || t.elapsed().as_secs() > 8 {
-            println!("{} {:?} {f:?}", 100 * k + 99, t.elapsed());
-        }
-    }
-} //DBG

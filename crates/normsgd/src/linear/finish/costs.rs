@@ -2,6 +2,7 @@
 //!
 //! They come from the shape alone. Measured times would make a result's last bits vary.
 
+use crate::linear::matrix::{sparse_costs, tile_cost};
 use crate::linear::problem::Problem;
 
 /// The side of the largest stored Hessian, which takes 200 MB.
@@ -73,8 +74,11 @@ impl Costs {
         let per_row =
             if shape.is_dense() { columns.len() as f64 } else { frequency.min(stored / rows) };
         let block = match shape.is_dense() {
-            true => rows * (20.0 + per_row * (0.5 + 0.007 * per_row)),
-            false => stored + rows * per_row * (4.0 + 0.8 * per_row),
+            true => rows * tile_cost(per_row),
+            false => {
+                let [by_pairs, by_tiles] = sparse_costs(per_row, columns.len() as f64);
+                stored + rows * by_pairs.min(by_tiles)
+            }
         };
         let entries = (len * len) as f64;
         let by_rows = pass(problem) / 2.0 + block * outputs * (outputs + 1.0) / 2.0;

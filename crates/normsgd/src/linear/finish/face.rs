@@ -1,12 +1,11 @@
 //! The smooth problem that remains once the zeros and signs are fixed, and its Newton step.
 
 use super::hessian::Gram;
+use super::inverse::Inverse;
 use super::subproblem::Subproblem;
 use crate::Result;
-use crate::simd::{add_scaled, dot, vectorized};
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::{factor, solve};
-use faer::{Mat, MatMut, Par};
+use crate::simd::{add_scaled, dot};
+use faer::Mat;
 use std::ops::Range;
 
 /// A live group's norm bends as strength × (S² − uuᵀ).
@@ -201,56 +200,39 @@ impl Face {
     }
 
     /// The step by a Cholesky factorisation. Each entry that reaches 0 on the way is pinned there,
-    /// and the others go on. With `pin_groups` so is each group, which
-    /// may fail to descend.
+    /// and the others go on. With `pin_groups` so is each group, which may fail to descend.
     pub fn factorised(&self, sub: &Subproblem, gram: &Gram, pin_groups: bool) -> Vec<f64> {
         let size = self.places.len();
-        let Some(factor) =
-            [0.0, 1e-10, 1e-7, 1e-4].into_iter().find_map(|ridge| self.cholesky(gram, ridge))
+        let Some(mut inverse) = [0.0, 1e-10, 1e-7, 1e-4]
+            .into_iter()
+            .find_map(|ridge| Inverse::new(self.hessian(gram, ridge)))
         else {
             return vec![0.0; size];
         };
-        let solved = |mut v: Vec<f64>| {
-            let count = v.len() / size.max(1);
-            let columns = MatMut::from_column_major_slice_mut(&mut v, size, count);
-            solve::solve_in_place(factor.as_ref(), columns, Par::Seq, MemStack::new(&mut []));
-            v
-        };
-        let (mut x, mut ahead) = (sub.x.clone(), solved(self.downhill.clone()));
-        // Columns of the inverse, each with the earlier pins eliminated.
-        let mut pins: Vec<(usize, Vec<f64>)> = Vec::new();
+        let (mut x, mut ahead) = (sub.x.clone(), inverse.times(self.downhill.clone()));
         let mut pinned = vec![false; size];
         'path: while !sub.monitor.interrupted() {
-            let corners =
-                self.corners(&x, &ahead).filter(|(_, members)| pin_groups || members.len() == 1);
-            let corner = corners
-                .filter(|(_, members)| pinned[members.clone()].contains(&false))
-                .min_by(|a, b| a.0.total_cmp(&b.0));
-            let length = corner.as_ref().map_or(1.0, |&(length, _)| length);
+            let corners = self.corners(&x, &ahead).filter(|(_, members)| {
+                (pin_groups || members.len() == 1) && pinned[members.clone()].contains(&false)
+            });
+            let mut corners: Vec<_> = corners.collect();
+            corners.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let length = corners.first().map_or(1.0, |&(length, _)| length);
             for (&i, ahead) in self.places.iter().zip(&mut ahead) {
                 x[i] += length * *ahead;
                 *ahead *= 1.0 - length;
             }
-            let Some((_, members)) = corner else { break };
-            let members: Vec<usize> = members.filter(|&m| !pinned[m]).collect();
-            let units = members.iter().flat_map(|&m| (0..size).map(move |k| f64::from(k == m)));
-            let columns = solved(units.collect());
-            for (&m, mut column) in members.iter().zip(columns.chunks(size).map(<[f64]>::to_vec)) {
-                pinned[m] = true;
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for (pin, earlier) in &pins {
-                            add_scaled(&mut column, -earlier[m] / earlier[*pin], earlier);
-                        }
-                    },
-                );
-                if column[m].is_nan() || column[m] <= 0.0 {
-                    break 'path;
+            let Some((_, members)) = corners.first() else { break };
+            for m in members.clone() {
+                if std::mem::replace(&mut pinned[m], true) {
+                    continue;
                 }
+                let later = corners.iter().flat_map(|(_, members)| members.clone());
+                let Some(column) = inverse.pin(m, later.filter(|&k| !pinned[k])) else {
+                    break 'path;
+                };
                 let overshoot = x[self.places[m]] + ahead[m];
-                add_scaled(&mut ahead, -overshoot / column[m], &column);
-                pins.push((m, column));
+                add_scaled(&mut ahead, -overshoot / column[m], column);
             }
         }
         // A hair too far, so that the projection makes the pinned entries exactly 0.
@@ -260,7 +242,8 @@ impl Face {
         self.places.iter().zip(pinned).map(step).collect()
     }
 
-    fn cholesky(&self, gram: &Gram, ridge: f64) -> Option<Mat<f64>> {
+    /// The lower triangle of this face's Hessian, with its diagonal raised by the share `ridge`.
+    fn hessian(&self, gram: &Gram, ridge: f64) -> Mat<f64> {
         let size = self.places.len();
         let mut matrix = Mat::<f64>::zeros(size, size);
         for (m, &i) in self.places.iter().enumerate() {
@@ -273,20 +256,6 @@ impl Face {
                 add_scaled(&mut matrix.col_as_slice_mut(m)[members.clone()], -strength * along, u);
             }
         }
-        let mut scratch = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(
-            size,
-            Par::Seq,
-            Default::default(),
-        ));
-        let stack = MemStack::new(&mut scratch);
-        factor::cholesky_in_place(
-            matrix.as_mut(),
-            Default::default(),
-            Par::Seq,
-            stack,
-            Default::default(),
-        )
-        .ok()?;
-        Some(matrix)
+        matrix
     }
 }

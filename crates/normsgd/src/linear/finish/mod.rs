@@ -8,6 +8,7 @@ mod goal;
 mod hessian;
 mod path;
 
+mod inverse;
 mod line_search;
 mod newton;
 

@@ -76,10 +76,11 @@ fn load<S: Simd, V: Real, T: Float>(simd: S, chunk: &[V; LANES]) -> T::Vector<S>
 }
 
 impl<'a, V: Real> Dense<'a, V> {
-    /// out ← scale × these columns of a row
+    /// out ← scale × these columns of pick `i`
     #[inline(always)]
-    pub fn gather<T: Real>(self, row: usize, columns: &[u32], scale: T, out: &mut [T]) {
-        let row = self.row(row);
+    pub fn gather<T: Real>(self, picks: Picks, i: usize, columns: &[u32], scale: T, out: &mut [T]) {
+        self.prefetch(picks, i);
+        let row = self.row(picks.at(i));
         if columns.len() == row.len() {
             return out.iter_mut().zip(row).for_each(|(out, a)| *out = scale * a.to::<T>());
         }

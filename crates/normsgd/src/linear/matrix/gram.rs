@@ -46,37 +46,67 @@ impl Matrix<'_> {
         (precise, thin): (bool, bool),
         gram: &mut [f64],
     ) {
-        let dense = Dense { values, width: self.columns };
-        match self.pattern() {
-            Some((starts, indices)) => {
-                add_pairs(Sparse { starts, indices, values }, picks, &self.places(columns), h, gram)
+        let side = columns.len() + 1;
+        if let Some((starts, indices)) = self.pattern() {
+            let (rows, places) = (Sparse { starts, indices, values }, self.places(columns));
+            let count =
+                |i: usize| rows.row(i).0.iter().filter(|&&j| places[j as usize] != 0).count();
+            let sample = picks.chunks(picks.len().div_ceil(64).max(1)).map(|run| count(run.at(0)));
+            let per_row = sample.sum::<usize>() as f64 / picks.len().clamp(1, 64) as f64;
+            let [by_pairs, by_tiles] = sparse_costs(per_row, side as f64);
+            if by_pairs < by_tiles {
+                return add_pairs(rows, picks, &places, h, gram);
             }
-            None if precise => add_tiles::<V, f64>(dense, picks, columns, h, 0.0, gram),
-            None => {
-                let mean = h.iter().map(|h| h.abs()).sum::<f64>() / h.len() as f64;
-                add_tiles::<V, f32>(
-                    dense,
-                    picks,
-                    columns,
-                    h,
-                    if thin { LIGHT * mean } else { 0.0 },
-                    gram,
-                );
-            }
+            return add_tiles(
+                h,
+                0.0,
+                gram,
+                #[inline(always)]
+                |i, root: f64, out| {
+                    out.fill(0.0);
+                    // The other columns land on the last place, which is written afterwards.
+                    for (j, a) in rows.entries(picks.at(i)) {
+                        out[(places[j] as usize).wrapping_sub(1).min(side - 1)] = root * a.f64();
+                    }
+                },
+            );
         }
+        let rows = Dense { values, width: self.columns };
+        if precise {
+            return add_tiles(
+                h,
+                0.0,
+                gram,
+                #[inline(always)]
+                |i, root: f64, out| rows.gather(picks, i, columns, root, out),
+            );
+        }
+        let mean = h.iter().map(|h| h.abs()).sum::<f64>() / h.len() as f64;
+        let light = if thin { LIGHT * mean } else { 0.0 };
+        add_tiles(
+            h,
+            light,
+            gram,
+            #[inline(always)]
+            |i, root: f32, out| rows.gather(picks, i, columns, root, out),
+        );
     }
 }
 
+/// Nanoseconds to add a dense row of this width.
+pub(crate) fn tile_cost(width: f64) -> f64 {
+    20.0 + width * (0.5 + 0.007 * width)
+}
+
+/// Nanoseconds to add a sparse row with this many values: pair by pair, and spread out in a tile.
+pub(crate) fn sparse_costs(values: f64, width: f64) -> [f64; 2] {
+    [values * (4.0 + 0.8 * values), 4.0 * tile_cost(width)]
+}
+
 /// Multiplies tiles of rows √|h| a by themselves: first those with h > 0, then the others.
-fn add_tiles<V: Real, T: Real>(
-    rows: Dense<V>,
-    picks: Picks,
-    columns: &[u32],
-    h: &[f64],
-    light: f64,
-    gram: &mut [f64],
-) {
-    let side = columns.len() + 1;
+/// `fill` writes a pick's values, times a factor.
+fn add_tiles<T: Real>(h: &[f64], light: f64, gram: &mut [f64], fill: impl Fn(usize, T, &mut [T])) {
+    let side = gram.len().isqrt();
     let (mut tile, mut sum) =
         (vec![T::zero(); TILE.min(h.len()) * side], vec![T::zero(); side * side]);
     for sign in [1.0, -1.0] {
@@ -100,9 +130,8 @@ fn add_tiles<V: Real, T: Real>(
                 #[inline(always)]
                 || {
                     for (out, i) in tile.chunks_exact_mut(side).zip(&mut live) {
-                        rows.prefetch(picks, i);
                         let root = T::of((sign * h[i]).max(light).sqrt());
-                        rows.gather(picks.at(i), columns, root, out);
+                        fill(i, root, out);
                         (out[side - 1], filled) = (root, filled + 1);
                     }
                 },

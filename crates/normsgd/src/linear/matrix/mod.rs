@@ -7,6 +7,7 @@ mod row;
 mod select;
 mod sparse;
 
+pub(super) use gram::{sparse_costs, tile_cost};
 pub(super) use products::Moments;
 pub(super) use row::Picks;
 
