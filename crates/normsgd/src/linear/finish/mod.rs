@@ -6,12 +6,10 @@ mod face;
 mod gathering;
 mod goal;
 mod hessian;
-mod path;
-
 mod inverse;
 mod line_search;
 mod newton;
-
+mod path;
 mod stored;
 mod subproblem;
 mod trail;
@@ -120,10 +118,10 @@ impl<'a> Finish<'a> {
 
     /// Steps until a check finds the goal met, or the error stops falling.
     fn iterate(&mut self, mut goal: Goal, mut at: Position, watch: &mut Watch) -> Result<Reached> {
-        let mut idleness = Idleness::new(at.certificate());
-        for step in 0.. {
-            if let Some(checked) =
-                at.checked.as_ref().filter(|checked| !goal.is_met_by(&checked.certificate))
+        let (mut idleness, mut steps) = (Idleness::new(at.certificate()), 0);
+        loop {
+            if let Some(checked) = &at.checked
+                && !goal.is_met_by(&checked.certificate)
                 && self.set.cover(checked, &mut goal, &mut self.newton)?
             {
                 idleness = Idleness::new(&checked.certificate);
@@ -131,43 +129,38 @@ impl<'a> Finish<'a> {
             }
             let certificate = at.certificate();
             watch.progress("finishing", certificate.error().ln() / goal.tol.max(1e-16).ln());
-            let status = if goal.is_met_by(certificate) {
-                Status::Converged
+            let ending = if goal.is_met_by(certificate) {
+                Some(Status::Converged)
             } else if watch.monitor.interrupted() {
-                Status::Interrupted
-            } else if idleness.is_stalled(certificate, goal) || step >= MAX_STEPS {
-                Status::Stalled
-            } else if at.checked.is_none() && certificate.distance < goal.distance {
-                at = self.set.check(goal.alpha, &at.inner.point.w)?;
-                continue;
+                Some(Status::Interrupted)
             } else {
-                let direction =
-                    self.newton.direction(&self.set.problem, &at.inner, goal, watch.monitor)?;
-                let shortfall =
-                    goal.shortfall_of_step(&self.set.problem, &at.inner, &direction.step);
-                if goal.is_rough
-                    && shortfall <= 1.0
-                    && goal.distance == 0.0
-                    && let Some(checked) = at.checked
-                {
-                    let estimate = self.set.estimate(checked, &at.inner.point, &direction);
-                    return Ok(self.end(goal, estimate, Status::Converged));
-                }
-                let checks =
-                    self.set.is_check_due(direction.cost, shortfall * direction.contraction);
-                at = self.step(goal, at, &direction, checks, watch)?;
-                idleness.note(at.certificate());
-                continue;
+                (idleness.is_stalled(certificate, goal) || steps >= MAX_STEPS)
+                    .then_some(Status::Stalled)
             };
-            if let Some(checked) = at.checked {
+            if at.checked.is_none() && (ending.is_some() || certificate.distance < goal.distance) {
+                at = self.set.check(goal.alpha, &at.inner.point.w)?;
+                // If no column turns out to be missing, what is left is the copy's rounding.
+                self.set.is_exhausted = ending.is_some();
+                idleness = Idleness::new(at.certificate());
+                continue;
+            } else if let Some((status, checked)) =
+                ending.and_then(|status| Some((status, at.checked.take()?)))
+            {
                 return Ok(self.end(goal, checked, status));
             }
-            // If no column turns out to be missing, what is left is the copy's rounding.
-            at = self.set.check(goal.alpha, &at.inner.point.w)?;
-            self.set.is_exhausted = true;
-            idleness = Idleness::new(at.certificate());
+
+            let direction =
+                self.newton.direction(&self.set.problem, &at.inner, goal, watch.monitor)?;
+            let shortfall = goal.shortfall_of_step(&self.set.problem, &at.inner, &direction.step);
+            let is_last = goal.is_rough && shortfall <= 1.0 && goal.distance == 0.0;
+            if let Some(checked) = at.checked.take_if(|_| is_last) {
+                let estimate = self.set.estimate(checked, &at.inner.point, &direction);
+                return Ok(self.end(goal, estimate, Status::Converged));
+            }
+            let checks = self.set.is_check_due(direction.cost, shortfall * direction.contraction);
+            (at, steps) = (self.step(goal, at, &direction, checks, watch)?, steps + 1);
+            idleness.note(at.certificate());
         }
-        unreachable!("the steps are counted")
     }
 
     /// Moves along a direction, if that descends.

@@ -8,7 +8,7 @@ use crate::linear::source::TOGETHER;
 use crate::linear::watch::Watch;
 use std::collections::VecDeque;
 
-/// How far alpha may fall among solutions that are checked together, since the columns that it will need are only foreseen.
+/// How far alpha may fall among solutions that are checked together. Their columns are only foreseen.
 const FALL: f64 = 3.0;
 
 impl Finish<'_> {
@@ -69,6 +69,7 @@ impl Finish<'_> {
         let from = self.set.enter(foreseen).inner;
         let direction = self.newton.direction(&self.set.problem, &from, goal, watch.monitor)?;
         let shortfall = goal.shortfall_of_step(&self.set.problem, &from, &direction.step);
+        // The foreseen gradient is itself off, so the step gains little on it.
         let checks = self.set.is_check_due(direction.cost, shortfall * 0.5);
         let (point, whole) = self
             .set
