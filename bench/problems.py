@@ -111,7 +111,7 @@ def newsgroups(archive: Path, folder: Path) -> Problem:
                     groups.append(member.name.split("/")[1])
         x = TfidfVectorizer(min_df=2, stop_words="english", sublinear_tf=True).fit_transform(posts)
         x.sort_indices()
-        save(saved, x, np.unique(groups, return_inverse=True)[1])
+        save(saved, x, np.unique(groups, return_inverse=True)[1].astype(float))
     return load(saved)
 
 
