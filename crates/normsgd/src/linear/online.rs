@@ -1,14 +1,13 @@
 //! Norm-SGD on batches of rows as they arrive.
 
-use super::descent::{Run, Task};
+use super::descent::{Recollection, Run, Task};
 use super::loss::{Criterion, Totals, outputs};
-use super::matrix::Moments;
+use super::matrix::{Moments, Picks};
 use super::prepare::{Weights, variance};
 use super::problem::{Outline, Problem};
 use super::source::{Memory, Source};
 use super::targets::{Targets, classes_of};
-
-use super::{Alpha, ClassWeight, Data, Loss, Model, Settings, Solver};
+use super::{Alpha, ClassWeight, Data, Loss, Matrix, Model, Settings, Solver, Standardize};
 use crate::error::{Result, ensure};
 use crate::{Monitor, Status};
 use serde::{Deserialize, Serialize};
@@ -27,6 +26,11 @@ pub struct Online {
     model: Model,
     alpha: f64,
     seen: Seen,
+    /// For each column, its moments times the weight of all the rows so far.
+    sums: Vec<Moments>,
+    /// What z holds of each weight. A batch reads and writes only its own columns and the model's.
+    recollections: Vec<Recollection>,
+    /// The run on the last batch.
     run: Option<Run>,
 }
 
@@ -39,7 +43,13 @@ struct Seen {
     /// Of the loss and the squared slope with no weights, and of the gradient there.
     totals: [f64; 2],
     gradient: Vec<f64>,
-    moments: Vec<Moments>,
+    /// The sum of [`breadth`] over the columns.
+    breadth: f64,
+}
+
+/// The root of a column's frequency, times that of the rows' weight: its part in the step's unit.
+fn breadth(&[_, square, size, _]: &Moments) -> f64 {
+    if square > 0.0 { size / square.sqrt() } else { 0.0 }
 }
 
 /// Moves a running mean the share `share` of the way to a batch's.
@@ -91,7 +101,15 @@ impl Online {
             ..settings.clone()
         };
         let alpha = if let Alpha::Value(alpha) = settings.alpha { alpha } else { 0.0 };
-        Ok(Self { settings, model, alpha, seen: Seen::default(), run: None })
+        Ok(Self {
+            settings,
+            model,
+            alpha,
+            seen: Seen::default(),
+            sums: Vec::new(),
+            recollections: Vec::new(),
+            run: None,
+        })
     }
 
     /// The model so far.
@@ -106,7 +124,7 @@ impl Online {
 
     /// Takes one pass over these rows. After an error or an interruption, nothing has changed.
     pub fn update(&mut self, data: &Data, monitor: &dyn Monitor) -> Result<Status> {
-        let columns = if self.run.is_some() { self.seen.moments.len() } else { data.x.columns() };
+        let columns = if self.run.is_some() { self.sums.len() } else { data.x.columns() };
         ensure!(
             columns == data.x.columns(),
             "the batch has {} columns, but earlier ones had {columns}",
@@ -118,7 +136,50 @@ impl Online {
         })
     }
 
+    fn follows_alpha(&self) -> bool {
+        self.settings.alpha == Alpha::Auto && self.seen.rows < ALPHA_ROWS
+    }
+
+    /// The columns to work on: those of the batch and the model if they are few, or else all.
+    fn columns(&self, x: &Matrix) -> Vec<u32> {
+        let may_leave_out =
+            self.settings.groups.is_none() && !self.settings.plain && !self.follows_alpha();
+        let few =
+            |(_, indices): &(_, &[u32])| may_leave_out && (1..x.columns()).contains(&indices.len());
+        let Some((_, indices)) = x.pattern().filter(few) else {
+            return (0..x.columns() as u32).collect();
+        };
+        let mut words = vec![0_u64; x.columns().div_ceil(64)];
+        let in_model = self.model.features.iter().filter(|&&j| (j as usize) < x.columns());
+        indices.iter().chain(in_model).for_each(|&j| words[j as usize / 64] |= 1 << (j % 64));
+        let bits = |(first, word): (u32, u64)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take(word.count_ones() as usize).map(move |rest| first + rest.trailing_zeros())
+        };
+        (0..).step_by(64).zip(words).flat_map(bits).collect()
+    }
+
+    /// The settings for this batch, on these columns.
+    fn settings_on(&self, columns: &[u32]) -> Settings {
+        fn pick<T: Copy>(all: &[T], columns: &[u32]) -> Vec<T> {
+            columns.iter().map(|&j| all[j as usize]).collect()
+        }
+        let mut settings = self.settings.clone();
+        settings.seed = settings.seed.wrapping_add(self.seen.rows as u64);
+        settings.penalty_weights.iter_mut().for_each(|all| *all = pick(all, columns));
+        if let Standardize::Each(all) = &mut settings.standardize {
+            *all = pick(all, columns);
+        }
+        settings
+    }
+
     fn learn(&mut self, data: &Data, monitor: &dyn Monitor) -> Result<Status> {
+        let columns = self.columns(&data.x);
+        let x = match columns.len() < data.x.columns() {
+            true => data.x.select(Picks::range(0, data.x.rows()), &columns, false),
+            false => data.x.view(),
+        };
+        let settings = self.settings_on(&columns);
         let targets = Targets::with_classes(data, &self.settings, self.model.classes.clone())?;
         let (criterion, rows, means) =
             (targets.criterion, data.x.rows() as f64, targets.summary().means());
@@ -130,18 +191,21 @@ impl Online {
 
         // A batch of heavy rows must count for more than one of light rows.
         let heaviness = share * seen.rows / rows;
-        let mut source = Memory::new(data.x.view(), targets.y, targets.weights);
+        let mut source = Memory::new(x, targets.y, targets.weights);
         source.scale_weights(heaviness);
         let source = Arc::new(source);
         let constant = if self.settings.intercept { seen.constant(criterion) } else { Vec::new() };
-        let (totals, mut moments) = source.survey(criterion, &constant)?;
+        let (totals, mut sums) = source.survey(criterion, &constant)?;
         ensure!(
-            moments.iter().all(|moments| moments[1].is_finite()),
+            sums.iter().all(|moments| moments[1].is_finite()),
             "the data contains NaN, infinity or a value too large to square"
         );
-        moments.as_flattened_mut().iter_mut().for_each(|moment| *moment /= heaviness);
-        seen.moments.resize(moments.len(), Moments::default());
-        blend(seen.moments.as_flattened_mut(), moments.as_flattened(), share);
+        for (sums, &j) in sums.iter_mut().zip(&columns) {
+            let before = self.sums.get(j as usize).copied().unwrap_or_default();
+            *sums = std::array::from_fn(|m| before[m] + sums[m] * share * seen.weight / heaviness);
+            seen.breadth += breadth(sums) - breadth(&before);
+        }
+        let left_out = (seen.breadth - sums.iter().map(breadth).sum::<f64>()) / seen.weight.sqrt();
         blend(
             &mut seen.totals,
             &[totals.loss / heaviness, totals.slope_squares / heaviness],
@@ -155,16 +219,16 @@ impl Online {
         let problem = Problem {
             source: source.clone(),
             outline: Outline::new(
-                seen.moments.clone(),
+                sums.iter().map(|sums| sums.map(|sum| sum / seen.weight)).collect(),
                 beyond_rounding,
                 totals,
                 criterion,
-                &self.settings,
+                &settings,
             ),
         };
 
         let mut alpha = self.alpha;
-        if self.settings.alpha == Alpha::Auto && self.seen.rows < ALPHA_ROWS {
+        if self.follows_alpha() {
             let gradient = problem.evaluate(problem.widen(&constant, &[]))?.sums.gradient;
             seen.gradient.resize(gradient.len(), 0.0);
             blend(
@@ -176,27 +240,35 @@ impl Online {
                 .alpha_max(problem.largest_reach(|i, j| problem.centred(&seen.gradient, i, j)))
                 / 100.0;
         }
-        let mut start = self.model.dense_weights(moments.len());
+        let known = Weights { columns: self.model.features.clone(), w: self.model.weights.clone() };
+        let mut start = known.on(&columns, criterion.outputs);
         let is_new = self.run.is_none() && self.model.features.is_empty();
         start.extend(if is_new || constant.is_empty() { &constant } else { &self.model.intercept });
-        let settings = Settings {
-            seed: self.settings.seed.wrapping_add(self.seen.rows as u64),
-            ..self.settings.clone()
-        };
-        let (rows, earlier) = (&*source, self.run.as_ref());
+        let places = columns
+            .iter()
+            .flat_map(|&j| (j as usize * criterion.outputs..).take(criterion.outputs));
+        let earlier = self
+            .run
+            .as_ref()
+            .map(|run| run.recalling(places.clone().map(|i| self.recollections[i])));
         let task = Task {
-            rows,
+            rows: &source,
             problem: &problem,
             alpha,
             start: &start,
             settings: &settings,
-            earlier,
+            earlier: earlier.as_ref(),
             epoch_rows: None,
+            left_out: left_out.max(0.0),
         };
         let (run, status) = task.run_quietly(monitor)?;
         if let Some(run) = run.filter(|_| status != Status::Interrupted) {
-            let weights =
-                Weights { columns: (0..moments.len() as u32).collect(), w: run.w(&problem) };
+            self.sums.resize(data.x.columns(), Moments::default());
+            self.recollections
+                .resize(data.x.columns() * criterion.outputs, Recollection::default());
+            columns.iter().zip(sums).for_each(|(&j, sums)| self.sums[j as usize] = sums);
+            places.zip(run.recollections()).for_each(|(i, latest)| self.recollections[i] = latest);
+            let weights = Weights { columns, w: run.w(&problem) };
             self.model = weights.model(criterion, &self.model.classes);
             self.settings.huber_delta =
                 (criterion.loss == Loss::Huber).then_some(criterion.huber_delta);

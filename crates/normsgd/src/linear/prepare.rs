@@ -123,6 +123,18 @@ impl<'a> Prepared<'a> {
 }
 
 impl Weights {
+    /// The weights of other columns, in rising order: 0 for those that it lacks.
+    pub fn on(&self, columns: &[u32], outputs: usize) -> Vec<f64> {
+        let mut w = vec![0.0; columns.len() * outputs];
+        let entries = self.columns.iter().zip(self.w.chunks_exact(outputs));
+        for (j, values) in entries.filter(|(_, w)| w.iter().any(|&w| w != 0.0)) {
+            if let Ok(place) = columns.binary_search(j) {
+                w[place * outputs..][..outputs].copy_from_slice(values);
+            }
+        }
+        w
+    }
+
     pub fn model(&self, criterion: Criterion, classes: &[f64]) -> Model {
         let (weights, intercepts) = self.w.split_at(self.columns.len() * criterion.outputs);
         let used = self

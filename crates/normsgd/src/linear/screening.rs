@@ -41,18 +41,9 @@ impl<'a> Screened<'a> {
 
     /// Those of the weights that are kept, as a `w` of the screened problem.
     pub fn place(&self, weights: &Weights) -> Vec<f64> {
-        let (mut w, outputs) = (vec![0.0; self.problem.len()], self.problem.outputs());
-        let used = weights
-            .columns
-            .iter()
-            .zip(weights.w.chunks_exact(outputs))
-            .filter(|(_, w)| w.iter().any(|&w| w != 0.0));
-        for (j, values) in used {
-            if let Ok(place) = self.columns.binary_search(j) {
-                w[place * outputs..][..outputs].copy_from_slice(values);
-            }
-        }
-        w[self.problem.weights()..].copy_from_slice(&weights.w[weights.columns.len() * outputs..]);
+        let outputs = self.problem.outputs();
+        let mut w = weights.on(&self.columns, outputs);
+        w.extend(&weights.w[weights.columns.len() * outputs..]);
         w
     }
 }

@@ -243,6 +243,25 @@ fn a_stream_keeps_a_sparse_support_and_admits_a_late_column() {
     }
 }
 
+/// Sparse batches touch only their own columns, and dense ones all of them.
+#[test]
+fn a_wide_stream_learns_the_same_from_sparse_and_dense_batches() {
+    let table = Table::random(12_000, 800, 0.02, Loss::Squared, 0, 10);
+    let settings = at(Loss::Squared, 0.004);
+    let reference = crate::reference::Reference::new(&table, &settings, 0.004);
+    let best = solved(&table.data(true), &settings).summary;
+    for sparse in [true, false] {
+        let mut online = Online::new(&settings, Vec::new(), None).unwrap();
+        for (rows, y) in table.rows.chunks(20).zip(table.y.chunks(20)) {
+            let batch = Table { rows: rows.to_vec(), y: y.to_vec(), weights: None };
+            online.update(&batch.data(sparse), &Silent).unwrap();
+        }
+        let model = online.model();
+        assert_close(reference.of(model), best.objective, 0.02);
+        assert_eq!(model.features, [0, 1, 2, 3, 4]);
+    }
+}
+
 #[test]
 fn a_stream_may_start_with_one_class_and_survives_saving() {
     let table = Table::random(6000, 20, 1.0, Loss::Logistic, 3, 9);

@@ -6,6 +6,7 @@ mod state;
 mod tuning;
 
 pub(super) use run::{Descended, Run};
+pub(super) use state::Recollection;
 
 use super::Settings;
 use super::checkpoint::{Keeper, Position};
@@ -67,6 +68,8 @@ pub(super) struct Task<'a> {
     pub earlier: Option<&'a Run>,
     /// The rows of an epoch, unless these are part of a stream with no known end.
     pub epoch_rows: Option<usize>,
+    /// The roots of the frequencies of a stream's columns that these rows lack, summed.
+    pub left_out: f64,
 }
 
 impl Task<'_> {
@@ -121,7 +124,7 @@ impl Task<'_> {
 
     fn begin(&self, restarts: usize) -> Result<Descent> {
         let Self { problem, settings, earlier, epoch_rows, .. } = *self;
-        let mut state = State::new(problem, self.alpha, self.start, settings.plain);
+        let mut state = State::new(problem, self.alpha, self.start, settings.plain, self.left_out);
         let mut tuning = match earlier {
             Some(run) => run.tuning.carried_on(run.steps, problem, settings, epoch_rows),
             None => Tuning::new(problem, &state, settings, epoch_rows),

@@ -1,7 +1,7 @@
 //! What a stochastic method carries from one batch of rows to the next.
 
 use super::epoch::Tally;
-use super::state::State;
+use super::state::{Recollection, State};
 use super::tuning::Tuning;
 use crate::linear::Settings;
 use crate::linear::problem::Problem;
@@ -57,6 +57,20 @@ impl Run {
             share = 1.0 - share;
         }
         self.state.blend(&other.state, share, self.prox_step / other.prox_step);
+    }
+
+    /// What z holds of each weight.
+    pub fn recollections(&self) -> impl Iterator<Item = Recollection> {
+        self.state.recollections(self.prox_step)
+    }
+
+    /// This run, to be continued on other weights.
+    pub fn recalling(&self, weights: impl Iterator<Item = Recollection>) -> Self {
+        Self {
+            state: self.state.recalling(weights, self.prox_step),
+            tuning: self.tuning.clone(),
+            ..*self
+        }
     }
 
     /// x ← prox(z)

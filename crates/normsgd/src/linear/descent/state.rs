@@ -41,13 +41,25 @@ pub(super) struct State {
     /// The intercepts of the centred columns.
     intercepts: Vec<f64>,
     /// Where they started, which is where RDA anchors them.
-    #[serde(default)]
     anchors: Vec<f64>,
     intercept_metric: f64,
     /// μᵀx for each output.
     centres: Vec<f64>,
     /// Σ D × variance over the columns and the intercept: what curvature of 1 in the loss amounts to.
     pub trace: f64,
+    /// The logarithm of what the steps so far have left of a z with no gradient.
+    #[serde(default)]
+    fading: f64,
+}
+
+/// What a stream keeps of a weight between the batches that have its column.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(in crate::linear) struct Recollection {
+    /// (z − x)/(λD)
+    pull: f32,
+    last: f32,
+    /// The state's, at the time.
+    fading: f64,
 }
 
 /// Dⱼ before normalising: 1/variance, so that units do not matter, times the root of the share of
@@ -58,8 +70,8 @@ fn metric(column: Column) -> f64 {
 }
 
 impl State {
-    /// The state whose x is `start`, for a first prox step of `prox_step`.
-    pub fn new(problem: &Problem, alpha: f64, start: &[f64], plain: bool) -> Self {
+    /// The state whose x is `start`, with steps in units that allow for the columns `left_out`.
+    pub fn new(problem: &Problem, alpha: f64, start: &[f64], plain: bool, left_out: f64) -> Self {
         let (outputs, weights) = (problem.outputs(), problem.weights());
         let own = |column: Column| {
             if plain {
@@ -74,7 +86,7 @@ impl State {
             .map(|&column| own(column))
             .map(|(metric, _, size)| metric * size * size)
             .sum::<f64>();
-        let sum = (sum + f64::from(problem.intercept)).max(f64::MIN_POSITIVE);
+        let sum = (sum + left_out + f64::from(problem.intercept)).max(f64::MIN_POSITIVE);
         let (unit, trace) = if plain { (1.0, sum) } else { (1.0 / sum, 1.0) };
 
         let len = weights.next_multiple_of(LANES);
@@ -100,6 +112,7 @@ impl State {
             intercept_metric: unit,
             centres: vec![0.0; outputs],
             trace,
+            fading: 0.0,
         };
         state.recentre();
         state.intercepts.iter_mut().zip(&state.centres).for_each(|(b, centre)| *b += centre);
@@ -128,6 +141,48 @@ impl State {
         }
         self.last.clone_from(&earlier.last);
         self.last_sums.clone_from(&earlier.last_sums);
+        self.fading = earlier.fading;
+    }
+
+    pub fn recollections(&self, prox_step: f64) -> impl Iterator<Item = Recollection> {
+        (0..self.z.len()).map(move |i| {
+            let pull = f64::from(self.z[i] - self.x[i]) / (prox_step * self.metric(i));
+            Recollection {
+                pull: if pull.is_finite() { pull as f32 } else { 0.0 },
+                last: self.last[i],
+                fading: self.fading,
+            }
+        })
+    }
+
+    /// A state of other weights, with just what [`Self::inherit`] reads.
+    pub fn recalling(&self, weights: impl Iterator<Item = Recollection>, prox_step: f64) -> Self {
+        let recall = |Recollection { pull, last, fading }| {
+            (
+                if fading == self.fading {
+                    pull
+                } else {
+                    pull * ((self.fading - fading) as f32).exp()
+                },
+                last,
+            )
+        };
+        let (mut z, mut last): (Vec<f32>, Vec<f32>) = weights.map(recall).unzip();
+        let len = z.len().next_multiple_of(LANES);
+        z.resize(len, 0.0);
+        last.resize(len, 0.0);
+        let fixed = Fixed { metric: [(1.0 / prox_step) as f32; LANES], ..Fixed::default() };
+        Self {
+            fixed: vec![fixed; len / LANES],
+            x: vec![0.0; len],
+            z,
+            last,
+            last_sums: self.last_sums.clone(),
+            intercepts: Vec::new(),
+            anchors: Vec::new(),
+            centres: Vec::new(),
+            ..*self
+        }
     }
 
     /// Moves the share `share` of the way to another state, whose λ is `factor` times smaller.
@@ -225,6 +280,7 @@ impl State {
                 .for_each(|lanes| crate::simd::add_scaled(&mut self.centres, 1.0, lanes));
         }
 
+        self.fading += rule.advance(1.0_f64, 0.0, 0.0).max(1e-30).ln();
         if !penalty.groups.is_empty() {
             self.shrink_groups(rule.prox_step(), penalty, alpha);
         }

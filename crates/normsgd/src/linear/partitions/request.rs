@@ -203,6 +203,7 @@ impl Question {
                     settings: &settings,
                     earlier: earlier.as_ref(),
                     epoch_rows: Some(leg.rows),
+                    left_out: 0.0,
                 };
                 let run = task.run_quietly(&Silent)?.0;
                 answer.run = run.map(|run| (run, count * settings.epochs.unwrap_or(1.0)));

@@ -257,6 +257,7 @@ impl Source for Memory<'_> {
             settings,
             earlier: None,
             epoch_rows: Some(self.picks().len()),
+            left_out: 0.0,
         };
         Ok(match task.run(watch)? {
             (Some(run), status) => run.descended(problem, status),
