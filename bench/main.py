@@ -26,7 +26,7 @@ import files
 import generated
 import sgd
 from calibration import Calibration
-from problems import Problem, load, name_of, newsgroups
+from problems import MOST_CLASSES, Problem, load, name_of, newsgroups
 from report import print_table
 from suite import Bench
 from timing import CORES
@@ -75,7 +75,7 @@ def problems(suite: str, given: argparse.Namespace) -> Iterator[Problem]:
         own = settings.get(name, {})
         wanted = name in given.only if given.only else suite not in own.get("skip", [])
         if wanted and not {".t", ".test"} & set(file.suffixes):
-            yield load(file, own.get("divisor", 100))
+            yield load(file, own.get("divisor", 100), own.get("classes", MOST_CLASSES))
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ Vector = NDArray[np.float64]
 Matrix = Any  # a NumPy array or a SciPy sparse matrix
 Loss = Literal["logistic", "softmax", "squared", "squared-hinge", "huber", "poisson"]
 
-MOST_CLASSES = 100
+MOST_CLASSES = 20
 HUBER_DELTA = 0.7
 
 
@@ -61,12 +61,12 @@ class Problem:
         return replace(self, x=self.x[chosen], y=self.y[chosen], file=None)
 
 
-def labelled(name: str, x: Matrix, y: Vector) -> Problem:
+def labelled(name: str, x: Matrix, y: Vector, most_classes: int = MOST_CLASSES) -> Problem:
     """A classification if `y` holds a few whole numbers, and otherwise a regression."""
     labels, classes = np.unique(y, return_inverse=True)
     if len(labels) == 2:
         return Problem(name, x, 2.0 * classes - 1, "logistic")
-    if len(labels) <= MOST_CLASSES and np.all(labels == labels.round()):
+    if len(labels) <= most_classes and np.all(labels == labels.round()):
         return Problem(name, x, classes.astype(float), "softmax")
     return Problem(name, x, y.astype(float), "squared")
 
@@ -75,7 +75,7 @@ def name_of(file: Path) -> str:
     return file.name.partition(".")[0]
 
 
-def load(file: Path, divisor: float = 100) -> Problem:
+def load(file: Path, divisor: float = 100, most_classes: int = MOST_CLASSES) -> Problem:
     """Reads a LIBSVM file, or the same arrays from a .npz file beside it."""
     if (saved := file.with_suffix(".npz")).exists():
         arrays = np.load(saved)
@@ -90,7 +90,7 @@ def load(file: Path, divisor: float = 100) -> Problem:
         x = sp.csr_matrix((x.data, x.indices, x.indptr), x.shape)  # with 32-bit indices
         if x.nnz > 0.5 * np.prod(x.shape):
             x = x.toarray()
-    return replace(labelled(name_of(file), x, y), file=file, divisor=divisor)
+    return replace(labelled(name_of(file), x, y, most_classes), file=file, divisor=divisor)
 
 
 def save(file: Path, x: Matrix, y: Vector) -> None:

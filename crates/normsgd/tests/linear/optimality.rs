@@ -168,6 +168,15 @@ fn a_tiny_alpha_on_wide_data_converges() {
     assert_eq!(fault(399), None);
 }
 
+/// A sample of the rows misses the rare classes, and with them their curvature.
+#[test]
+fn many_rare_classes_converge() {
+    let mut table = Table::random(6000, 6, 1.0, Loss::Squared, 0, 7);
+    table.y.iter_mut().for_each(|y| *y = (*y / 2.5).exp().floor().min(30.0));
+    let summary = solved(&table.data(false), &Settings::default()).summary;
+    assert!(summary.newton_steps < 30, "{summary:?}");
+}
+
 /// Large enough for single-precision working sets, sampled Gram matrices and conjugate gradients.
 #[test]
 fn the_routes_for_large_problems_reach_the_optimum() {

@@ -38,7 +38,7 @@ pub(super) struct Costs {
     pub solve: f64,
     /// Forming that matrix: the part that grows with the rows, and the rest. None if it does not fit.
     gram: Option<[f64; 2]>,
-    /// The rows per column, and the rows of the rarest column.
+    /// The rows per weight, and those of a weight in the rarest column.
     rows: [f64; 2],
 }
 
@@ -52,6 +52,8 @@ pub(super) struct Outlook {
     pub is_far: bool,
     /// The Hessian products that gain a digit.
     pub products: f64,
+    /// What a sampled row is worth, where 1 would mean that all rows have the same curvature.
+    pub row_worth: f64,
 }
 
 /// A Gram matrix from one row in `stride`.
@@ -92,15 +94,16 @@ impl Costs {
             column: (pass - bare) / columns.len().max(1) as f64 + 8.0 * outputs,
             solve: entries * if shape.is_dense() { 6.0 + len as f64 / 100.0 } else { 4.0 },
             gram: fits.then_some([by_rows, squares]),
-            rows: [rows / (columns.len() + 1) as f64, rows * rarest],
+            rows: [rows / len as f64, rows * rarest / outputs],
         }
     }
 
     /// The quickest way with a stored Hessian, when a pass costs `pass`.
     pub fn by_gram(&self, outlook: Outlook, pass: f64, may_sample: bool) -> Option<Plan> {
-        let ([by_rows, squares], [per_column, of_rarest]) = (self.gram?, self.rows);
+        let ([by_rows, squares], [per_weight, of_rarest]) = (self.gram?, self.rows);
         // A sample's relative error is about the root of its stride over this.
-        let depth = 0.4 * if outlook.is_far { per_column } else { per_column.min(of_rarest / 3.0) };
+        let depth = outlook.row_worth
+            * if outlook.is_far { per_weight } else { per_weight.min(of_rarest / 3.0) };
         let plan = |stride: usize| {
             let pace = (0.5 * (depth / (stride - 1) as f64).log10()).min(outlook.pace);
             let forming = by_rows / stride as f64 + squares;

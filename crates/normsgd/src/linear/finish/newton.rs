@@ -46,6 +46,8 @@ pub(super) struct Newton {
 
     /// The Hessian products that gain a digit.
     products: f64,
+    /// See [`Outlook`].
+    row_worth: f64,
     /// That of the last step.
     contraction: f64,
 }
@@ -56,7 +58,7 @@ impl Newton {
         // Dense columns are often correlated.
         let products = if problem.source.shape().is_dense() { 40.0 } else { 14.0 };
         let experience = Experience { needs_exact: false, caution };
-        Self { stored: None, experience, products, contraction: 0.1 }
+        Self { stored: None, experience, products, row_worth: 0.4, contraction: 0.1 }
     }
 
     /// Itself, for use elsewhere. What stays here has no Hessian.
@@ -84,12 +86,24 @@ impl Newton {
             (false, true) => PACE,
             (false, false) => (-0.8 * certificate.distance.log10()).clamp(PACE, 3.0),
         };
-        Outlook { digits: own + later, pace, is_far, products: self.products }
+        Outlook {
+            digits: own + later,
+            pace,
+            is_far,
+            products: self.products,
+            row_worth: self.row_worth,
+        }
     }
 
     /// The outlook for all the steps to come, far or not.
     pub fn horizon(&self) -> Outlook {
-        Outlook { digits: 6.0, pace: PACE, is_far: false, products: self.products }
+        Outlook {
+            digits: 6.0,
+            pace: PACE,
+            is_far: false,
+            products: self.products,
+            row_worth: self.row_worth,
+        }
     }
 
     pub fn direction(
@@ -167,7 +181,11 @@ impl Newton {
             *caution = (4.0 * *caution).clamp(0.01, 1.0);
         } else if *is_fresh {
             *caution *= if after < CLOSE && loss.is_convex() { 0.02 } else { 0.25 };
-            *needs_exact |= after < CLOSE && after > 0.5 * before;
+        }
+        // Rare classes and heavy rows put the curvature in a few rows, which a sample misses.
+        if *is_fresh && (length < 1.0 || (before < FAR && after > 0.5 * before)) {
+            self.row_worth /= 4.0;
+            *needs_exact |= after < CLOSE;
         }
         self.contraction = after / before;
 

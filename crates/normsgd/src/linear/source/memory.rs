@@ -101,9 +101,9 @@ impl<'a> Memory<'a> {
 }
 
 /// Entry (k, l) of a softmax row's Hessian, diag(c) − ccᵀ/Σc.
-fn softmax_entry(c: &[f64], k: usize, l: usize) -> f64 {
-    let others: f64 = c.iter().enumerate().filter(|&(m, _)| m != k).map(|(_, c)| c).sum();
-    c[k] * if k == l { others } else { -c[l] } / (others + c[k])
+fn softmax_entry(c: &[f64], total: f64, k: usize, l: usize) -> f64 {
+    // Summed apart from c[k], the others keep their digits when they are tiny.
+    c[k] / total * if k == l { sum(&c[..k]) + sum(&c[k + 1..]) } else { -c[l] }
 }
 
 /// Multiplies each row's scores by its Hessian.
@@ -218,7 +218,7 @@ impl Source for Memory<'_> {
     ) -> Result<Vec<f64>> {
         let (outputs, side) = (criterion.outputs, columns.len() + 1);
         let pairs: Vec<(usize, usize)> = super::pairs(outputs).collect();
-        let effort = pairs.len() * if self.x.pattern().is_none() { 1 } else { 2 };
+        let effort = pairs.len().div_ceil(stride) * if self.x.pattern().is_none() { 1 } else { 2 };
         let (blocks, _) = self.sum_parts(pairs.len() * side * side, effort, |part, blocks| {
             let mut rng = Rng::seed_from_u64(part.first as u64);
             let draw = |run: Picks| run.at(rng.random_range(0..run.len())) as u32;
@@ -230,9 +230,13 @@ impl Source for Memory<'_> {
             if outputs == 1 {
                 return self.x.add_gram(picks, columns, &curvatures, (precise, true), blocks);
             }
+            let totals: Vec<f64> = curvatures.chunks_exact(outputs).map(sum).collect();
             for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact_mut(side * side)) {
-                let h: Vec<f64> =
-                    curvatures.chunks_exact(outputs).map(|c| softmax_entry(c, k, l)).collect();
+                let h: Vec<f64> = curvatures
+                    .chunks_exact(outputs)
+                    .zip(&totals)
+                    .map(|(c, &total)| softmax_entry(c, total, k, l))
+                    .collect();
                 // Blocks thinned apart from each other would not make a definite whole.
                 self.x.add_gram(picks, columns, &h, (precise, false), block);
             }
