@@ -1,6 +1,6 @@
 //! The flags that describe a linear model and its solver. Their defaults are the library's.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use normsgd::Schedule;
 use normsgd::linear::{Alpha, ClassWeight, Folds, Loss, Settings, Solver};
@@ -132,9 +132,18 @@ fn default_folds() -> usize {
 }
 
 impl PathFlags {
-    pub fn apply(&self, settings: &mut Settings) {
+    /// Refuses flags that the other settings would leave unused.
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        let validates = settings.alpha.cross_validates();
+        let has_grid = self.alphas.is_some() || self.path_length != settings.path_length;
+        ensure!(
+            !has_grid || validates || settings.path,
+            "--alphas and --path-length need --alpha cv or --path"
+        );
+        ensure!(self.folds == default_folds() || validates, "--folds needs --alpha cv or cv-1se");
         (settings.path_length, settings.alphas) = (self.path_length, self.alphas.clone());
         settings.folds = Folds::Count(self.folds);
+        Ok(())
     }
 }
 

@@ -55,6 +55,10 @@ pub fn write_model(out: &mut impl Write, saved: &SavedModel) -> Result<()> {
     }
     let (alpha, alpha_max) = (rounded(summary.alpha, 4), rounded(summary.alpha_max, 4));
     let weights = counted(summary.nonzeros, "nonzero weight");
+    if is_from_batches(summary) {
+        line(out, "Model", format_args!("{weights}; {} loss, alpha {alpha}", model.loss))?;
+        return line(out, "Result", "learned from batches, with no certificate");
+    }
     line(
         out,
         "Model",
@@ -70,6 +74,11 @@ pub fn write_model(out: &mut impl Write, saved: &SavedModel) -> Result<()> {
             certificate(summary)
         ),
     )
+}
+
+/// No pass has then seen all the data.
+fn is_from_batches(summary: &Summary) -> bool {
+    summary.alpha_max.is_nan()
 }
 
 fn certificate(summary: &Summary) -> String {
@@ -89,7 +98,8 @@ pub fn cautions(summary: &Summary) -> impl Iterator<Item = String> {
         ),
         false => "the model is empty: no feature lowers the loss, so alpha_max is 0".into(),
     });
-    status.into_iter().chain(empty)
+    let applies = !is_from_batches(summary);
+    status.into_iter().chain(empty).filter(move |_| applies)
 }
 
 /// Writes up to `most` weights, the most influential first, and then the intercepts.
@@ -100,14 +110,15 @@ pub fn write_weights(out: &mut impl Write, saved: &SavedModel, most: usize) -> R
         saved.schema.features.encoder().map_or(String::new(), |_| format!("{text:>12}"))
     };
     writeln!(out, "\n{:>12}{}  feature", "weight", per_spread("per s.d."))?;
-    for term in weights.iter().chain(intercepts.iter().take(most.max(1))) {
+    let row = |term: &export::Term| {
         let class =
             term.class.as_ref().map_or(String::new(), |class| format!("  [{}]", printable(class)));
         let effect = per_spread(&term.effect.map_or(String::new(), |effect| rounded(effect, 3)));
-        writeln!(out, "{:>12}{effect}  {}{class}", rounded(term.weight, 4), printable(&term.name))?;
-    }
-    if let more @ 1.. = saved.model.nonzeros() - weights.len() {
-        writeln!(out, "{:>12}{}  and {} more", "…", per_spread(""), grouped(more))?;
-    }
-    Ok(())
+        format!("{:>12}{effect}  {}{class}", rounded(term.weight, 4), printable(&term.name))
+    };
+    let more = saved.model.nonzeros() - weights.len();
+    let more =
+        (more > 0).then(|| format!("{:>12}{}  and {} more", "…", per_spread(""), grouped(more)));
+    let intercepts = intercepts.iter().take(most.max(1)).map(row);
+    weights.iter().map(row).chain(more).chain(intercepts).try_for_each(|row| writeln!(out, "{row}"))
 }

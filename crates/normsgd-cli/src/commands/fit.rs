@@ -139,7 +139,7 @@ impl Arguments {
         let (trace, path) = (self.trace.is_some() || self.report.is_some(), self.path.is_some());
         let mut settings = Settings { trace, path, ..Settings::default() };
         self.model.apply(&mut settings);
-        self.paths.apply(&mut settings);
+        self.paths.apply(&mut settings)?;
         self.solver.apply(&mut settings);
         settings.check()?;
         Ok(settings)

@@ -6,6 +6,13 @@ use crate::scratch::{B, Scratch, assert_has, assert_weights};
 const A: &str = "1 1:-1\n3 1:-1\n5 1:1\n7 1:1\n";
 
 #[test]
+fn flags_that_would_do_nothing_are_refused() {
+    let dir = Scratch::with(&[("a", A)]);
+    dir.fails("fit a --alphas 1,2", &["need --alpha cv or --path"]);
+    dir.fails("fit a --folds 3 --path p.csv", &["--folds needs"]);
+}
+
+#[test]
 fn model_flags_reach_the_solver() {
     let dir = Scratch::with(&[
         ("a", A),

@@ -97,8 +97,8 @@ fn setting(found: &Comparison) -> String {
     format!(
         "{problem} A step sees {batch}, the same ones in every method. Each method tried the same \
          {steps} step sizes with the same seeds. Norm-SGD's λ was not tuned, and is {lambda} at its \
-         best step size. All start from the same point, but RDA is anchored at 0, which holds it back \
-         when the intercept or the background is far from 0. The file below has a line for each run."
+         best step size. All start from the same point, where RDA is anchored. The file \
+         below has a line for each run."
     )
 }
 

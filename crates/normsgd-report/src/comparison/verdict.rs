@@ -11,8 +11,8 @@ pub fn verdict(found: &Comparison) -> Vec<String> {
     sentences.extend([structure(found), objective(found)]);
     sentences.extend(found.picture.as_ref().map(|picture| {
         let turnover =
-            each(found, ("switches", " weights"), |m, _| rounded(picture.turnover[m], 2));
-        format!("Late in the run, from one snapshot to the next, {turnover}, on or off.")
+            each(found, ("switches", " weights on or off"), |m, _| rounded(picture.turnover[m], 2));
+        format!("Late in the run, from one snapshot to the next, {turnover}.")
     }));
     if matches!(found.problem, Problem::LowRank { .. }) && !found.methods[0].traces.is_empty() {
         let times = each(found, ("takes", " s"), |_, results| rounded(results.seconds(), 2));

@@ -263,6 +263,33 @@ fn a_wide_stream_learns_the_same_from_sparse_and_dense_batches() {
 }
 
 #[test]
+fn a_few_large_batches_of_hashed_features_are_enough() {
+    let table = Table::random(1500, 30, 0.3, Loss::Logistic, 2, 11);
+    let hashed = |rows: std::ops::Range<usize>| {
+        let part = Table {
+            rows: table.rows[rows.clone()].to_vec(),
+            y: table.y[rows].to_vec(),
+            weights: None,
+        };
+        let data = part.data(true);
+        let ((starts, indices), values) = (data.x().pattern().unwrap(), data.x().values().clone());
+        Data::new(
+            Matrix::sparse(1 << 17, starts.to_vec(), indices.to_vec(), values).unwrap(),
+            part.y,
+        )
+        .unwrap()
+    };
+    let mut online = Online::new(&Settings::default(), vec![0.0, 1.0], None).unwrap();
+    for first in [0, 500, 1000] {
+        online.update(&hashed(first..first + 500), &Silent).unwrap();
+    }
+    let settings = at(Loss::Logistic, online.alpha());
+    let reached =
+        crate::reference::Reference::new(&table, &settings, online.alpha()).of(online.model());
+    assert_close(reached, solved(&table.data(true), &settings).summary.objective, 0.1);
+}
+
+#[test]
 fn a_stream_may_start_with_one_class_and_survives_saving() {
     let table = Table::random(6000, 20, 1.0, Loss::Logistic, 3, 9);
     let batch = |rows: std::ops::Range<usize>| {

@@ -37,7 +37,7 @@ pub(super) struct Tuning {
 }
 
 /// Rows per step.
-fn batch(problem: &Problem, settings: &Settings) -> usize {
+fn batch(problem: &Problem, settings: &Settings, is_stream: bool) -> usize {
     let shape = problem.source.shape();
     // Each step sweeps all the weights, so its rows should hold at least half as many values.
     let least =
@@ -49,12 +49,10 @@ fn batch(problem: &Problem, settings: &Settings) -> usize {
     let for_overhead = (shape.rows / 256).clamp(fewest, 1024);
     // The prox of a group costs several sweeps.
     let for_groups = if problem.penalty.groups.is_empty() { 1 } else { 8 };
-    settings
-        .batch
-        .unwrap_or(
-            (for_groups * for_sweep).max(for_overhead * for_groups.min(4)).next_multiple_of(8),
-        )
-        .min(shape.rows)
+    let usual = (for_groups * for_sweep).max(for_overhead * for_groups.min(4));
+    // A stream sees its rows once, so it needs the steps whatever they cost.
+    let most = if is_stream { (shape.rows / 32).max(4) } else { usual };
+    settings.batch.unwrap_or(usual.min(most).next_multiple_of(8)).min(shape.rows)
 }
 
 impl Tuning {
@@ -64,8 +62,10 @@ impl Tuning {
         settings: &Settings,
         epoch_rows: Option<usize>,
     ) -> Self {
-        let (batch, rows) =
-            (batch(problem, settings), epoch_rows.unwrap_or(problem.source.shape().rows));
+        let (batch, rows) = (
+            batch(problem, settings, epoch_rows.is_none()),
+            epoch_rows.unwrap_or(problem.source.shape().rows),
+        );
         let per_epoch = rows.div_ceil(batch) as f64;
         let adapts = !settings.plain && settings.step.is_none() && settings.schedule.is_none();
         // This step is safe even if all the columns are alike.
@@ -107,7 +107,7 @@ impl Tuning {
         settings: &Settings,
         epoch_rows: Option<usize>,
     ) -> Self {
-        let batch = batch(problem, settings);
+        let batch = batch(problem, settings, epoch_rows.is_none());
         let (growth, Schedule { a, b, p }) = (batch as f64 / self.batch as f64, self.schedule);
         let schedule = Schedule { a: a * growth.powf(1.0 - p), b: (b + steps as f64) / growth, p };
         let (before, chosen_at) = ((self.before + steps as f64) / growth, self.chosen_at / growth);
