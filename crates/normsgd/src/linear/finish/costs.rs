@@ -34,7 +34,7 @@ pub(super) struct Costs {
     pub pass: f64,
     /// What one more column adds to that.
     pub column: f64,
-    /// Solving one subproblem on their Gram matrix. For dense columns that takes a factorisation.
+    /// Solving one subproblem on their Gram matrix. Dense columns need a factorisation more often.
     pub solve: f64,
     /// Forming that matrix: the part that grows with the rows, and the rest. None if it does not fit.
     gram: Option<[f64; 2]>,
@@ -92,7 +92,7 @@ impl Costs {
         Self {
             pass: pass + 8.0 * len as f64 + 2e3,
             column: (pass - bare) / columns.len().max(1) as f64 + 8.0 * outputs,
-            solve: entries * if shape.is_dense() { 6.0 + len as f64 / 100.0 } else { 4.0 },
+            solve: entries * (6.0 + len as f64 / if shape.is_dense() { 100.0 } else { 500.0 }),
             gram: fits.then_some([by_rows, squares]),
             rows: [rows / len as f64, rows * rarest / outputs],
         }
@@ -104,8 +104,10 @@ impl Costs {
         // A sample's relative error is about the root of its stride over this.
         let depth = outlook.row_worth
             * if outlook.is_far { per_weight } else { per_weight.min(of_rarest / 3.0) };
+        // A dear subproblem is only solved roughly.
+        let best = if self.solve < pass { outlook.pace } else { outlook.pace.min(2.0) };
         let plan = |stride: usize| {
-            let pace = (0.5 * (depth / (stride - 1) as f64).log10()).min(outlook.pace);
+            let pace = (0.5 * (depth / (stride - 1) as f64).log10()).min(best);
             let forming = by_rows / stride as f64 + squares;
             let steps = (outlook.digits / pace).max(1.0);
             (pace >= 0.4).then_some(Plan {
