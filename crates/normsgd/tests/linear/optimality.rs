@@ -168,6 +168,12 @@ fn a_tiny_alpha_on_wide_data_converges() {
     assert_eq!(fault(399), None);
 }
 
+/// Here the optimum of a single-precision copy has a gap of 1e-3 on the data itself.
+#[test]
+fn the_finish_leaves_a_copy_whose_rounding_matters() {
+    assert_eq!(fault(7999), None);
+}
+
 /// A sample of the rows misses the rare classes, and with them their curvature.
 #[test]
 fn many_rare_classes_converge() {

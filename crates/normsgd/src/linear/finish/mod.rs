@@ -30,6 +30,9 @@ use working_set::WorkingSet;
 
 const MAX_STEPS: usize = 2000;
 
+/// Below this distance, the solutions of a rounded copy and of the data may differ.
+const ROUNDED: f64 = 1e-6;
+
 /// A point with its certificate.
 #[derive(Clone)]
 pub(super) struct Reached {
@@ -181,6 +184,10 @@ impl<'a> Finish<'a> {
             return Ok(from);
         };
         let to = self.set.position(goal.alpha, step.point, step.whole);
+        // This close, a check that undoes a step's gain shows the copy's rounding.
+        let [before, after] = [&from, &to].map(|at| at.inner.certificate.distance);
+        let changes_data = from.checked.is_none() && to.checked.is_some();
+        self.set.is_exhausted |= changes_data && before < ROUNDED && after > 0.5 * before;
         let problem = &self.set.problem;
         self.newton.learn(problem, direction, step.length, [&from.inner, &to.inner], goal)?;
         watch.stepped(to.inner.certificate.objective, &to.inner.point.w[..problem.weights()]);
