@@ -1,6 +1,7 @@
 //! A model applied to rows, a block at a time so that the scores stay in the cache.
 
 use super::matrix::Picks;
+use super::source::add_intercepts;
 use super::{Loss, Matrix, Model, Values, loss};
 use crate::error::{Result, ensure};
 use crate::simd::{add_scaled, vectorized};
@@ -93,10 +94,7 @@ impl Model {
     #[inline(always)]
     fn finish(&self, output: Output, scores: &mut [f64], results: &mut [f64]) -> bool {
         let outputs = self.outputs();
-        match self.intercept[..] {
-            [b] => scores.iter_mut().for_each(|score| *score += b),
-            ref all => scores.chunks_exact_mut(outputs).for_each(|row| add_scaled(row, 1.0, all)),
-        }
+        add_intercepts(scores, &self.intercept);
         let singles = results.iter_mut().zip(&*scores);
         match (output, &self.classes[..]) {
             (Output::Predictions, []) => singles.for_each(|(r, &u)| *r = self.loss.mean(u)),

@@ -6,7 +6,7 @@ use crate::driver::Iterate;
 use crate::linear::loss::Want;
 use crate::linear::matrix::Picks;
 use crate::linear::problem::Problem;
-use crate::linear::source::{Block, Memory, add_by_output};
+use crate::linear::source::{Block, Memory, add_by_output, add_intercepts};
 use crate::method::Rule;
 use crate::real::norm;
 use crate::simd::{add_scaled, vectorized};
@@ -144,7 +144,7 @@ impl Stepper<'_> {
                     rows.x.multiply(picks, x, criterion.outputs, scores);
                     block.scores.clear();
                     block.scores.extend(scores.iter().map(|&score| f64::from(score)));
-                    block.add_intercepts(&intercepts);
+                    add_intercepts(&mut block.scores, &intercepts);
                     loss += scale * block.apply(rows, picks, criterion, Want::Slopes).loss;
                     block.scores.iter_mut().for_each(|slope| *slope *= scale);
                     add_by_output(&block.scores, &mut sums);

@@ -1,6 +1,6 @@
 //! Rows in memory.
 
-use super::pass::{Block, add_by_output};
+use super::pass::{Block, add_by_output, add_intercepts};
 use super::{Curvature, Fidelity, Shape, Source, Sums};
 use crate::linear::descent::{Descended, Task};
 use crate::linear::loss::{Criterion, Totals, Want};
@@ -134,7 +134,7 @@ impl Source for Memory<'_> {
         let (totals, sums) = self.sum(4 * self.x.columns(), 1, |picks, block, sums| {
             block.scores.clear();
             block.scores.resize(picks.len() * criterion.outputs, 0.0);
-            block.add_intercepts(intercept);
+            add_intercepts(&mut block.scores, intercept);
             let totals = block.apply(self, picks, criterion, Want::Slopes);
             if criterion.outputs > 1 {
                 (0..picks.len())

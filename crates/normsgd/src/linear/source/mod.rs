@@ -7,7 +7,7 @@ mod memory;
 mod pass;
 
 pub(super) use memory::Memory;
-pub(super) use pass::{Block, add_by_output};
+pub(super) use pass::{Block, add_by_output, add_intercepts};
 
 use super::loss::{Criterion, Totals};
 use super::matrix::Moments;

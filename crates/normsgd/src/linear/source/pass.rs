@@ -25,18 +25,6 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// Adds the intercepts, if there are any, to the scores.
-    pub fn add_intercepts(&mut self, intercepts: &[f64]) {
-        match *intercepts {
-            [b] => self.scores.iter_mut().for_each(|score| *score += b),
-            [] => {}
-            _ => self
-                .scores
-                .chunks_exact_mut(intercepts.len())
-                .for_each(|row| simd::add_scaled(row, 1.0, intercepts)),
-        }
-    }
-
     /// Replaces the scores of the picked rows with what is wanted of the loss.
     pub fn apply(
         &mut self,
@@ -63,6 +51,18 @@ impl Block {
             &self.weights
         };
         (weights, &self.scores)
+    }
+}
+
+/// Adds the intercepts, if there are any, to each row of scores.
+#[inline(always)]
+pub(crate) fn add_intercepts(scores: &mut [f64], intercepts: &[f64]) {
+    match *intercepts {
+        [] => {}
+        [b] => scores.iter_mut().for_each(|score| *score += b),
+        _ => scores
+            .chunks_exact_mut(intercepts.len())
+            .for_each(|row| simd::add_scaled(row, 1.0, intercepts)),
     }
 }
 
@@ -105,7 +105,7 @@ impl Scorer<'_> {
             Some(few) => self.x.multiply_few(picks, few, [&mut block.scores]),
             None => self.x.multiply(picks, self.weights, self.outputs, &mut block.scores),
         }
-        block.add_intercepts(self.intercepts);
+        add_intercepts(&mut block.scores, self.intercepts);
     }
 }
 
@@ -171,7 +171,7 @@ impl Memory<'_> {
                     blocks.each_mut().map(|block| &mut block.scores[..]),
                 );
                 for ((block, w), (totals, slope)) in blocks.iter_mut().zip(ws).zip(&mut totals) {
-                    block.add_intercepts(&w[columns..]);
+                    add_intercepts(&mut block.scores, &w[columns..]);
                     totals.add(block.apply(self, picks, criterion, Want::Slopes));
                     *slope += simd::sum(&block.scores);
                 }
