@@ -278,7 +278,7 @@ def main() -> None:
     # The timed jobs are forks, which threads do not survive.
     cv2.setNumThreads(1)
     if {"masks", "highway"} & set(arguments.parts):
-        targets = "-p normsgd -p normsgd-cli --example time_video".split()
+        targets = "-p normsgd-video -p normsgd-cli --example time_video".split()
         subprocess.check_call(["cargo", "build", "--release", "--quiet", *targets], cwd=ROOT)
     solvers = ["Matrix", "Error", "normsgd", "Faster peer", "Its time", "Ratio"]
     tables = {

@@ -5,9 +5,8 @@ use anyhow::{Context, Result};
 use normsgd::Silent;
 use normsgd::compare::{self, Grid};
 use normsgd::linear::{Alpha, Settings};
-use normsgd::lowrank::video::{self, Clip, Separator};
-use normsgd_io::video::Still;
 use normsgd_report::{identification_picture, video_strip};
+use normsgd_video::{self as video, Clip, Separator, Still};
 use std::fs;
 use std::path::Path;
 

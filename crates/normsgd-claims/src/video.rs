@@ -4,10 +4,10 @@ use crate::markdown;
 use anyhow::Result;
 use normsgd::Silent;
 use normsgd::compare::{self, End, Grid};
-use normsgd::lowrank::{Matrix, Settings, video::Clip};
-use normsgd_io::video::{Frames, Miniature};
+use normsgd::lowrank::{Matrix, Settings};
 use normsgd_report::comparison_page;
 use normsgd_report::text::{name, percent, rounded};
+use normsgd_video::{Clip, Frames, Miniature};
 use std::path::{Path, PathBuf};
 
 pub fn run(videos: &[PathBuf], output: &Path) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Data readers, model files and video frames for `normsgd`.
+//! Data readers and model files for `normsgd`.
 //!
 //! ```no_run
 //! use normsgd::{Silent, linear};
@@ -42,7 +42,6 @@ mod storage;
 pub mod table;
 mod task;
 mod text;
-pub mod video;
 
 pub use array::read_matrix;
 pub use atomic::write_atomically;

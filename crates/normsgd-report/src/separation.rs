@@ -7,9 +7,8 @@ use crate::text::{counted, grouped, percent, printable, rounded};
 use image::codecs::jpeg::JpegEncoder;
 use image::{Rgb, RgbImage, imageops};
 use normsgd::lowrank::Decomposition;
-use normsgd::lowrank::video::{Separator, Summary};
 use normsgd::{Result, Status, parallel};
-use normsgd_io::video::{Still, Stills};
+use normsgd_video::{Separator, Still, Stills, Summary};
 
 const LAYERS: [&str; 4] = ["frame", "background", "foreground", "mask"];
 const JPEG_QUALITY: u8 = 88;

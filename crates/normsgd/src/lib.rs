@@ -19,7 +19,6 @@
 //!
 //! [`linear`] builds sparse linear models on the same methods.
 
-pub mod buffer;
 pub mod compare;
 pub mod driver;
 mod error;
@@ -31,18 +30,19 @@ mod monitor;
 mod objective;
 pub mod parallel;
 pub mod penalty;
-mod real;
 mod sampler;
 mod schedule;
-pub mod simd;
 mod status;
-mod subspace;
+#[doc(hidden)]
+pub mod subspace;
 mod trace;
 
 pub use error::{Error, Result};
 pub use method::Method;
 pub use minimize::{Options, Solution, minimize, minimize_with};
 pub use monitor::{Monitor, Progress, Silent};
+use normsgd_kernels::real;
+pub use normsgd_kernels::{buffer, simd};
 pub use objective::Objective;
 pub use penalty::{Penalty, Structure};
 pub use rand;

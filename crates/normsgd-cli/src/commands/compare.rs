@@ -7,9 +7,9 @@ use crate::settings::ModelFlags;
 use anyhow::{Context, Result, ensure};
 use normsgd::compare::{self, Comparison, Grid};
 use normsgd::{Sampling, linear, lowrank};
-use normsgd_io::video::{Frames, Miniature};
 use normsgd_io::{ReadOptions, Schema, read_held_out, write_atomically};
 use normsgd_report::{comparison_page, verdict};
+use normsgd_video::{Frames, Miniature};
 use std::io::{self, Write};
 use std::path::PathBuf;
 

@@ -2,11 +2,12 @@
 
 use crate::console::Console;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use normsgd::lowrank::video::{Separated, Separator, Settings, Summary};
 use normsgd::{Method, Monitor, Sampling, Schedule, Status, lowrank};
-use normsgd_io::video::{self, Folder, Frames, Stills};
 use normsgd_io::write_atomically;
 use normsgd_report::separation_page;
+use normsgd_video::{
+    self as video, Folder, Frames, Separated, Separator, Settings, Stills, Summary,
+};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;

@@ -2,7 +2,7 @@
 
 use crate::scratch::{B, Scratch, assert_has};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use normsgd::lowrank::video::Clip;
+use normsgd_video::Clip;
 use serde_json::Value;
 use std::io::{self, Write};
 use std::process::Command;

@@ -1,8 +1,7 @@
 //! `normsgd separate`
 
 use crate::scratch::{Scratch, assert_has};
-use normsgd::lowrank::video::Clip;
-use normsgd_io::video::Frames;
+use normsgd_video::{Clip, Frames};
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -272,7 +271,7 @@ fn a_version_1_background_opens() {
     let numbers = [10f32, 200.0, 36.0, 16.0, 49.0, 25.0].map(f32::to_le_bytes);
     let scratch = Scratch::with(&[]);
     scratch.write("scene", [header.as_bytes(), b"\n", numbers.as_flattened()].concat());
-    let scene = normsgd_io::video::load_scene(&scratch.path("scene")).unwrap();
+    let scene = normsgd_video::load_scene(&scratch.path("scene")).unwrap();
     assert_eq!(
         (scene.components, scene.tolerances),
         (vec![10.0, 200.0], vec![[36.0, 16.0], [49.0, 25.0]])

@@ -28,21 +28,23 @@ mod factors;
 mod full_batch;
 mod matrix;
 mod refit;
-mod regression;
+pub mod regression;
 mod sampled;
 mod settings;
 mod tiles;
 mod tuning;
-pub mod video;
 
 pub use background::Background;
 pub use decomposition::{Decomposition, Snapshot};
 pub use matrix::{Matrix, Values};
 pub(crate) use sampled::plan as sampled_plan;
 pub use settings::Settings;
+pub use tuning::median_size;
 
+use crate::error::ensure;
 use crate::{Monitor, Result, parallel};
 use factors::Factors;
+use faer::MatRef;
 use tiles::Data;
 use tuning::Tuner;
 
@@ -57,16 +59,28 @@ pub fn fit(matrix: Matrix, settings: &Settings, monitor: &dyn Monitor) -> Result
     })?
 }
 
-/// [`fit`] on the caller's threads, from the given L or from a typical frame.
-fn fit_from(
+/// [`fit`] on the caller's threads, from a typical frame or from the L that `start` gives as each
+/// frame's weights and the components, both row by row.
+pub fn fit_from(
     matrix: Matrix,
-    start: Option<Factors>,
+    start: Option<(&[f32], &[f32])>,
     settings: &Settings,
     monitor: &dyn Monitor,
 ) -> Result<Decomposition> {
     let frames = Data::new(matrix)?;
     let start = match start {
-        Some(Factors { left, right }) => Factors { left: left / frames.unit, right },
+        Some((weights, components)) => {
+            let (rows, columns) = (matrix.rows(), matrix.columns());
+            let rank = components.len() / columns;
+            ensure!(
+                (weights.len(), components.len()) == (rows * rank, columns * rank),
+                "the start must have the shape of the matrix"
+            );
+            Factors {
+                left: MatRef::from_row_major_slice(weights, rows, rank) / frames.unit,
+                right: MatRef::from_column_major_slice(components, columns, rank).to_owned(),
+            }
+        }
         None => frames.typical_frame(),
     };
     // The subspace lies along the short side, so the cost is the same for a matrix and its transpose.

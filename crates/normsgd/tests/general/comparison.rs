@@ -3,7 +3,7 @@
 use normsgd::compare::{self, Comparison, Grid, quantiles};
 use normsgd::linear::{self, Alpha, Data, Loss, Matrix, Settings};
 use normsgd::rand::{RngExt, SeedableRng};
-use normsgd::{Method, Rng, Silent, lowrank};
+use normsgd::{Method, Rng, Silent};
 
 const COLUMNS: usize = 120;
 /// Most other columns are tiny, so screening drops them and renumbers the rest.
@@ -92,19 +92,6 @@ fn threads_change_no_result() {
         trials.map(|trial| trial.ends).collect::<Vec<_>>()
     };
     assert_eq!(ends(1), ends(3));
-}
-
-#[test]
-fn on_video_norm_sgd_has_a_lower_rank_than_prox_sgd() {
-    let clip = lowrank::video::Clip::new(10, 8, 24);
-    let levels: Vec<u8> = (0..clip.frames).flat_map(|t| clip.frame(t).0).collect();
-    let frames = lowrank::Matrix::new(&levels[..], clip.frames, clip.shape.bytes()).unwrap();
-    let settings = lowrank::Settings { batch: 4, ..Default::default() };
-    let grid = Grid { decades: 1, seeds: 1, ..Grid::default() };
-    let found = compare::lowrank(frames, &settings, &grid, &Silent).unwrap();
-    let [norm, prox] = [0, 1].map(|m| found.methods[m].best().ends[0].unwrap());
-    assert!(norm.structure < prox.structure, "{norm:?} {prox:?}");
-    assert!(found.optimum.objective < norm.objective.min(prox.objective));
 }
 
 #[test]

@@ -1,9 +1,8 @@
-//! Robust PCA and video separation.
+//! Robust PCA.
 
 mod convex;
 mod recovery;
 mod still_scene;
-mod video;
 
 use normsgd::lowrank::{Decomposition, Matrix, Settings, fit};
 use normsgd::rand::{RngExt, SeedableRng};

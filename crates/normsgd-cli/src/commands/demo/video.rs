@@ -1,9 +1,8 @@
 //! A generated video, separated and scored against its true masks.
 
 use crate::console::Console;
-use normsgd::lowrank::video::{Clip, Separator, Settings};
 use normsgd::parallel;
-use normsgd_io::video::{self, Folder};
+use normsgd_video::{self as video, Clip, Folder, Separator, Settings};
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Instant;

@@ -1,0 +1,4 @@
+//! Video separation.
+
+mod masks;
+mod methods;
