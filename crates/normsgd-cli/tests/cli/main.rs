@@ -6,6 +6,7 @@ mod libsvm;
 mod matrix;
 mod options;
 mod pages;
+mod released;
 mod scratch;
 mod separate;
 mod streaming;
