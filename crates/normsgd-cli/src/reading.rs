@@ -1,7 +1,7 @@
 //! The flags that say how to read a data file, and what its columns are for.
 
 use crate::settings::{ModelFlags, choice};
-use normsgd_io::table::{ColumnOptions, Decimal};
+use normsgd_io::table::{ColumnOptions, DateOrder, Decimal};
 use normsgd_io::{PerRow, ReadOptions, TextFormat, TrainingOptions};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -106,6 +106,12 @@ pub struct ColumnFlags {
     /// The folds: a .npy vector, or text with one on each line
     #[arg(long, value_name = "FILE")]
     fold_file: Option<PathBuf>,
+    /// The column of times (numbers, dates or timestamps): validate on later rows only
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["fold_column", "fold_file"])]
+    time_column: Option<String>,
+    /// The order of day, month and year in that column, if its dates do not show it
+    #[arg(long, value_name = "ORDER", requires = "time_column", value_parser = choice::<DateOrder>())]
+    date_order: Option<DateOrder>,
 }
 
 impl ColumnFlags {
@@ -117,6 +123,8 @@ impl ColumnFlags {
             target: self.target.clone(),
             weights: per_row(&self.weight_column, &self.weight_file),
             folds: per_row(&self.fold_column, &self.fold_file),
+            time: self.time_column.clone().map(PerRow::Column),
+            date_order: self.date_order,
             drop_unlabelled: self.drop_unlabelled,
             columns: ColumnOptions {
                 drop: self.drop.clone(),

@@ -1,8 +1,8 @@
 //! Rows as the solver sees them, and how they relate to the user's file.
 
-use crate::Result;
 use crate::cache::Spool;
 use crate::table::{Encoder, Kind, Reading, Table, Targets};
+use crate::{Result, TrainingOptions};
 use normsgd::linear::{Data, Matrix, Standardize};
 
 /// Training data.
@@ -20,6 +20,8 @@ pub struct Dataset {
     pub weights: Option<Vec<f64>>,
     /// The fold of each row, if folds were asked for.
     pub folds: Option<Vec<i64>>,
+    /// Each row's time, if times were asked for, as a number that puts the rows in order.
+    pub times: Option<Vec<f64>>,
     /// How the file became `x` and `y`.
     pub schema: Schema,
     /// What the reader did that the user should know.
@@ -37,6 +39,7 @@ impl Dataset {
             y: Vec::new(),
             weights: None,
             folds: None,
+            times: None,
             schema: Schema::new(features),
             notes: Vec::new(),
             spool: None,
@@ -76,6 +79,11 @@ impl Dataset {
     pub(crate) fn set_folds(&mut self, column: Table) -> Result<()> {
         self.need_memory("given folds need")?;
         self.folds = Some(column.into_folds());
+        Ok(())
+    }
+
+    pub(crate) fn set_times(&mut self, column: Table, options: &TrainingOptions) -> Result<()> {
+        self.times = Some(column.into_times(options.date_order)?);
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! What the user says about a data file.
 
-use crate::table::{ColumnOptions, Decimal};
+use crate::table::{ColumnOptions, DateOrder, Decimal};
 use crate::{PerRow, TextFormat};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -48,6 +48,10 @@ pub struct TrainingOptions {
     pub weights: Option<PerRow>,
     /// The folds. Rows with the same value are held out together, and negative ones never are.
     pub folds: Option<PerRow>,
+    /// The rows' times: numbers, dates or timestamps.
+    pub time: Option<PerRow>,
+    /// How those dates are written, if they do not show it.
+    pub date_order: Option<DateOrder>,
     /// Leave out a table's rows that have no target, where they would be refused.
     pub drop_unlabelled: bool,
     /// How to treat a table's other columns.
@@ -57,10 +61,11 @@ pub struct TrainingOptions {
 impl TrainingOptions {
     /// The columns that the user names.
     pub(crate) fn names(&self) -> Vec<&str> {
-        let columns = [&self.weights, &self.folds].into_iter().filter_map(|given| match given {
-            Some(PerRow::Column(name)) => Some(name),
-            _ => None,
-        });
+        let columns =
+            [&self.weights, &self.folds, &self.time].into_iter().filter_map(|given| match given {
+                Some(PerRow::Column(name)) => Some(name),
+                _ => None,
+            });
         let ColumnOptions { drop, categorical, numeric, .. } = &self.columns;
         columns
             .chain(&self.target)

@@ -29,6 +29,9 @@ pub fn read_files(files: &Files, options: &ReadOptions, monitor: &dyn Monitor) -
     if let Some(PerRow::File(path)) = &options.training.folds {
         dataset.set_folds(per_row::read(path, "fold", rows)?)?;
     }
+    if let Some(PerRow::File(path)) = &options.training.time {
+        dataset.set_times(per_row::read(path, "time", rows)?, &options.training)?;
+    }
     Ok(dataset)
 }
 

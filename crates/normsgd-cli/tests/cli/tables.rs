@@ -114,12 +114,15 @@ fn an_error_about_the_targets_names_their_column() {
 
 #[test]
 fn public_tables_need_no_flags() {
-    let Some(dir) = Scratch::with_public(&["csv/adult.data.gz", "csv/bank-additional.csv"]) else {
+    let Some(dir) =
+        Scratch::with_public(&["csv/adult.data.gz", "csv/bank-additional.csv", "csv/telco.csv.xz"])
+    else {
         return;
     };
     for (data, flags, rows, accuracy) in [
         ("adult.data.gz", "", "32,561 rows", 84.5),
         ("bank-additional.csv", "--target y", "4,119 rows", 91.0),
+        ("telco.csv.xz", "", "7,043 rows", 80.0),
     ] {
         let summary = dir.ok(&format!("fit {data} {flags} -o m.json")).stdout;
         assert!(summary.contains(rows) && summary.contains("converged"), "{summary}");

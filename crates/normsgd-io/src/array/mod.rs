@@ -72,6 +72,9 @@ pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Resul
     if let Some(PerRow::Column(name)) = &training.folds {
         dataset.set_folds(column(name)?)?;
     }
+    if let Some(PerRow::Column(name)) = &training.time {
+        dataset.set_times(column(name)?, training)?;
+    }
     Ok(dataset)
 }
 

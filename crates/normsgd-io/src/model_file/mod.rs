@@ -1,7 +1,7 @@
 //! Model files.
 
 mod layout;
-mod v1;
+mod stored;
 
 use crate::dataset::Schema;
 use crate::input::Input;
@@ -69,7 +69,7 @@ impl SavedModel {
         let mut json = Vec::new();
         let mut serializer =
             serde_json::Serializer::with_formatter(&mut json, layout::Lines::default());
-        v1::File::from(self).serialize(&mut serializer).expect("every key is text");
+        stored::File::from(self).serialize(&mut serializer).expect("every key is text");
         json.push(b'\n');
         json
     }
@@ -90,16 +90,16 @@ impl SavedModel {
         let head: Head =
             serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
         match (head.format.as_deref(), head.version) {
-            (Some(v1::FORMAT), Some(v1::VERSION)) => {}
-            (Some(v1::FORMAT), Some(version)) => {
+            (Some(stored::FORMAT), Some(stored::VERSION)) => {}
+            (Some(stored::FORMAT), Some(version)) => {
                 return refuse(&format!(
                     "the model file has version {version}, but this normsgd reads version {}; upgrade it",
-                    v1::VERSION
+                    stored::VERSION
                 ));
             }
             _ => return refuse("this is not a normsgd model file"),
         }
-        let file: v1::File =
+        let file: stored::File =
             serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
         file.try_into().map_err(damaged)
     }
@@ -128,12 +128,14 @@ fn record(settings: &Settings) -> Map<String, Value> {
 impl Encoder {
     /// The encoder alone, in the model file's terms, as for pickling.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(&(v1::Input::from(self), &self.spreads)).expect("every key is text")
+        serde_json::to_string(&(stored::Input::from(self), &self.spreads))
+            .expect("every key is text")
     }
 
     /// The encoder that [`Encoder::to_json`] wrote.
     pub fn from_json(json: &str) -> Result<Self> {
-        if let Ok((v1::Input::Table(table), spreads)) = serde_json::from_str::<(_, Vec<f64>)>(json)
+        if let Ok((stored::Input::Table(table), spreads)) =
+            serde_json::from_str::<(_, Vec<f64>)>(json)
         {
             let mut encoder = Self::from(table);
             if spreads.len() == encoder.features() {

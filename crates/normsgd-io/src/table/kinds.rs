@@ -2,7 +2,7 @@
 
 use super::encoder::Reading;
 use super::roles::Role;
-use super::{Decimal, Header, Table, spelling};
+use super::{Decimal, Header, Table, calendar, spelling};
 use crate::text::quoted;
 use crate::{Error, Result};
 use foldhash::{HashMap, HashSet};
@@ -94,10 +94,10 @@ pub(super) fn judge(
     if role == Role::Numeric || mostly(&|word| other_mark(word).is_some()) {
         return stray();
     }
-    if role == Role::Feature && 2 * text_cells > filled && mostly(&spelling::is_date) {
+    if role == Role::Feature && 2 * text_cells > filled && mostly(&calendar::is_date) {
         return Ok(Verdict::Dates);
     }
-    let has_units = mostly(&spelling::has_unit);
+    let has_units = are_quantities(&text);
     if has_units && text.len() > FEW {
         return stray();
     }
@@ -117,6 +117,20 @@ pub(super) fn judge(
         && 10 * text_cells >= filled
         && numbers.iter().all(|&bits| f64::from_bits(bits).fract() == 0.0);
     if are_levels || are_codes { Ok(Verdict::Mixed) } else { stray() }
+}
+
+/// Whether most words are amounts with a unit. Ids and addresses also start with a number, but it
+/// is whole, and what follows it varies or is a row of capitals.
+fn are_quantities(words: &[&Word]) -> bool {
+    const UNITS: usize = 3;
+    let sample = words.iter().step_by(words.len().div_ceil(SAMPLED_WORDS));
+    let found = Vec::from_iter(sample.clone().filter_map(|word| spelling::quantity(word.text)));
+    let units: HashSet<&str> = found.iter().map(|(_, unit)| unit.trim()).collect();
+    let are_codes = words.iter().all(|word| word.count == 1)
+        && found.iter().all(|(_, unit)| unit.bytes().all(|byte| byte.is_ascii_uppercase()));
+    2 * found.len() > sample.len()
+        && (found.iter().any(|(number, _)| number.fract() != 0.0)
+            || (units.len() <= UNITS && !are_codes))
 }
 
 /// Distinct whole numbers are ids only under such a name: otherwise they may be years or amounts.
@@ -160,7 +174,7 @@ pub(super) fn not_a_number(
 ) -> Error {
     let mut advice = match other_mark(word) {
         Some(mark) => format!("say how numbers are written with --decimal {mark}"),
-        None if spelling::has_unit(word) => "remove the unit".into(),
+        None if spelling::quantity(word).is_some() => "remove the unit".into(),
         None => "correct it".into(),
     };
     if let (Header { counts_lines: true, .. }, line) = table.place(row) {

@@ -242,7 +242,7 @@ impl Remarks {
                 )),
                 Remark::LeftOut(_) => Note::Warning(format!("left out as empty: {items}")),
                 Remark::Unique => {
-                    Note::Warning(format!("left out, since no value occurs twice: {items}"))
+                    Note::Warning(format!("left out as ids, since no value occurs twice: {items}"))
                 }
                 Remark::Mixed => Note::Warning(format!(
                     "taken as categories, although they mix numbers and text: {items}"

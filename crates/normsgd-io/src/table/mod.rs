@@ -15,6 +15,7 @@
 //! ```
 
 mod binding;
+pub(crate) mod calendar;
 mod cells;
 mod encoder;
 mod header;
@@ -29,8 +30,10 @@ mod series;
 mod source;
 pub(crate) mod spelling;
 mod target;
+mod times;
 mod words;
 
+pub use calendar::DateOrder;
 pub use cells::Table;
 pub use encoder::Encoder;
 pub use roles::ColumnOptions;

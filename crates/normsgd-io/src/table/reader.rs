@@ -22,6 +22,7 @@ pub(crate) struct Reader<'a> {
     target: Option<(usize, bool)>,
     weights: Option<usize>,
     folds: Option<usize>,
+    time: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -37,6 +38,7 @@ impl<'a> Reader<'a> {
             _ => Ok(None),
         };
         let (weights, folds) = (set_aside(&training.weights)?, set_aside(&training.folds)?);
+        let time = set_aside(&training.time)?;
         let target = match &training.target {
             Some(name) => Some(resolve(name)?),
             None if options.labels.is_some() => None,
@@ -45,7 +47,7 @@ impl<'a> Reader<'a> {
         let target = target.map(|column| {
             (column, std::mem::replace(&mut roles[column], Role::Target) == Role::Categorical)
         });
-        Ok(Self { options, table, notes: Vec::new(), roles, reading, target, weights, folds })
+        Ok(Self { options, table, notes: Vec::new(), roles, reading, target, weights, folds, time })
     }
 
     /// The first file's header.
@@ -93,7 +95,8 @@ impl<'a> Reader<'a> {
     }
 
     fn encode(self) -> Result<Dataset> {
-        let Self { options, mut table, mut notes, roles, reading, target, weights, folds } = self;
+        let Self { options, mut table, mut notes, roles, reading, target, weights, folds, time } =
+            self;
         if let Some((column, categorical)) = target.filter(|_| options.training.drop_unlabelled) {
             let labelled = table.extract(column).labelled(categorical, &reading.of_column(column));
             table.retain_rows(&labelled);
@@ -104,7 +107,8 @@ impl<'a> Reader<'a> {
         let targets = target.map(|(column, categorical)| {
             table.extract(column).into_targets(categorical, &reading.of_column(column))
         });
-        let [weights, folds] = [weights, folds].map(|column| Some(table.extract(column?)));
+        let [weights, folds, time] =
+            [weights, folds, time].map(|column| Some(table.extract(column?)));
         let mut dataset = with_threads_if(table.is_large(), options.threads, || -> Result<_> {
             let (encoder, remarks) = learn::encoder(&mut table, &roles, reading)?;
             notes.extend(remarks);
@@ -120,6 +124,7 @@ impl<'a> Reader<'a> {
         weights.into_iter().try_for_each(|column| dataset.set_weights(column))?;
         targets.into_iter().try_for_each(|targets| dataset.set_targets(targets?))?;
         folds.into_iter().try_for_each(|column| dataset.set_folds(column))?;
+        time.into_iter().try_for_each(|column| dataset.set_times(column, &options.training))?;
         Ok(dataset)
     }
 }

@@ -88,43 +88,17 @@ pub(crate) fn to_number(word: &str, decimal: Option<Decimal>) -> Option<f64> {
     number::any_float(plain.as_bytes())
 }
 
-/// Whether a word is a number and then a unit, as `12.5 kg` is.
-pub(super) fn has_unit(word: &str) -> bool {
+/// The number and the unit in a word such as `12.5 kg`. `7590-VHVEG` and `10 Main St` have none.
+pub(super) fn quantity(word: &str) -> Option<(f64, &str)> {
     let number = word.trim_end_matches(|c: char| !c.is_ascii_digit());
-    number.len() < word.len()
-        && [Decimal::Point, Decimal::Comma].iter().any(|&d| to_number(number, Some(d)).is_some())
-}
-
-/// Whether a word starts with a date: `2024-01-31`, `31.01.24`, `1/31/2024` or `31 Jan 2024`.
-pub(super) fn is_date(word: &str) -> bool {
-    const MONTHS: [&str; 12] = [
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
-    ];
-    let is_month = |part: &str| {
-        part.len() >= 3 && MONTHS.iter().any(|m| m.starts_with(&part.to_ascii_lowercase()))
-    };
-    let mut parts = word.split(['-', '/', '.', ' ', ',', 'T']).filter(|part| !part.is_empty());
-    let (Some(a), Some(b), Some(c)) = (parts.next(), parts.next(), parts.next()) else {
-        return false;
-    };
-    let up_to = |part: &str, most: u32| {
-        part.len() <= 2 && part.parse().is_ok_and(|n| (1..=most).contains(&n))
-    };
-    let (day, month) = (|part| up_to(part, 31), |part| up_to(part, 12) || is_month(part));
-    let year =
-        |part: &str| matches!(part.len(), 2 | 4) && part.bytes().all(|byte| byte.is_ascii_digit());
-    (year(a) && month(b) && day(c)) || (year(c) && ((day(a) && month(b)) || (month(a) && day(b))))
+    let unit = &word[number.len()..];
+    let is_name = |part: &str| part.len() > 2 && part.starts_with(char::is_uppercase);
+    let parts = || unit.split_whitespace();
+    if parts().next()?.starts_with(['-', '_']) || (parts().count() > 1 && parts().any(is_name)) {
+        return None;
+    }
+    let marks = [Decimal::Point, Decimal::Comma];
+    Some((marks.into_iter().find_map(|mark| to_number(number, Some(mark)))?, unit))
 }
 
 /// What spellings of one category have in common. Saved models rely on it to match categories.
@@ -207,13 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn dates_and_ids_are_told_from_their_lookalikes() {
-        for date in
-            ["2024-01-31T10:00", "1/31/2024 9:30", "31.01.24", "31 Jan 2024", "March 5, 2024"]
-        {
-            assert!(is_date(date), "{date}");
-        }
-        assert!(!["may", "1.2.3", "10-14", "555-123-4567", "a b c"].into_iter().any(is_date));
+    fn ids_are_told_from_their_lookalikes() {
         assert!(["ID", "user_id", "PassengerId", "Unnamed: 0"].into_iter().all(names_an_id));
         assert!(!["paid", "COVID", "humidity"].into_iter().any(names_an_id));
     }

@@ -4,7 +4,7 @@ use crate::support::{assert_refused, damaged, nonzeros, read, read_with, rounds,
 use normsgd::Rng;
 use normsgd::linear::Standardize;
 use normsgd::rand::SeedableRng;
-use normsgd_io::table::{ColumnOptions, Decimal, Encoder, Series, Table};
+use normsgd_io::table::{ColumnOptions, DateOrder, Decimal, Encoder, Series, Table};
 use normsgd_io::{Dataset, Note, PerRow, ReadOptions};
 
 const CLEAN: &str = "\
@@ -186,7 +186,11 @@ fn doubt_gets_a_message_with_the_flag_that_settles_it() {
 #[test]
 fn ids_and_dates_are_left_out_but_amounts_are_not() {
     type Cell = fn(usize) -> String;
-    let cases: [(&str, Cell, usize, &str); 8] = [
+    let cases: [(&str, Cell, usize, &str); 12] = [
+        ("customer", |i| format!("{}-VHVEG", 7590 + i), 1, "left out as ids"),
+        ("customer", |i| format!("{}X", 7590 + i), 1, "left out as ids"),
+        ("address", |i| format!("{i} Main St"), 1, "left out as ids"),
+        ("seat", |i| format!("{}{}", i % 5, ["A", "B", "C", "D"][i % 4]), 21, ""),
         ("customer", |i| format!("C{i}"), 1, "no value occurs twice"),
         ("customer_id", |i| (i * i).to_string(), 1, "left out as ids"),
         ("year", |i| (1900 + i).to_string(), 2, ""),
@@ -232,6 +236,33 @@ fn columns_can_be_dropped_or_set_aside() {
         read_with(text, &options(|o| o.training.columns.drop = vec!["c".into()])),
         &["no column \"c\"", "\"fold\""],
     );
+}
+
+#[test]
+fn a_column_of_times_orders_the_rows_and_is_no_feature() {
+    let read = |cells: [&str; 3], date_order| {
+        let text = format!("x,y,t\n1,0,{}\n2,1,{}\n4,0,{}\n", cells[0], cells[1], cells[2]);
+        let time = Some(PerRow::Column("t".into()));
+        read_with(text, &options(|o| (o.training.time, o.training.date_order) = (time, date_order)))
+    };
+    let ambiguous = ["1/2/2024", "2/1/2024", "3/2/2024"];
+    for (cells, order) in [
+        (["20", "-3", "20.5"], None),
+        (["12/31/23", "1/31/23", "1/1/24"], None),
+        (["01.02.2024", "02.01.2024", "03.02.2024"], None),
+        (["2024-01-31T10:00Z", "2024-01-31T11:00+02:00", "31 Jan 2024 10:00:01"], None),
+        (["10:00", "9:30", "1:15 PM"], None),
+        (ambiguous, Some(DateOrder::Dmy)),
+    ] {
+        let dataset = read(cells, order).unwrap();
+        assert_eq!(names(&dataset), ["x"]);
+        let times = dataset.times.unwrap();
+        assert!(times[1] < times[0] && times[0] < times[2], "{cells:?}");
+    }
+    assert_refused(read(ambiguous, None), &["\"2/1/2024\"", "--date-order"]);
+    assert_refused(read(["2024-01-31", "", "2024-02-01"], None), &["line 3", "no value"]);
+    assert_refused(read(["2024-01-31", "2024-02-01", "soon"], None), &["line 4", "\"soon\""]);
+    assert_refused(read(["45000", "2024-02-01", "45001"], None), &["line 3", "not a number"]);
 }
 
 #[test]
