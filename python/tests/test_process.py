@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-import normsgd
+import normsgd.__main__
 import numpy as np
 import pytest
 from normsgd import RobustPCA, SparseClassifier
@@ -83,6 +83,16 @@ def test_the_bar_goes_to_standard_error(large, capsys):
     SparseClassifier(progress=True).fit(*large)
     out, error = capsys.readouterr()
     assert (out, "%|" in error) == ("", True)
+
+
+@posix_only
+def test_the_command_leaves_an_ignored_ctrl_c_ignored(monkeypatch, ctrl_c):
+    monkeypatch.setattr("normsgd.__main__.run_command", lambda _: signal.getsignal(signal.SIGINT))
+    for before, during in (signal.default_int_handler, signal.SIG_DFL), 2 * (signal.SIG_IGN,):
+        signal.signal(signal.SIGINT, before)
+        with pytest.raises(SystemExit) as ended:
+            normsgd.__main__.main()
+        assert ended.value.code == during
 
 
 def test_the_command_runs_without_loading_numpy():

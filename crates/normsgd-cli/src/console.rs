@@ -1,8 +1,9 @@
-//! Standard error and Ctrl-C: the progress bar, warnings and errors.
+//! The terminal and Ctrl-C: results, the progress bar, warnings and errors.
 
+use crate::signals;
 use indicatif::{ProgressBar, ProgressStyle};
 use normsgd::{Monitor, Progress};
-use normsgd_io::Note;
+use normsgd_io::{Note, Screened, printable_lines};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Once;
@@ -12,6 +13,11 @@ const INTERRUPTED_CODE: u8 = 130;
 const BAR_STEPS: f64 = 1000.0;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Standard output, on which a label or a file name cannot give orders to a terminal.
+pub fn stdout() -> Screened<io::Stdout> {
+    Screened::new(io::stdout())
+}
 
 /// The [`Monitor`] of a command. The bar shows only on a terminal.
 pub struct Console {
@@ -28,12 +34,12 @@ impl Console {
         Self { bar, quiet }
     }
 
-    /// From now on, Ctrl-C and SIGTERM ask the job to stop and keep what it has. Until now, and on
-    /// the second press, they end the process.
+    /// From now on, Ctrl-C, SIGTERM and SIGHUP ask the job to stop and keep what it has. Until now,
+    /// and on the second press, they end the process.
     pub fn catch_interrupts(&self) {
         static HANDLER: Once = Once::new();
         HANDLER.call_once(|| {
-            let caught = ctrlc::set_handler(|| {
+            let caught = signals::catch(|| {
                 if INTERRUPTED.swap(true, Relaxed) {
                     std::process::exit(INTERRUPTED_CODE.into());
                 }
@@ -93,7 +99,7 @@ impl Console {
     fn say(&self, message: impl Display) {
         self.clear();
         // With standard error closed, there is nowhere to report a failure.
-        let _ = writeln!(io::stderr(), "{message}");
+        let _ = writeln!(io::stderr(), "{}", printable_lines(&message.to_string()));
     }
 }
 

@@ -6,9 +6,11 @@ mod outputs;
 mod reading;
 mod resources;
 mod settings;
+mod signals;
 mod summary;
 
 use clap::Parser;
+use normsgd_io::printable;
 use std::ffi::OsString;
 use std::io;
 
@@ -27,12 +29,15 @@ struct Arguments {
 /// Runs the command line on `args`, the first of which is the program's name.
 ///
 /// It returns the exit code: 0 on success, 1 on failure, 2 for wrong usage and 130 after Ctrl-C.
-/// It takes over the process's handling of Ctrl-C.
+/// It takes over the process's handling of Ctrl-C, SIGTERM and SIGHUP, unless they are ignored.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let arguments = match Arguments::try_parse_from(args) {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let arguments = match Arguments::try_parse_from(&args) {
         Ok(arguments) => arguments,
         Err(error) => {
-            let _ = error.print();
+            // clap quotes the arguments as they are, and a file name may hold escape codes.
+            let shown = args.iter().map(|arg| printable(&arg.to_string_lossy()));
+            let _ = Arguments::try_parse_from(shown).as_ref().err().unwrap_or(&error).print();
             return if error.use_stderr() { 2 } else { 0 };
         }
     };

@@ -3,17 +3,36 @@
 use crate::csv::{Csv, Expected};
 use crate::format::{Format, TextFormat};
 use crate::parquet::Parquet;
-use crate::{Block, Error, Features, Note, ReadOptions, Result, Schema, array, libsvm, table};
+use crate::table::{Header, Source, Table};
+use crate::{
+    Block, Error, Features, Files, Note, ReadOptions, Result, Schema, array, libsvm, table,
+};
 use normsgd::Monitor;
 use std::path::Path;
+use std::sync::Arc;
 
-/// Reads `path` under a known schema, a block at a time. Column k of a block is the schema's
-/// feature `wanted[k]`; `wanted` must rise.
+/// Reads the file or folder at `path` under a known schema, a block at a time. Column k of a block
+/// is the schema's feature `wanted[k]`; `wanted` must rise.
 ///
 /// `work` may run on several blocks at once, and `finish` gets its results in the file's order.
 /// The targets are those in the data itself: [`ReadOptions::labels`] is not used.
 pub fn read_blocks<T>(
     path: &Path,
+    (schema, wanted): (&Schema, &[u32]),
+    options: &ReadOptions,
+    monitor: &dyn Monitor,
+    work: impl Fn(Block) -> Result<T> + Sync,
+    mut finish: impl FnMut(T) -> Result<()> + Send,
+) -> Result<Vec<Note>> {
+    let mut first = None;
+    Files::list(&[path])?.read_each(monitor, |path, monitor| {
+        read_file((path, &mut first), (schema, wanted), options, monitor, &work, &mut finish)
+    })
+}
+
+/// [`read_blocks`] for one of several files, with the header of the first CSV file among them.
+pub(crate) fn read_file<T>(
+    (path, first): (&Path, &mut Option<Arc<Header>>),
     (schema, wanted): (&Schema, &[u32]),
     options: &ReadOptions,
     monitor: &dyn Monitor,
@@ -34,6 +53,7 @@ pub fn read_blocks<T>(
     let (numbers, assumed): (Vec<u64>, _) = match (format, &schema.features) {
         (Format::Text(TextFormat::Csv), features) => {
             let source = Csv::open(input, options, &expected(features))?;
+            let source = Continued { first: first.get_or_insert(source.header()).clone(), source };
             return table::read_blocks(source, (schema, wanted), monitor, work, finish);
         }
         (Format::Parquet, _) => {
@@ -69,6 +89,32 @@ pub fn read_blocks<T>(
         format!("LIBSVM id {first} is taken as the array's first column; --first-id changes that")
     };
     Ok(Vec::from_iter(assumed.filter(|_| options.first_id.is_none()).map(note).map(Note::Warning)))
+}
+
+/// A table that has the `first` one's column names if it has none, as when a file has been split.
+struct Continued<S> {
+    source: S,
+    first: Arc<Header>,
+}
+
+impl<S: Source> Source for Continued<S> {
+    fn header(&self) -> Arc<Header> {
+        let (own, first) = (self.source.header(), &self.first);
+        if own.named || !first.named || own.names.len() != first.names.len() {
+            return own;
+        }
+        Arc::new(Header { path: own.path.clone(), names: first.names.clone(), named: true, ..*own })
+    }
+
+    fn stream<T>(
+        self,
+        used: &[bool],
+        monitor: &dyn Monitor,
+        work: impl Fn(&mut Table) -> Result<T> + Sync,
+        finish: impl FnMut(&Table, T, f64) -> Result<()> + Send,
+    ) -> Result<Vec<Note>> {
+        self.source.stream(used, monitor, work, finish)
+    }
 }
 
 /// What a table for these features should look like.

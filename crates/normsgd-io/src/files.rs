@@ -1,6 +1,7 @@
 //! The files of one data set.
 
-use crate::{Error, Note, Result};
+use crate::format::extensions;
+use crate::{Error, Note, Result, lakehouse};
 use foldhash::HashSet;
 use normsgd::{Monitor, Progress};
 use std::path::{Path, PathBuf};
@@ -22,16 +23,27 @@ impl Files {
     /// These files, and those below these folders in the order of their names.
     ///
     /// In a folder, empty files and names that start with `.` or `_` are left out. So are files
-    /// that are not named as data, if others are.
+    /// that are not named as data, if others are. A folder of a table with a log, such as Delta
+    /// Lake's, is refused.
     pub fn list(given: &[impl AsRef<Path>]) -> Result<Self> {
         let (mut paths, mut notes) = (Vec::new(), Vec::new());
-        for path in given.iter().map(AsRef::as_ref) {
+        let given = given.iter().map(AsRef::as_ref);
+        // Files that are named one by one may be the current ones.
+        notes.extend(in_lakehouse(given.clone()).map(|table| {
+            Note::Warning(format!("{table}; its log is not read, so old rows may be among these"))
+        }));
+        for path in given {
             if !path.is_dir() || path == Path::new("-") {
                 paths.push(path.into());
                 continue;
             }
             let (data, others): (Vec<_>, Vec<_>) =
-                below(path)?.into_iter().partition(|path| is_data(path));
+                below(path)?.into_iter().partition(|path| is_named(path, &DATA_EXTENSIONS));
+            if let Some(table) = in_lakehouse(data.iter().map(PathBuf::as_path)) {
+                let advice = "export its current rows as Parquet or CSV";
+                let message = format!("{table}, whose files may hold deleted rows; {advice}");
+                return Err(Error::invalid(path, message));
+            }
             match (data.is_empty(), others.first()) {
                 (true, None) => return Err(Error::invalid(path, "the folder holds no data")),
                 (false, Some(other)) => notes.push(Note::Warning(format!(
@@ -52,6 +64,33 @@ impl Files {
             }
             None => Ok(Self { paths, notes }),
         }
+    }
+
+    /// Reads each file in turn. The notes say which files they are about, if there are several.
+    pub(crate) fn read_each(
+        &self,
+        monitor: &dyn Monitor,
+        mut read: impl FnMut(&Path, &dyn Monitor) -> Result<Vec<Note>>,
+    ) -> Result<Vec<Note>> {
+        let mut found: Vec<(Note, Vec<&Path>)> = Vec::new();
+        for (path, share) in self.shares(monitor) {
+            for note in read(path, &share)? {
+                match found.iter_mut().find(|(known, _)| *known == note) {
+                    Some((_, paths)) => paths.push(path),
+                    None => found.push((note, vec![path])),
+                }
+            }
+        }
+        let placed = found.into_iter().map(|(mut note, paths)| {
+            let (Note::Info(text) | Note::Warning(text)) = &mut note;
+            match paths[..] {
+                _ if self.paths.len() == 1 => {}
+                [path] => *text = format!("{}: {text}", path.display()),
+                _ => *text = format!("each of {} files: {text}", paths.len()),
+            }
+            note
+        });
+        Ok(self.notes.iter().cloned().chain(placed).collect())
     }
 
     /// Each file with its share of the reading.
@@ -93,10 +132,15 @@ impl Monitor for Share<'_> {
     }
 }
 
-fn is_data(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let extension = name.rsplit('.').find(|part| !["gz", "bz2", "xz", "zst"].contains(part));
-    extension.is_some_and(|extension| DATA_EXTENSIONS.contains(&extension))
+fn is_named(path: &Path, kinds: &[&str]) -> bool {
+    extensions(path).first().is_some_and(|extension| kinds.contains(&&**extension))
+}
+
+/// Says which table with a log any of these files belongs to.
+fn in_lakehouse<'a>(files: impl Iterator<Item = &'a Path>) -> Option<String> {
+    let (folder, kind) =
+        lakehouse::find(files.filter(|path| is_named(path, &["parquet"]) && path.is_file()))?;
+    Some(format!("{} is {kind}", folder.display()))
 }
 
 fn below(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -47,14 +47,17 @@ impl Format {
             let message = "this is not LIBSVM, CSV, Parquet, .npy or .npz data; if it is UTF-16 text, give --encoding utf-16le";
             return Err(Error::invalid(&input.origin.path, message));
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let by_name = name.split('.').skip(1).find_map(|extension| match extension {
+        let by_flag = options.format.or(options.separator.and(Some(TextFormat::Csv)));
+        // `train.csv.svm` and `train.csv.scaled` were made from CSV, and need not be it.
+        let extensions = extensions(path);
+        let mut by_name = extensions.iter().map(|extension| match &**extension {
             "csv" | "tsv" => Some(TextFormat::Csv),
             "svm" | "libsvm" | "svmlight" => Some(TextFormat::Libsvm),
             _ => None,
         });
-        let by_flag = options.format.or(options.separator.and(Some(TextFormat::Csv)));
-        Ok((Self::Text(by_flag.or(by_name).unwrap_or_else(|| by_content(&head))), input))
+        let format = by_flag.or(by_name.next().flatten()).or_else(|| by_content(&head));
+        let format = format.or(by_name.flatten().next()).unwrap_or(TextFormat::Libsvm);
+        Ok((Self::Text(format), input))
     }
 
     pub fn binary(input: &mut Input) -> Result<Option<Self>> {
@@ -67,8 +70,16 @@ impl Format {
     }
 }
 
+/// A file's extensions in lower case, from the last to the first, without those of compression.
+pub(crate) fn extensions(path: &Path) -> Vec<String> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let all = name.split_once('.').into_iter().flat_map(|(_, rest)| rest.rsplit('.'));
+    all.filter(|part| !["gz", "bz2", "xz", "zst"].contains(part)).map(String::from).collect()
+}
+
 /// LIBSVM, unless most of the lines that are more than a number have no `id:value` near their start.
-fn by_content(head: &[u8]) -> TextFormat {
+/// Lone numbers could be either.
+fn by_content(head: &[u8]) -> Option<TextFormat> {
     let is_pair = |word: &str| {
         let is_id = |id: &str| id == "qid" || id.parse::<u64>().is_ok();
         word.split_once(':')
@@ -84,5 +95,5 @@ fn by_content(head: &[u8]) -> TextFormat {
             cells += 1;
         }
     }
-    if cells > pairs { TextFormat::Csv } else { TextFormat::Libsvm }
+    (cells + pairs > 0).then_some(if cells > pairs { TextFormat::Csv } else { TextFormat::Libsvm })
 }

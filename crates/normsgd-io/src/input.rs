@@ -1,5 +1,6 @@
 //! A file or standard input, decompressed.
 
+use crate::compression::Compression;
 use crate::{Error, Result, cache};
 use normsgd::{Monitor, Progress, buffer, parallel};
 use positioned_io::ReadAt;
@@ -58,21 +59,10 @@ impl Input {
         let origin = Origin { path: path.into(), size, consumed: Arc::default() };
         let bytes = Box::new(Counted(bytes, origin.consumed.clone()));
         let mut input = Self { origin, bytes, is_plain_file: false };
-        let magic = input.peek(6)?;
-        input.bytes = match magic[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(input.bytes)),
-            [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
-                Box::new(bzip2::read::MultiBzDecoder::new(input.bytes))
-            }
-            [0xfd, b'7', b'z', b'X', b'Z', 0] => {
-                Box::new(liblzma::read::XzDecoder::new_multi_decoder(input.bytes))
-            }
-            // The second form is a skippable frame, with which pzstd starts.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                Box::new(zstd::Decoder::new(input.bytes).map_err(Error::io(path))?)
-            }
-            _ => return Ok(Self { is_plain_file: size.is_some(), ..input }),
+        let Some(compression) = Compression::of(&input.peek(6)?) else {
+            return Ok(Self { is_plain_file: size.is_some(), ..input });
         };
+        input.bytes = Box::new(compression.decode(input.bytes).map_err(Error::io(path))?);
         Ok(input)
     }
 
@@ -140,10 +130,7 @@ impl Input {
                 Err(error) if error.raw_os_error().is_some() => {
                     return Err(Error::io(&self.origin.path)(error));
                 }
-                Err(error) => {
-                    let message = format!("the compressed data is damaged or cut short ({error})");
-                    return Err(Error::invalid(&self.origin.path, message));
-                }
+                Err(error) => return Err(Error::invalid(&self.origin.path, error)),
             }
         }
         Ok(filled)

@@ -1,7 +1,8 @@
 //! A model applied to a file, block by block.
 
+use crate::blocks::read_file;
 use crate::dataset::{Block, Note};
-use crate::{Error, ReadOptions, Result, SavedModel, export, per_row, read_blocks};
+use crate::{Error, Files, ReadOptions, Result, SavedModel, export, per_row};
 use normsgd::Monitor;
 use normsgd::linear::{Matrix, Model, Values};
 
@@ -66,11 +67,23 @@ fn position(classes: &[f64], class: f64) -> usize {
 }
 
 impl SavedModel {
-    /// Gives `write` a CSV line for each row of `path`: the label, the expected target, or with
-    /// `probabilities` one for each class. It gets several lines at a time.
+    /// Gives `write` a CSV line for each row of the file or folder at `path`: the label, the
+    /// expected target, or with `probabilities` one for each class. It gets several lines at a time.
     pub fn predict_file(
         &self,
         path: &Path,
+        options: &ReadOptions,
+        probabilities: bool,
+        monitor: &dyn Monitor,
+        write: impl FnMut(&[u8]) -> io::Result<()> + Send,
+    ) -> Result<Scores> {
+        self.predict_files(&Files::list(&[path])?, options, probabilities, monitor, write)
+    }
+
+    /// [`Self::predict_file`] for several files, one after another.
+    pub fn predict_files(
+        &self,
+        files: &Files,
         options: &ReadOptions,
         probabilities: bool,
         monitor: &dyn Monitor,
@@ -85,7 +98,7 @@ impl SavedModel {
         }
         let label = |&class: &f64| format!("{}\n", export::cell(&self.schema.label(class)));
         let labels: Vec<String> = classes.iter().map(label).collect();
-        let predict = |Block { x, y }| {
+        let predict = |Block { x, y }, path: &Path| {
             let own = for_block(&model, &x)?;
             let (model, x) = own.as_ref().map_or((&model, &x), |(model, x)| (model, x));
             let predicted = model.predict(x).map_err(|error| Error::invalid(path, error))?;
@@ -103,14 +116,25 @@ impl SavedModel {
             options.labels.as_deref().map(|path| per_row::read(path, "label", None)).transpose()?;
         let given = given.map(|labels| labels.into_known_targets(&self.schema));
         let mut scores = Scores::default();
-        let finish = |(text, predicted, y): (String, Vec<f64>, Vec<f64>)| {
+        let mut finish = |(text, predicted, y): (String, Vec<f64>, Vec<f64>)| {
             for (predicted, y) in predicted.into_iter().zip(y) {
                 let given = given.as_ref().and_then(|given| given.get(scores.rows as usize));
                 scores.add(predicted, *given.unwrap_or(&y), classes);
             }
             write(text.as_bytes()).map_err(Error::Output)
         };
-        let notes = read_blocks(path, (&self.schema, wanted), options, monitor, predict, finish)?;
+        let mut first = None;
+        let notes = files.read_each(monitor, |path, monitor| {
+            let predict = |block| predict(block, path);
+            read_file(
+                (path, &mut first),
+                (&self.schema, wanted),
+                options,
+                monitor,
+                predict,
+                &mut finish,
+            )
+        })?;
         if let Some((path, given)) = options
             .labels
             .as_deref()

@@ -1,6 +1,7 @@
 //! Numbers and names, for a person to read.
 
 use normsgd::Method;
+pub use normsgd_io::printable;
 
 /// A number to so many significant digits.
 pub fn rounded(value: f64, digits: usize) -> String {
@@ -27,14 +28,6 @@ pub fn grouped(count: usize) -> String {
 /// A count with its noun: `1 row`, `32,561 rows`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
-}
-
-/// The user's text, with no character that a terminal would obey or that XML forbids.
-pub fn printable(text: &str) -> String {
-    let unsafe_char = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.chars()
-        .map(|c| if unsafe_char(c) { c.escape_default().collect() } else { String::from(c) })
-        .collect()
 }
 
 /// A method's name in prose.

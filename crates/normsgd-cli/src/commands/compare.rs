@@ -10,7 +10,7 @@ use normsgd::{Sampling, linear, lowrank};
 use normsgd_io::{ReadOptions, Schema, read_held_out, write_atomically};
 use normsgd_report::{comparison_page, verdict};
 use normsgd_video::{Frames, Miniature};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 const VIDEO_EXTENSIONS: [&str; 13] =
@@ -107,7 +107,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     console.clear();
     if !console.is_quiet() {
         writeln!(
-            io::stdout(),
+            crate::console::stdout(),
             "{}\n\nThe page is {}.",
             verdict(&found).join("\n"),
             output.display()
@@ -120,7 +120,7 @@ impl Arguments {
     fn is_video(&self) -> bool {
         let extension = self.data.extension().unwrap_or_default();
         let named = VIDEO_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
-        self.video.video || named || self.data.is_dir()
+        self.video.video || named || outputs::frames_in(&self.data).is_some()
     }
 
     fn on_data(&self, grid: &Grid, console: &Console) -> Result<(Comparison, Schema)> {

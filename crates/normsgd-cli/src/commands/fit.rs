@@ -197,7 +197,7 @@ fn print_summary(
     kept: Option<&PathBuf>,
 ) -> io::Result<()> {
     use summary::{counted, line, rounded};
-    let out = &mut io::stdout().lock();
+    let out = &mut crate::console::stdout();
     summary::write_model(out, saved)?;
     if let Some(score) = fit.validation.iter().find(|score| score.alpha == fit.summary.alpha) {
         let (loss, error) = (rounded(score.loss, 4), rounded(score.standard_error, 2));

@@ -1,12 +1,12 @@
 //! `normsgd predict`
 
-use crate::console::Console;
+use crate::console::{self, Console};
 use crate::outputs;
 use crate::reading::FileFlags;
 use crate::summary::{counted, printable, rounded};
 use anyhow::Result;
 use normsgd::{Monitor, Silent};
-use normsgd_io::{Error, ReadOptions, SavedModel, Scores, write_atomically};
+use normsgd_io::{Error, Files, ReadOptions, SavedModel, Scores, write_atomically};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -14,8 +14,9 @@ use std::path::PathBuf;
 pub struct Arguments {
     /// A model file from `normsgd fit` or from Python
     model: PathBuf,
-    /// The rows, with or without their targets, or - for standard input
-    data: PathBuf,
+    /// The rows, with or without their targets: files, a folder, or - for standard input
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
     /// Print each class's probability in place of the label
     #[arg(long)]
     proba: bool,
@@ -33,17 +34,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
-    outputs::check(
-        &arguments.output,
-        [&arguments.model, &arguments.data].into_iter().chain(&arguments.file.labels),
-    )?;
+    let files = Files::list(&arguments.data)?;
+    let inputs = files.paths.iter().chain([&arguments.model]).chain(&arguments.file.labels);
+    outputs::check(&arguments.output, inputs)?;
     let saved = SavedModel::load(&arguments.model)?;
     let options =
         ReadOptions { first_id: arguments.first_id, ..arguments.file.options(arguments.threads) };
     let predict = |out: &mut (dyn Write + Send), monitor: &dyn Monitor| {
-        saved.predict_file(&arguments.data, &options, arguments.proba, monitor, |text| {
-            out.write_all(text)
-        })
+        saved.predict_files(&files, &options, arguments.proba, monitor, |text| out.write_all(text))
     };
     let scores = if let Some(path) = &arguments.output {
         // Caught, Ctrl-C leaves no temporary file behind.
@@ -57,11 +55,17 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
             Err(Error::Output(error)) => Err(error),
             Err(error) => Err(io::Error::other(error)),
         });
-        written.map(|()| scores)?
+        match written {
+            // The reader of `-o /dev/stdout` may have seen enough.
+            Err(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {
+                return Err(cause.into());
+            }
+            written => written.map(|()| scores)?,
+        }
     } else {
         // A bar would be mixed up with predictions on the same screen.
         let monitor: &dyn Monitor = if io::stdout().is_terminal() { &Silent } else { console };
-        match predict(&mut io::stdout(), monitor) {
+        match predict(&mut console::stdout(), monitor) {
             Err(Error::Output(error)) => return Err(error.into()),
             scores => scores?,
         }

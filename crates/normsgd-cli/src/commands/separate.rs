@@ -123,7 +123,7 @@ pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
         return print(&summary, &output, start, json, console);
     }
     let settings = Settings { window, model: solver.settings(), ..Settings::default() };
-    crate::outputs::check(&save_background, [&input].into_iter().chain(&roi))?;
+    crate::outputs::check(&save_background, [&input].into_iter().chain(&roi).chain(&background))?;
     let saved = background.as_deref().map(video::load_scene).transpose()?;
     let frames = Frames::open(&input)?;
     let region = roi.as_deref().map(|path| video::read_roi(path, frames.shape())).transpose()?;

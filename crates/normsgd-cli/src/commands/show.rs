@@ -1,9 +1,9 @@
 //! `normsgd show`
 
-use crate::console::Console;
+use crate::console::{self, Console};
 use crate::summary;
 use normsgd_io::{SavedModel, export};
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, _console: &Console) -> anyhow::Result<()> {
     let saved = SavedModel::load(&arguments.model)?;
-    let out = &mut BufWriter::new(io::stdout().lock());
+    let out = &mut BufWriter::new(console::stdout());
     if arguments.csv {
         export::write_weights(out, &saved)?;
     } else {

@@ -2,12 +2,15 @@
 
 mod checkpoints;
 mod commands;
+mod folders;
 mod libsvm;
 mod matrix;
 mod options;
+mod outputs;
 mod pages;
 mod released;
 mod scratch;
 mod separate;
 mod streaming;
 mod tables;
+mod terminal;

@@ -55,6 +55,17 @@ impl Scratch {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_normsgd"));
         command.current_dir(self.0.path()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Tests that run under nohup or in a script's background would hand down ignored signals.
+        #[cfg(unix)]
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+                for signal in [libc::SIGINT, libc::SIGHUP] {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
+                Ok(())
+            })
+        };
         for word in line.split_whitespace() {
             match word.strip_prefix('<') {
                 Some(name) => command.stdin(fs::File::open(self.path(name)).unwrap()),

@@ -7,7 +7,7 @@ use crate::table::{Series, Table};
 use normsgd::linear::{Matrix, Values};
 use normsgd::simd;
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr};
-use std::io::{Error, ErrorKind, Read, Result};
+use std::io::{self, Error, ErrorKind, Read, Result};
 use std::path::Path;
 
 const BLOCK_VALUES: usize = 1 << 15;
@@ -19,12 +19,17 @@ pub(crate) struct Npy<R> {
     header: NpyHeader,
     element: TypeStr,
     len: usize,
+    unread: usize,
     bytes: Vec<u8>,
     reader: R,
 }
 
 pub(super) fn invalid(message: impl ToString) -> Error {
     Error::new(ErrorKind::InvalidData, message.to_string())
+}
+
+fn damaged(error: Error) -> Error {
+    invalid(format!("the array is damaged or cut short: {error}"))
 }
 
 impl<R: Read> Npy<R> {
@@ -52,6 +57,7 @@ impl<R: Read> Npy<R> {
             header,
             element,
             len,
+            unread: len,
             bytes: Vec::new(),
             reader,
         })
@@ -95,9 +101,7 @@ impl<R: Read> Npy<R> {
         let size = self.element.size_field().clamp(1, 8) as usize;
         for start in (0..count).step_by(BLOCK_VALUES) {
             self.bytes.resize(BLOCK_VALUES.min(count - start) * size, 0);
-            self.reader
-                .read_exact(&mut self.bytes)
-                .map_err(|error| invalid(format!("the array is damaged or cut short: {error}")))?;
+            self.reader.read_exact(&mut self.bytes).map_err(damaged)?;
             if self.element.endianness() == Endianness::Big {
                 self.bytes.chunks_mut(size).for_each(<[u8]>::reverse);
             }
@@ -123,6 +127,11 @@ impl<R: Read> Npy<R> {
                     )));
                 }
             }
+        }
+        self.unread -= count;
+        if self.unread == 0 {
+            // An archive or a compressed stream tests its checksum only when its end is read.
+            io::copy(&mut self.reader, &mut io::sink()).map_err(damaged)?;
         }
         Ok(())
     }
@@ -160,7 +169,7 @@ impl<R: Read> Npy<R> {
                 #[inline(always)]
                 || block.iter().fold(true, |all, value| all & is_index(value)),
             ) {
-                return Err(invalid("an index lies outside the sparse matrix"));
+                return Err(invalid("the sparse matrix is damaged: an index lies outside it"));
             }
             storage::reserve(&mut indices, block.len(), done);
             indices.extend(block.iter().map(|&value| narrow(value)));
@@ -189,7 +198,7 @@ impl<R: Read> Npy<R> {
     /// The values of an array of text.
     pub fn strings(mut self) -> Result<Vec<String>> {
         let mut bytes = Vec::new();
-        self.reader.read_to_end(&mut bytes)?;
+        self.reader.read_to_end(&mut bytes).map_err(damaged)?;
         if self
             .element
             .num_bytes()

@@ -5,15 +5,31 @@ use crate::layout;
 use crate::storage::Floats;
 use normsgd::Real;
 use normsgd::linear::{Matrix, Values};
+use positioned_io::ReadAt;
 use std::fs::File;
 use std::io::{BufReader, Read, Result};
+
+/// Where the name starts in a zip entry's local header.
+const NAME_OFFSET: u64 = 30;
 
 pub(super) struct Npz(zip::ZipArchive<BufReader<File>>);
 
 impl Npz {
     pub fn open(file: File) -> Result<Self> {
-        let archive = zip::ZipArchive::new(BufReader::new(file));
-        Ok(Self(archive.map_err(|error| invalid(format!("the archive is damaged: {error}")))?))
+        let checked = || {
+            let mut archive = zip::ZipArchive::new(BufReader::new(file.try_clone()?))?;
+            // No checksum covers the names, but each is stored a second time, before its array.
+            for index in 0..archive.len() {
+                let entry = archive.by_index_raw(index)?;
+                let mut name = vec![0; entry.name_raw().len()];
+                file.read_exact_at(entry.header_start().saturating_add(NAME_OFFSET), &mut name)?;
+                if name != entry.name_raw() {
+                    return Err(invalid("an array has two names"));
+                }
+            }
+            Ok(Self(archive))
+        };
+        checked().map_err(|error| invalid(format!("the archive is damaged: {error}")))
     }
 
     fn names(&self) -> Vec<String> {

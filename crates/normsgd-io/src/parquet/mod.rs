@@ -83,7 +83,9 @@ impl Source for Parquet {
             let result = work(&mut table)?;
             finish(&table, result, done)
         };
-        let damaged = |error: ParquetError| self.header.invalid(error);
+        let damaged = |error: ParquetError| {
+            self.header.invalid(format!("it is damaged, or cannot be read: {error}"))
+        };
         let step = (BATCH_CELLS / used.len().max(1)).max(64);
         parallel::with_threads(self.threads, || {
             let mut decoded = None;

@@ -1,6 +1,7 @@
 //! Readers and model files.
 
 mod arrays;
+mod checksums;
 mod libsvm;
 mod model_file;
 mod parquet;

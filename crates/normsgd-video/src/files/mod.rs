@@ -12,7 +12,7 @@ mod yuv;
 
 pub use folder::Folder;
 pub use frames::Frames;
-pub use images::read_roi;
+pub use images::{list as image_files, read_roi};
 pub use matrix::separate_matrix;
 pub use sample::{Miniature, Still, Stills};
 pub use scene::{load_scene, save_scene};

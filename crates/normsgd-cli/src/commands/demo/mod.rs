@@ -17,6 +17,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
+    arguments.output.as_deref().map(crate::outputs::check_folder).transpose()?;
     sparse_model::run(arguments.seed, console)?;
     video::run(arguments.output.as_deref(), console)
 }
