@@ -1,5 +1,6 @@
 //! A user's Python function of x.
 
+use numpy::ndarray::ArrayViewD;
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray, dtype};
 use pyo3::exceptions::PyValueError;
@@ -11,8 +12,9 @@ pub struct Function {
     callable: Py<PyAny>,
     name: &'static str,
     shape: Vec<usize>,
-    /// The last call's x. A new array at each step would have to be paged in anew.
-    last: Option<Py<PyAny>>,
+    /// The last call's x, held until the next is made. Freed together with the gradient, its memory
+    /// would go back to the system and be paged in anew, making a cheap step up to 7 times slower.
+    last: Option<Py<PyArrayDyn<f64>>>,
 }
 
 impl Function {
@@ -32,27 +34,12 @@ impl Function {
         x: &[f64],
         other: impl IntoPyObject<'py>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let last = self.last.take().map(|last| last.into_bound(py));
-        let array = last
-            .filter(|last| self.fill(last, x).is_some())
-            .unwrap_or_else(|| self.new_array(py, x));
-        let result = self.callable.bind(py).call1((&array, other));
-        self.last = Some(array.unbind());
-        result
+        let array = self.last.insert(self.new_array(py, x).unbind());
+        self.callable.bind(py).call1((array.bind(py), other))
     }
 
-    fn new_array<'py>(&self, py: Python<'py>, x: &[f64]) -> Bound<'py, PyAny> {
-        let array = PyArrayDyn::<f64>::zeros(py, &self.shape[..], false).into_any();
-        self.fill(&array, x).expect("nothing else holds a new array");
-        array
-    }
-
-    /// Writes x to `array`, unless the function has kept it or a view of it, or changed its form.
-    fn fill(&self, array: &Bound<PyAny>, x: &[f64]) -> Option<()> {
-        // SAFETY: `array` is a live object, and this thread is attached to the interpreter.
-        (unsafe { pyo3::ffi::Py_REFCNT(array.as_ptr()) } == 1).then_some(())?;
-        self.like_x(array)?.try_readwrite().ok()?.as_slice_mut().ok()?.copy_from_slice(x);
-        Some(())
+    fn new_array<'py>(&self, py: Python<'py>, x: &[f64]) -> Bound<'py, PyArrayDyn<f64>> {
+        ArrayViewD::from_shape(&self.shape[..], x).expect("x has the user's shape").to_pyarray(py)
     }
 
     fn like_x<'a, 'py>(
