@@ -4,7 +4,7 @@ import pickle
 import signal
 import threading
 import time
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import normsgd
@@ -164,6 +164,81 @@ def test_a_shuffled_frame_keeps_its_targets_beside_their_rows(frame):
     lazy, columns = dd.from_pandas(frame, npartitions=6).shuffle("d"), list("abc")
     model = SparseRegressor(tol=1e-12)  # The order of the rows may vary, and the answer must not.
     assert_same_fit(model, lazy[columns], lazy.label, frame[columns], frame.label)
+
+
+@pytest.fixture
+def parquet(rng, tmp_path):
+    """A frame of 16 files and 32 columns, with y = 2 * c0 and a key whose values recur."""
+    frame = pd.DataFrame(rng.normal(size=(800, 30))).add_prefix("c")
+    frame = frame.assign(k=rng.integers(0, 20, 800), y=2 * frame.c0)
+    dd.from_pandas(frame, npartitions=16).to_parquet(tmp_path / "rows")
+    return dd.read_parquet(tmp_path / "rows")
+
+
+def keys():
+    return dd.from_pandas(pd.DataFrame({"k": range(20), "z": range(20)}), npartitions=3)
+
+
+REORDERINGS = {
+    "set_index": lambda frame: frame.set_index("k"),
+    "shuffle": lambda frame: frame.shuffle("k"),
+    "merge": lambda frame: frame.merge(keys(), on="k", broadcast=False),
+    "broadcast": lambda frame: frame.merge(keys(), on="k", broadcast=True),
+    "drop_duplicates": lambda frame: frame.drop_duplicates("c1"),
+}
+
+
+@pytest.mark.parametrize(
+    ("reordering", "method"),
+    [*product(REORDERINGS, ["disk"]), *product(["set_index", "merge"], ["tasks", "p2p"])],
+)
+def test_rows_that_are_shuffled_apart_are_never_fitted(parquet, reordering, method, request):
+    def assert_right(X, y):
+        model.fit(X, y)
+        assert_allclose(model.coef_, 2 * np.eye(16)[0], atol=0.01)
+        assert model.score(X, y) > 0.999
+
+    if method == "p2p":
+        request.getfixturevalue("client")
+    # So many columns that Dask, left alone, cuts X into other blocks than y.
+    model, columns = SparseRegressor(1e-3), [f"c{j}" for j in range(16)]
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        frame = REORDERINGS[reordering](parquet)
+        X, y = frame[columns], frame.y
+        assert_right(X, y)
+        for apart in (X.values, y.values), (X, y.values), (X, y.compute()):
+            try:
+                assert_right(*apart)
+            except ValueError as error:
+                assert "do not come out of one shuffle" in str(error)
+        frame = frame.persist()
+        assert_right(frame[columns].values, frame.y.values)
+
+
+def test_arrays_from_shuffles_that_agree_are_fitted(frame):
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        lazy = dd.from_pandas(frame.assign(y=2 * frame.a), npartitions=4).set_index("d")
+        model = SparseRegressor(1e-4).fit(lazy[["a"]].values, lazy.y.values)
+    assert_allclose(model.coef_, [2], atol=0.01)
+
+
+@pytest.mark.parametrize("key", [[], ["k"]])
+def test_only_the_columns_in_use_are_read_and_only_once(parquet, key, monkeypatch):
+    def recording(*arguments, **keywords):
+        table = read(*arguments, **keywords)
+        reads.append(frozenset(table.column_names) & frozenset(parquet.columns))
+        return table
+
+    reads, read = [], pytest.importorskip("pyarrow.parquet").ParquetFile.read
+    monkeypatch.setattr("pyarrow.parquet.ParquetFile.read", recording)
+    frame = parquet.shuffle(key) if key else parquet
+    model = SparseRegressor(1e-3).fit(frame[["c0"]], frame.y)
+    assert reads == 16 * [{"c0", "y", *key}]
+    assert model.score(frame[["c0"]], frame.y) > 0.999
+    dropping = SparseRegressor(1e-3, drop=list(frame.columns[1:])).fit(frame, frame.y)
+    assert_allclose(dropping.coef_, model.coef_)
+    assert model.predict(parquet[["c0"]]).compute().shape == (800,)
+    assert frozenset.union(*reads) == {"c0", "y", *key}
 
 
 def test_a_frame_with_categories_and_gaps_is_encoded_as_in_memory(frame, rng, client, tmp_path):

@@ -14,6 +14,7 @@ from sklearn.utils.validation import column_or_1d
 from .._convert import Array
 from .._frames import is_frame
 from . import is_dask
+from .alignment import UNSTABLE, shuffled_apart, shuffles
 
 # How many results one task combines. It holds them all at once.
 FAN_IN = 4
@@ -40,7 +41,7 @@ def reduced(combine: Callable[[list[Any]], Any], results: list[Any]) -> Any:
 
 
 def row_blocks(collection: Any) -> list[Any]:
-    # Optimised apart, X and y could each get their own copy of a shuffle, and other row orders.
+    # Optimised apart, X and y could get their rows in different orders.
     blocks = collection.to_delayed(optimize_graph=False)
     if not isinstance(blocks, np.ndarray) or blocks.ndim == 1:
         return list(blocks)
@@ -100,7 +101,7 @@ def _length(block: Any) -> int:
 class Rows:
     """Blocks of rows with their targets and weights, computed and kept on the workers."""
 
-    def __init__(self, blocks: list[Any], y: Any, weights: Any) -> None:
+    def __init__(self, X: Any, y: Any, weights: Any) -> None:
         if y is None:
             raise ValueError("the estimator requires y to be passed, but the target y is None")
         # Only the ratios of weights matter.
@@ -110,11 +111,16 @@ class Rows:
             given = {"targets": y}
         else:
             given = {"targets": y, "sample weights": weights}
+        of_X = shuffles(X)
+        self._unshared = {name: shuffles(values) ^ of_X for name, values in given.items()}
+        for name, unshared in self._unshared.items():
+            if any(shuffle.startswith(UNSTABLE) for shuffle in unshared):
+                raise shuffled_apart(name)
         columns = {
             name: tasks(_column, zip(row_blocks(values))) if is_dask(values) else [_column(values)]
             for name, values in given.items()
         }
-        self.blocks, self._columns = dask.persist(blocks, columns)
+        self.blocks, self._columns = dask.persist(row_blocks(X), columns)
 
     def of_targets(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         """The function of each block of the targets."""
@@ -129,6 +135,8 @@ class Rows:
         for name, lengths in columns.items():
             if sum(lengths) != rows:
                 raise ValueError(f"there are {sum(lengths)} {name} for {rows} rows")
+            if self._unshared[name] and lengths != self.lengths:
+                raise shuffled_apart(name)
         self._column_lengths = columns
         return results
 

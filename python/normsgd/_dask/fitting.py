@@ -12,7 +12,8 @@ from .._convert import Array, Reporter, vector
 from .._frames import is_frame
 from .._linear import LinearModel
 from . import frames
-from .blocks import Rows, csr, is_sparse, reduced, row_blocks, shared, stack, tasks
+from .alignment import blanked, narrowed
+from .blocks import Rows, csr, is_sparse, reduced, shared, stack, tasks
 from .cluster import Cluster, Part, Size
 from .reader import TO_FIND_LABELS, TO_READ, reader, row_of_zeros
 
@@ -27,7 +28,7 @@ def fit_on_workers(
     if not isinstance(folds := model.folds, int | np.integer):
         raise ValueError("with Dask, folds must be a count")
     example, profiled = row_of_zeros(X), frames.profiled_columns(model, X)
-    rows = Rows(row_blocks(X), y, weights)
+    rows = Rows(*narrowed(blanked(X, model.drop), y, weights))
     sizes, labels, profile = rows.measure(
         tasks(_size, ((block, _normsgd.VERSION) for block in rows.blocks)),
         rows.of_targets(_labels, reader(model, TO_FIND_LABELS)) if model._classifies else [],

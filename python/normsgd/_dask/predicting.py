@@ -11,6 +11,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
 from .._convert import Array, vector
 from .._linear import LinearModel
+from .alignment import narrowed, shuffles
 from .blocks import Rows, csr, is_sparse, row_blocks, shared, tasks
 from .reader import TO_PREDICT, reader, row_of_zeros
 
@@ -21,6 +22,9 @@ def predict(model: LinearModel, method: str, X: Any) -> Any:
     copy, example = reader(model, TO_PREDICT), row_of_zeros(X)
     # Wrong columns are refused now, and not when the result is computed.
     copy._matrix(example if copy._encoding is None else _no_rows(X), reset=False)
+    # A shuffle stays as it is, so that it is still the one that the targets come from.
+    if not shuffles(X):
+        (X,) = narrowed(X)
     sent, empty = shared(copy), _empty_result(copy, method)
     blocks = tasks(_predict, ((sent, method, block, empty) for block in row_blocks(X)))
 
@@ -50,7 +54,8 @@ def _predict(model: Any, method: str, block: Any, empty: Array) -> Array:
 
 def score_on_workers(model: Any, X: Any, y: Any, weights: Any) -> float:
     """The accuracy or R², as scikit-learn defines them."""
-    rows = Rows(row_blocks(model.predict(X)), y, weights)
+    X, y, weights = narrowed(X, y, weights)
+    rows = Rows(model.predict(X), y, weights)
     rows.measure()
     groups = rows.grouped([[i] for i, length in enumerate(rows.lengths) if length])
     sums = np.array(dask.compute(*tasks(_hits if model._classifies else _squares, groups)))
@@ -78,4 +83,5 @@ def _squares(blocks: list[Array], y: Array, weights: Array | None = None) -> tup
     y, weights = vector(y), np.ones(len(y)) if weights is None else vector(weights)
     assert_all_finite(y, input_name="y")
     mean = np.average(y, weights=weights) if weights.any() else 0.0
-    return weights.sum(), mean, weights @ (y - mean) ** 2, weights @ (y - blocks[0]) ** 2
+    spread, error = (float(weights @ (y - centre) ** 2) for centre in (mean, blocks[0]))
+    return weights.sum(), mean, spread, error
