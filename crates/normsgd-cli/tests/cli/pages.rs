@@ -115,7 +115,7 @@ fn a_comparison_copes_with_an_empty_model_and_refuses_bad_requests() {
     scratch.fails("compare b.svm --epochs 0 -o c.html", &["epoch"]);
     scratch.fails("compare b.svm --test bad.svm -o c.html", &["bad.svm", "2"]);
     scratch.fails("compare b.svm -o b.svm", &["b.svm"]);
-    scratch.fails("compare . --loss tanh -o c.html", &["video"]);
+    scratch.fails("compare . --video --loss tanh -o c.html", &["video"]);
     assert_eq!(scratch.read("c.html"), page);
 }
 
