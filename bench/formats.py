@@ -57,12 +57,12 @@ def commands(inputs: Inputs, name: str) -> Iterator[Row]:
     """LIBLINEAR reads only LIBSVM, so it gets the same rows in that form."""
     file, svm = inputs[name], inputs[f"{data_of(name)}.svm"]
     model, other = inputs.folder / "model.json", inputs.folder / "liblinear.model"
-    summary = fit(file, repeats=1).summary
+    summary = fit(file, "--alpha", "max/100", repeats=1).summary
     alpha, rows = summary["alpha"], summary["rows"]
     train = "liblinear-train", "-s", 6, "-c", 1 / alpha / rows, svm, other
     predict, files = (NORMSGD, "predict", model, file), (svm, other, "/dev/null")
     jobs = {
-        "fit": ((NORMSGD, "fit", file, "-o", model), train),
+        "fit": ((NORMSGD, "fit", file, "--alpha", "max/100", "-o", model), train),
         "predict": (predict, ("liblinear-predict", *files)),
         "predict --proba": ((*predict, "--proba"), ("liblinear-predict", "-b", 1, *files)),
     }
@@ -88,7 +88,9 @@ def compare(inputs: Inputs, name: str) -> Iterator[Row]:
 
 
 def growth(inputs: Inputs, name: str) -> Iterator[Row]:
-    small, large = (fit(Inputs(inputs.folder, inputs.scale * k)[name]) for k in (0.2, 2))
+    small, large = (
+        fit(Inputs(inputs.folder, inputs.scale * k)[name], "--alpha", "max/100") for k in (0.2, 2)
+    )
     seconds, peak = Ratio(large.seconds / small.seconds), Ratio(large.peak / small.peak)
     yield [name, duration(Timing(large.seconds, True)), f"{large.peak / 1e6:.0f} MB", seconds, peak]
 

@@ -49,7 +49,7 @@ def describe(x: Any, form: str) -> str:
 
 def small_fits() -> Iterator[Row]:
     x, y = generate(270, 13)
-    ours = SparseClassifier(standardize=False)
+    ours = SparseClassifier("max/100", standardize=False)
     alpha = ours.fit(x, y).alpha_ * len(y)
     solvers = "liblinear", "newton-cd", "newton-cd-gram"
     peers = [LogisticRegression(alpha=alpha, l1_ratio=1, solver=solver) for solver in solvers]
@@ -95,7 +95,9 @@ def batches() -> Iterator[Row]:
 def layouts() -> Iterator[Row]:
     for shape, by_columns in ((200_000, 200), "Fortran order"), ((400_000, 1 << 18, 30), "CSC"):
         x, y = generate(*shape)
-        fits = [best(SparseClassifier().fit, given, y) for given in (FORMS[by_columns](x), x)]
+        fits = [
+            best(SparseClassifier("max/100").fit, given, y) for given in (FORMS[by_columns](x), x)
+        ]
         yield compared(describe(x, by_columns), *fits)
 
 

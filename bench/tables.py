@@ -94,7 +94,9 @@ def fastest_peer(x: Any, y: Any, alpha: float, optimum: float) -> tuple[str, str
 
 def speed(inputs: Inputs, name: str) -> Row:
     # The peers do not standardise, so neither do we: both then minimise the same objective.
-    ours = fit(inputs[name], "--no-standardize", "-o", inputs.folder / "model.json")
+    ours = fit(
+        inputs[name], "--alpha", "max/100", "--no-standardize", "-o", inputs.folder / "model.json"
+    )
     alpha, optimum = ours.summary["alpha"], ours.summary["objective"]
     search = once(lambda: fastest_peer(*inputs.arrays(name), alpha, optimum), lambda peer: peer)
     peer, dtype, tolerance = search.result()

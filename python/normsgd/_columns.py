@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from . import _arrays, _frames, _normsgd
-from ._convert import Array
+from ._convert import Array, thread_count
 from ._keywords import Keywords
 
 
@@ -23,6 +23,10 @@ class ColumnReader(BaseEstimator, Keywords):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    @property
+    def _threads(self) -> int | None:
+        return thread_count(self.threads)
 
     @property
     def coef_names_(self) -> Array:
@@ -45,7 +49,7 @@ class ColumnReader(BaseEstimator, Keywords):
                 self._encoding, encoded = _frames.Encoding.fit(X, self)
                 return encoded
         if self._encoding is not None:
-            return self._encoding.transform(X, self.threads)
+            return self._encoding.transform(X, self._threads)
 
         matrix = _arrays.flatten(X, self)
         if reset:

@@ -1,5 +1,6 @@
 """Values on their way to and from the compiled library."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,6 +30,13 @@ def group_numbers(labels: ArrayLike) -> Array:
     if array.dtype.kind not in "iu" or (array.size and array.min() < 0):
         array = np.unique(array, return_inverse=True)[1]
     return vector(array, np.uintp)
+
+
+def thread_count(threads: int | None) -> int | None:
+    """As scikit-learn has it, -1 is one for each core, -2 one fewer, and so on."""
+    if not isinstance(threads, int | np.integer) or threads >= 0:
+        return threads
+    return None if threads == -1 else max(1, (os.cpu_count() or 1) + 1 + int(threads))
 
 
 def keywords(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class Encoding:
             "keep_case": estimator.keep_case,
         }
         with _in_python_terms():
-            encoder, matrix, notes = _normsgd.Encoder.fit(frame, choices, estimator.threads)
+            encoder, matrix, notes = _normsgd.Encoder.fit(frame, choices, estimator._threads)
         return cls(encoder, _report(notes)), matrix
 
     def transform(self, X: Any, threads: int | None) -> _normsgd.Encoded:
@@ -101,9 +101,9 @@ class Encoding:
         asked = (
             spread("standardize") if np.ndim(settings["standardize"]) else settings["standardize"]
         )
-        spread_out["standardize"] = np.logical_and(
-            self.encoder.numeric(), True if asked is None else asked
-        )
+        is_on = asked is None or np.any(asked)
+        flags = np.logical_and(self.encoder.numeric(), True if asked is None else asked)
+        spread_out["standardize"] = flags if is_on else False
         return spread_out
 
 

@@ -38,20 +38,22 @@ class Keywords:
     epochs: float | None = DEFAULT.epochs
     batch: int | None = DEFAULT.batch
     tol: float = DEFAULT.tol
-    seed: int = DEFAULT.seed
+    seed: int | None = DEFAULT.seed
     threads: int | None = DEFAULT.threads
     trace: bool = DEFAULT.trace
     path: bool = DEFAULT.path
     path_length: int = DEFAULT.path_length
     alphas: ArrayLike | None = DEFAULT.alphas
     folds: Any = DEFAULT.folds
+    score_by: str = DEFAULT.score_by
     warm_start: bool = False
     progress: bool | Reporter = False
 
 
-PARAMETERS = """alpha : float, "auto", "cv" or "cv-1se"
-        The penalty's strength. "auto" is a hundredth of ``alpha_max_``. "cv" takes the lowest
-        cross-validated loss, and "cv-1se" the largest alpha within one standard error of it.
+PARAMETERS = """alpha : float, "auto", "cv", "cv-1se" or a share such as "max/100"
+        The penalty's strength. "auto" chooses it on held-out rows, as cheaply as is reliable.
+        "cv" takes the best score of a full cross-validation, and "cv-1se" the largest alpha within
+        one standard error of that. "max/100" is a hundredth of ``alpha_max_``.
     l1_ratio : float
         The share of the penalty that makes zeros: 1 is the lasso and 0 is ridge.
     groups : array of shape (n_features,), optional
@@ -67,7 +69,7 @@ PARAMETERS = """alpha : float, "auto", "cv" or "cv-1se"
         Fit an unpenalised intercept.
     standardize : bool or array of bool, optional
         Penalise columns as if their standard deviation were 1; ``coef_`` keeps their own units.
-        By default it is on for data frames and off for arrays.
+        By default it is on for data frames, and for other dense data if alpha is chosen for you.
     drop, categorical, numeric : lists of column names, optional
         For a data frame: columns to leave out, to take as categories, and to take as numbers.
     missing : list, optional
@@ -86,17 +88,20 @@ PARAMETERS = """alpha : float, "auto", "cv" or "cv-1se"
     tol : float
         The relative duality gap, or residual, that counts as converged.
     seed : int
-        The seed of the sampling and the folds.
+        The seed of the sampling and the folds. None is the default seed.
     threads : int, optional
-        By default one per core. The result does not depend on it.
+        By default, or with -1, one per core. The result does not depend on it.
     trace, path : bool
         Fill ``trace_`` and ``path_``.
     path_length : int
         The number of alphas on a path or in cross-validation.
     alphas : array, optional
         The alphas of a path or of cross-validation, in place of the default grid.
-    folds : int, array of shape (n_samples,) or scikit-learn splitter
-        The number of folds, or each row's fold. Rows with a negative fold are never held out.
+    folds : int, array of shape (n_samples,), scikit-learn splitter or list of splits, optional
+        The number of folds, each row's fold, or pairs of training and test rows. Rows with a
+        negative fold are never held out. By default "cv" takes 5 folds, and "auto" what it needs.
+    score_by : "loss", "accuracy", "balanced_accuracy", "auc", "rmse", "mae", "r2" or "deviance"
+        The held-out score that chooses alpha.
     warm_start : bool
         Start from the weights of the last fit.
     progress : bool or callable
@@ -104,6 +109,11 @@ PARAMETERS = """alpha : float, "auto", "cv" or "cv-1se"
 
 ATTRIBUTES = """alpha_, alpha_max_ : float
         The alpha that was used, and the smallest one with no penalised weight.
+    held_out_ : dict or None
+        After a validation, the "loss" and the usual scores on held-out rows, and under "baseline"
+        the same for a constant model.
+    standardize_ : bool
+        Whether the penalty saw standardised columns. With ``alpha_``, it repeats the fit.
     status_ : str
         "converged", or why the fit stopped short.
     objective_ : float
@@ -117,7 +127,7 @@ ATTRIBUTES = """alpha_, alpha_max_ : float
     summary_ : dict
         The above and the sizes, as the command line's ``--json`` names them.
     trace_, validation_ : dict of arrays
-        The run, and the cross-validated loss of each alpha. Empty unless asked for.
+        The run if it was asked for, and the held-out loss of each alpha that was tried.
     coef_names_ : ndarray of str
         For a data frame, the feature of each weight: "age", "job=student" or "age (missing)".
     notes_ : list of str

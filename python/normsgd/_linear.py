@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from . import _convert, _dask, _frames, _normsgd
 from ._columns import ColumnReader
 from ._convert import Array, Reporter, Table, vector, warn
+from ._folds import fold_settings
 from ._keywords import DEFAULT
 from ._path import Path, dense_weights
 
@@ -41,7 +42,23 @@ class LinearModel(ColumnReader):
         """The penalty by scikit-learn's name, from which SelectFromModel takes its threshold."""
         return "l1" if self.l1_ratio == 1 else "l2" if self.l1_ratio == 0 else "elasticnet"
 
-    def fit(self: Self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    @property
+    def held_out_(self) -> dict[str, Any] | None:
+        """The scores on held-out rows, and under "baseline" those of a constant model."""
+        return self.summary_.get("held_out")
+
+    @property
+    def standardize_(self) -> bool:
+        """Whether the penalty saw standardised columns."""
+        return bool(np.any(self._record.get("standardize")))
+
+    def fit(
+        self: Self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Fits the model.
 
         Parameters
@@ -52,23 +69,29 @@ class LinearModel(ColumnReader):
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
             Only their ratios matter, and a weight of 2 is the row given twice.
+        groups : array of shape (n_samples,), optional
+            Rows of the same group are held out together. A splitter gets them too.
         """
         warm = self.warm_start and hasattr(self, "coef_")
         with self._all_or_nothing(), _convert.reporter(self.progress) as reporter:
-            solve = _dask.fit if _dask.is_dask(X) else LinearModel._fit_in_memory
-            fit, columns, settings = solve(self, X, y, sample_weight, warm, reporter)
+            if not _dask.is_dask(X):
+                found = self._fit_in_memory(X, y, sample_weight, groups, warm, reporter)
+            elif groups is None:
+                found = _dask.fit(self, X, y, sample_weight, warm, reporter)
+            else:
+                raise ValueError("with Dask, the folds are random, so the rows take no groups")
+            fit, columns, settings = found
             self._keep(fit, columns, settings)
         self._warn(fit)
         return self
 
     def _fit_in_memory(
-        self, X: Any, y: Any, sample_weight: Any, warm: bool, reporter: Reporter | None
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, warm: bool, reporter: Reporter | None
     ) -> tuple[dict[str, Any], int, dict[str, Any]]:
         """The fit, its number of features and its settings."""
         matrix, y = self._matrix(X, reset=not warm), self._column(y)
         targets, weights = self._targets(y, reset=not warm), _weights(sample_weight, len(y))
-        settings = self._settings(X)
-        settings["folds"] = _folds(self.folds, X, y)
+        settings = self._settings(X) | fold_settings(self.folds, X, y, groups)
         start = self._coefficients(self.loss) if warm else None
         fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
         return fit, matrix.shape[1], settings
@@ -77,8 +100,8 @@ class LinearModel(ColumnReader):
         """Writes a model file, for ``normsgd predict``, ``normsgd show`` and `normsgd.load`."""
         check_is_fitted(self)
         coefficients, columns = self._coefficients(self._record["loss"]), self._saved_columns()
-        labels = self._labels()
-        _normsgd.save_model(path, coefficients, columns, labels, self.summary_, self._record)
+        labels, summary = self._labels(), self.summary_ | {"standardize": self.standardize_}
+        _normsgd.save_model(path, coefficients, columns, labels, summary, self._record)
 
     def _restore(self, saved: Mapping[str, Any]) -> None:
         """Becomes the model of a file."""
@@ -97,6 +120,8 @@ class LinearModel(ColumnReader):
         matrix, y = self._matrix(X, reset=not fitted), self._column(y)
         targets, weights = self._targets(y, reset=False), _weights(sample_weight, len(y))
         settings, columns = self._settings(X), matrix.shape[1]
+        if settings["standardize"] is None:
+            settings["standardize"] = fitted and self.standardize_
         stream = self._stream if fitted else None
         if stream is None or not stream.follows(settings):
             if not fitted:
@@ -149,11 +174,14 @@ class LinearModel(ColumnReader):
         own = vars(self)
         given = {k: own[k] for k, usual in vars(DEFAULT).items() if own.get(k, usual) is not usual}
         given.pop("folds", None)
+        if self.seed is None:
+            del given["seed"]
+        given["threads"] = self._threads
         given["loss"], given["standardize"] = self.loss, self.standardize
         if self._encoding is not None:
             given |= self._encoding.per_feature(own)
         elif self.standardize is None:
-            given["standardize"] = _frames.is_frame(X) or "feature_names_in_" in own
+            given["standardize"] = _frames.is_frame(X) or "feature_names_in_" in own or None
         arrays = {}
         if isinstance(groups := given.pop("groups", None), str):
             raise ValueError('groups must be labels or, for a frame with categories, "categories"')
@@ -178,6 +206,8 @@ class LinearModel(ColumnReader):
         self.path_ = Path(fit["path"], shape) if fit.get("path") else None
         # The settings of this fit, for a model file. It keeps none as long as the data.
         self._record = {k: value for k, value in settings.items() if type(value) is not np.ndarray}
+        self._record.pop("splits", None)
+        self._record["standardize"] = summary["standardize"]
         self._stream = None
 
     def _warn(self, fit: Mapping[str, Any]) -> None:
@@ -202,7 +232,7 @@ class LinearModel(ColumnReader):
             check_is_fitted(self)
         matrix = self._matrix(X, reset=False)
         coefficients = self._coefficients(self._record["loss"])
-        result = _normsgd.predict(what, matrix, coefficients, self.threads)
+        result = _normsgd.predict(what, matrix, coefficients, self._threads)
         return result.reshape(matrix.shape[0], -1)
 
 
@@ -213,24 +243,3 @@ def _weights(weights: ArrayLike | None, rows: int) -> Array | None:
     if array.ndim > 1:
         raise ValueError(f"sample_weight must be 1-D, but its shape is {array.shape}")
     return vector(array) if array.ndim else np.full(rows, array)
-
-
-def _folds(folds: Any, X: Any, y: Array) -> Any:
-    """A count, or the fold of each row."""
-    if isinstance(folds, int | np.integer):
-        return int(folds)
-    if isinstance(folds, str) or not hasattr(folds, "split"):
-        labels = np.asarray(folds)
-        if labels.ndim != 1:
-            raise ValueError("folds must be a count, a label for each row or a splitter")
-        numeric = labels.dtype.kind in "iuf" and np.all(labels % 1 == 0)
-        return vector(labels if numeric else _convert.group_numbers(labels), np.int64)
-    labels = np.full(len(y), -1, np.int64)
-    for fold, (train, test) in enumerate(folds.split(X, y)):
-        if len(train) + len(test) != len(y) or np.any(labels[test] >= 0):
-            raise ValueError(
-                "a splitter must hold each row out at most once and train on all the others; "
-                "for other splits, use GridSearchCV"
-            )
-        labels[test] = fold
-    return labels

@@ -34,7 +34,7 @@ def fit_partitions(
 ) -> _Fields: ...
 def answer(
     request: bytes,
-    partition: int,
+    place: tuple[int, int],
     x: Matrix | Encoded,
     y: Array,
     weights: Array | None,

@@ -97,7 +97,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_array_gives_the_model_of_the_whole(rows, form):
     X, _, y = rows
-    parts, whole = assert_same_fit(SparseClassifier(), FORMS[form](X), cut(y), X, y)
+    model = SparseClassifier(standardize=False)
+    parts, whole = assert_same_fit(model, FORMS[form](X), cut(y), X, y)
     assert parts.traffic_["parts"] == 5 and whole.traffic_ is None
     assert_allclose(parts.predict_proba(FORMS[form](X)).compute(), parts.predict_proba(X))
 
@@ -127,7 +128,7 @@ def test_small_blocks_are_joined(rows, monkeypatch):
     monkeypatch.setattr("normsgd._dask.fitting.PART_VALUES", 2100)
     X, _, y = rows
     for blocks in cut(X, 10), cut(X, 10).map_blocks(sparse.csr_array):
-        parts, _ = assert_same_fit(SparseClassifier(), blocks, cut(y, 7), X, y)
+        parts, _ = assert_same_fit(SparseClassifier("max/100"), blocks, cut(y, 7), X, y)
         assert 1 < parts.traffic_["parts"] <= 3
 
 

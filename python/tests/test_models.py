@@ -6,7 +6,7 @@ from normsgd import SparseClassifier, SparseRegressor
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LassoCV, PoissonRegressor, lasso_path
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import KFold
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -69,7 +69,7 @@ def test_balanced_classes():
 
 def test_path_matches_scikit_learn(problem):
     X, y, _ = problem
-    model = SparseRegressor(path=True, path_length=12, intercept=False).fit(X, y)
+    model = SparseRegressor("max/100", path=True, path_length=12, intercept=False).fit(X, y)
     path = model.path_
     assert (path.alphas[0], path.alphas[-1]) == (model.alpha_max_, model.alpha_)
     theirs = lasso_path(X, y, alphas=path.alphas, tol=1e-14)[1].T
@@ -93,12 +93,6 @@ def test_cross_validation_matches_scikit_learn(folds, problem):
     assert ours.alpha_ == theirs.alpha_
     errors = np.abs(ours.validation_["loss"] / (theirs.mse_path_.mean(1) / 2) - 1)
     assert errors.max() < 1e-3
-
-
-def test_overlapping_folds_are_refused(problem):
-    X, y, _ = problem
-    with pytest.raises(ValueError, match="at most once"):
-        SparseRegressor("cv", folds=ShuffleSplit(random_state=0)).fit(X, y)
 
 
 def test_warm_start_saves_work(problem):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sklearn
 from normsgd import RobustPCA, SparseClassifier, SparseRegressor, _normsgd, minimize
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV
@@ -30,7 +31,20 @@ def test_estimator_checks(estimator, check):
     is_binary = getattr(estimator, "loss", None) == "squared-hinge"
     if is_binary and sklearn.__version__.startswith("1.6") and "weight_equivalence" in repr(check):
         pytest.skip("1.6 makes two classes from the first row's label, and then shuffles the rows")
+    if "weight_equivalence" in repr(check):
+        # Random folds split the copies of a row. The next test gives both fits the same folds.
+        estimator = clone(estimator).set_params(alpha="max/100")
     check(estimator)
+
+
+@pytest.mark.parametrize("estimator", [SparseClassifier, SparseRegressor])
+def test_weights_equal_repeated_rows_in_the_same_folds(estimator, problem, rng):
+    X, amounts, labels = problem
+    y = labels if estimator is SparseClassifier else amounts
+    counts, folds = rng.integers(0, 5, len(y)), np.arange(len(y)) % 3
+    weighted = estimator(folds=folds).fit(X, y, counts)
+    repeated = estimator(folds=folds.repeat(counts)).fit(X.repeat(counts, 0), y.repeat(counts))
+    np.testing.assert_allclose(weighted.coef_, repeated.coef_, rtol=1e-7, atol=1e-9)
 
 
 def test_every_setting_is_a_keyword_with_the_library_default():

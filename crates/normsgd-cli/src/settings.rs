@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use normsgd::Schedule;
-use normsgd::linear::{Alpha, ClassWeight, Folds, Loss, Settings, Solver};
+use normsgd::linear::{Alpha, ClassWeight, Folds, Loss, Metric, Settings, Solver};
 use normsgd_io::{Dataset, Schema};
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -15,8 +15,8 @@ pub struct ModelFlags {
     /// The loss [default: logistic, or squared if the targets are plainly amounts]
     #[arg(long, value_parser = choice::<Loss>())]
     loss: Option<Loss>,
-    /// The penalty's strength: a number; cv or cv-1se to cross-validate; or auto for a hundredth
-    /// of alpha_max, the least alpha that gives an empty model
+    /// The penalty's strength: auto to choose it on held-out rows; cv or cv-1se for a full
+    /// cross-validation; a number; or a share such as max/100 of the least alpha that gives an empty model
     #[arg(long, default_value_t = Settings::default().alpha, allow_negative_numbers = true)]
     alpha: Alpha,
     /// The share of the penalty that makes zeros: 1 is the lasso, 0 is ridge
@@ -43,10 +43,10 @@ pub struct ModelFlags {
     /// balanced, or weights for some classes such as yes=5,no=1
     #[arg(long, value_name = "WEIGHTS", allow_hyphen_values = true)]
     class_weight: Option<String>,
-    /// Penalise numeric columns on a common scale [default for tables]
+    /// Penalise numeric columns on a common scale [default for tables, and for dense data if alpha is chosen]
     #[arg(long, overrides_with = "no_standardize")]
     standardize: bool,
-    /// Penalise each column in its own units [default for LIBSVM files and arrays]
+    /// Penalise each column in its own units
     #[arg(long)]
     no_standardize: bool,
     /// Where the Huber loss turns from quadratic to linear [default: from the targets' spread]
@@ -82,6 +82,8 @@ impl ModelFlags {
         settings.penalty_weights = penalty_weights.transpose()?;
         if let Some(folds) = dataset.folds.take() {
             settings.folds = Folds::Given(folds);
+        } else if let Some(times) = dataset.times.take() {
+            settings.folds = Folds::Forward { times, count: Folds::USUAL };
         }
         let class_weight =
             self.class_weight.as_deref().map(|text| class_weight(text, &dataset.schema));
@@ -111,7 +113,7 @@ fn class_weight(text: &str, schema: &Schema) -> Result<ClassWeight> {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Paths and cross-validation")]
+#[command(next_help_heading = "Validation and paths")]
 pub struct PathFlags {
     /// The number of alphas on a path or in cross-validation
     #[arg(long, value_name = "N", default_value_t = Settings::default().path_length)]
@@ -119,31 +121,52 @@ pub struct PathFlags {
     /// The alphas to try, in place of the default grid
     #[arg(long, value_name = "A,B,...", value_delimiter = ',', conflicts_with = "path_length")]
     alphas: Option<Vec<f64>>,
-    /// The number of random folds
-    #[arg(long, value_name = "N", default_value_t = default_folds())]
-    folds: usize,
-}
-
-fn default_folds() -> usize {
-    let Folds::Count(count) = Settings::default().folds else {
-        unreachable!("given folds need data")
-    };
-    count
+    #[arg(long, value_name = "N", help = format!(
+        "The number of folds: random ones, stretches of --time-column, or whole groups of \
+         --fold-column [default: {} for cv, what auto needs, or one for each group]",
+        Folds::USUAL
+    ))]
+    folds: Option<usize>,
+    /// The held-out score that chooses alpha
+    #[arg(long, value_parser = choice::<Metric>(), default_value_t = Settings::default().score_by)]
+    score: Metric,
 }
 
 impl PathFlags {
     /// Refuses flags that the other settings would leave unused.
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
-        let validates = settings.alpha.cross_validates();
-        let has_grid = self.alphas.is_some() || self.path_length != settings.path_length;
+        let validates = settings.validates();
         ensure!(
-            !has_grid || validates || settings.path,
-            "--alphas and --path-length need --alpha cv or --path"
+            self.alphas.is_none() || validates || settings.path,
+            "--alphas needs --path, or an alpha that is validated"
         );
-        ensure!(self.folds == default_folds() || validates, "--folds needs --alpha cv or cv-1se");
+        ensure!(
+            self.path_length == settings.path_length
+                || settings.alpha.cross_validates()
+                || settings.path,
+            "--path-length needs --alpha cv or --path"
+        );
+        let is_usual =
+            self.folds.is_none_or(|count| count == Folds::USUAL) && self.score == settings.score_by;
+        ensure!(
+            is_usual || validates,
+            "--folds and --score need an alpha that is validated: auto, cv or cv-1se"
+        );
         (settings.path_length, settings.alphas) = (self.path_length, self.alphas.clone());
-        settings.folds = Folds::Count(self.folds);
+        (settings.folds, settings.score_by) =
+            (self.folds.map_or(Folds::Auto, Folds::Count), self.score);
         Ok(())
+    }
+
+    /// Gives the number of folds to those that the data's columns made.
+    pub fn adapt(&self, settings: &mut Settings) {
+        match (&mut settings.folds, self.folds) {
+            (Folds::Forward { count, .. }, Some(given)) => *count = given,
+            (Folds::Given(groups), Some(count)) => {
+                settings.folds = Folds::Groups { groups: std::mem::take(groups), count }
+            }
+            _ => {}
+        }
     }
 }
 

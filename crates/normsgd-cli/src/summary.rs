@@ -4,6 +4,7 @@ use normsgd::Status;
 use normsgd::linear::Summary;
 use normsgd_io::{SavedModel, export};
 pub use normsgd_report::text::{counted, grouped, printable, rounded};
+use normsgd_report::text::{scored_rows, scores};
 use std::fmt::Display;
 use std::io::{Result, Write};
 
@@ -73,7 +74,14 @@ pub fn write_model(out: &mut impl Write, saved: &SavedModel) -> Result<()> {
             rounded(summary.objective, 8),
             certificate(summary)
         ),
-    )
+    )?;
+    let Some(held_out) = summary.held_out else { return Ok(()) };
+    line(
+        out,
+        "Held out",
+        format_args!("{}, on {}", scores(&held_out.scores), scored_rows(summary)),
+    )?;
+    line(out, "Baseline", format_args!("{}, for a constant model", scores(&held_out.baseline)))
 }
 
 /// No pass has then seen all the data.
@@ -93,6 +101,9 @@ pub fn cautions(summary: &Summary) -> impl Iterator<Item = String> {
     let status = (summary.status != Status::Converged).then(|| summary.status.to_string());
     let (alpha, alpha_max) = (rounded(summary.alpha, 6), rounded(summary.alpha_max, 6));
     let empty = (summary.nonzeros == 0).then(|| match summary.alpha_max > 0.0 {
+        true if summary.folds > 0 => {
+            "the model is empty: no feature predicted the held-out rows clearly better than a constant".into()
+        }
         true => format!(
             "the model is empty at alpha {alpha}; weights enter below alpha_max = {alpha_max}"
         ),

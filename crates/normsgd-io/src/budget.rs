@@ -6,7 +6,7 @@
 use crate::cache::{Parts, Spool, bytes_of};
 use crate::{Dataset, Files, Note, Result};
 use normsgd::linear::partitions::Partitions;
-use normsgd::linear::{Folds, MAX_CLASSES, Settings, Solver};
+use normsgd::linear::{Footprint, Settings};
 use std::fs::Metadata;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,15 +15,8 @@ use sysinfo::{CGroupLimits, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUp
 /// The program itself, its stacks and the readers' buffers.
 const PROGRAM: usize = 14_000_000;
 
-/// The bytes for each column during the first pass, which is when they are most: its id, and four
-/// sums for each of two threads and for the total.
-const SURVEYED_COLUMN: usize = 104;
-
-/// The bytes for each column afterwards, for each fit under way and for each class beyond two.
-const COLUMN: usize = 48;
-
-/// The bytes for each row beyond its values: its target in two forms, its weight and its curvature.
-const ROW: usize = 32;
+/// The bytes of a column's id.
+const ID: usize = 8;
 
 /// Larger parts gain nothing, and smaller ones cost too much each.
 const PART: (usize, usize) = (32 << 10, 256 << 20);
@@ -86,26 +79,22 @@ pub(crate) struct Plan {
 }
 
 /// What decides the memory of a fit.
-struct Demand {
+struct Demand<'a> {
     /// The bytes of the rows.
     data: usize,
     columns: usize,
-    /// More than one in cross-validation.
-    fits: usize,
-    outputs: usize,
+    fit: Footprint<'a>,
 }
 
-impl Demand {
+impl Demand<'_> {
     /// The bytes that do not depend on the rows: at their peak, and for the rest of the fit.
     fn fixed(&self) -> (usize, usize) {
-        let more = COLUMN * (self.fits + self.outputs - 2);
-        let bytes = |per_column: usize| PROGRAM + self.columns * (per_column + more);
-        (bytes(SURVEYED_COLUMN), bytes(COLUMN))
+        let [peak, steady] = self.fit.of_columns();
+        (PROGRAM + ID * self.columns + peak, PROGRAM + steady)
     }
 
-    /// Each fit copies the columns that it screens and gathers, and a copy may be denser.
     fn in_memory(&self) -> usize {
-        self.fixed().0 + self.data * (2 + self.fits)
+        self.fixed().0 + self.data * self.fit.copies()
     }
 
     /// Each part costs a sweep over the columns, so that smaller parts would not repay it.
@@ -127,7 +116,7 @@ impl Demand {
         Plan {
             parts: self.data.div_ceil(part),
             held: spare - hessians,
-            hessians: hessians / self.fits,
+            hessians: hessians / self.fit.fits(),
         }
     }
 }
@@ -140,24 +129,19 @@ impl Dataset {
         memory: usize,
         settings: &Settings,
     ) -> Result<Option<Arc<dyn Partitions>>> {
-        let folds = match &settings.folds {
-            _ if !settings.alpha.cross_validates() => Some(0),
-            Folds::Count(count) => Some(*count),
-            Folds::Given(_) => None,
-        };
-        let classes = if settings.loss.classifies() { self.distinct_targets()? } else { 0 };
+        let columns = self.schema.features.count();
+        let mut fit = Footprint::new(settings, columns);
+        fit.add(&self.y)?;
+        for targets in self.spool.iter().flat_map(Spool::targets) {
+            fit.add(&targets?)?;
+        }
         let data = match &self.spool {
             Some(spool) => spool.bytes(),
             None => bytes_of(&self.x) + 8 * self.rows(),
         };
-        let demand = Demand {
-            data: data + ROW * self.rows(),
-            columns: self.schema.features.count(),
-            fits: 1 + folds.unwrap_or(0),
-            outputs: if (3..=MAX_CLASSES).contains(&classes) { classes } else { 1 },
-        };
+        let demand = Demand { data: data + fit.of_rows(), columns, fit };
         let plan = demand.plan(memory);
-        let could_stream = plan.parts > 1 && folds.is_some() && settings.method != Solver::Rda;
+        let could_stream = plan.parts > 1 && demand.fit.can_stream();
         if memory < demand.least() {
             self.notes.push(Note::Warning(format!(
                 "this fit may need about {}M of memory for its features, which is over its limit",

@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 const MAGIC: &[u8] = b"normsgd checkpoint\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = Checkpoint::VERSION;
 
 /// The shortest and the longest wait between saves, unless one is given.
 const WAITS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
@@ -83,8 +83,10 @@ fn read(mut file: File, path: &Path) -> Result<Content<Checkpoint>> {
     };
     let &[version, checksum] = numbers.as_chunks().0 else { return Err(damaged("cut short")) };
     let version = u32::from_le_bytes(version);
-    if version != VERSION {
-        return Err(damaged(&format!("of format {version}, but this program reads {VERSION}")));
+    if !(1..=VERSION).contains(&version) {
+        return Err(damaged(&format!(
+            "of format {version}, but this program reads up to {VERSION}"
+        )));
     }
     let mut body = flate2::CrcReader::new(&file);
     io::copy(&mut body, &mut io::sink()).map_err(&io)?;

@@ -27,8 +27,6 @@ pub struct Dataset {
     /// What the reader did that the user should know.
     pub notes: Vec<Note>,
     pub(crate) spool: Option<Spool>,
-    /// The number of distinct targets, once they have been counted.
-    pub(crate) distinct: Option<usize>,
 }
 
 impl Dataset {
@@ -43,7 +41,6 @@ impl Dataset {
             schema: Schema::new(features),
             notes: Vec::new(),
             spool: None,
-            distinct: None,
         }
     }
 
@@ -77,7 +74,6 @@ impl Dataset {
     }
 
     pub(crate) fn set_folds(&mut self, column: Table) -> Result<()> {
-        self.need_memory("given folds need")?;
         self.folds = Some(column.into_folds());
         Ok(())
     }
@@ -213,13 +209,13 @@ impl Features {
         if let Self::Table(encoder) = self { Some(encoder) } else { None }
     }
 
-    /// Which columns to standardise. Unless `asked`, a table's numbers are and a matrix's are not.
+    /// Which columns to standardise. Unless `asked`, a table's numbers are.
     pub fn standardize(&self, asked: Option<bool>) -> Standardize {
         match (self, asked) {
             (Self::Table(encoder), None | Some(true)) => Standardize::Each(
                 (0..encoder.features()).map(|feature| encoder.is_numeric(feature)).collect(),
             ),
-            _ => Standardize::All(asked.unwrap_or(false)),
+            _ => asked.map_or(Standardize::Auto, Standardize::All),
         }
     }
 }

@@ -55,7 +55,7 @@ pub use dataset::{Block, Dataset, Features, Ids, Note, Schema};
 pub use error::{Error, Result};
 pub use files::Files;
 pub use format::TextFormat;
-pub use held_out::read_held_out;
+pub use held_out::{read_held_out, score_on_file};
 pub use model_file::SavedModel;
 pub use options::{ReadOptions, TrainingOptions};
 pub use per_row::PerRow;

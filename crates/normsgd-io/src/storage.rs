@@ -9,11 +9,6 @@ pub(crate) const THREADED_FROM: usize = 1 << 19;
 /// A search looks at this many values with no branch.
 const PIECE: usize = 2048;
 
-/// Whether a matrix with this many stored values is better dense: it is then no larger in `f64`.
-pub(crate) fn suits_dense(rows: usize, columns: usize, stored: usize) -> bool {
-    rows.saturating_mul(columns).saturating_mul(2) <= 3 * stored
-}
-
 /// Makes room for `more` items, and for the rest of an input of which the share `done` is read.
 ///
 /// Room that is never written costs nothing, whereas moving a large array does.

@@ -48,12 +48,8 @@ impl Dataset {
         Ok(Loss::Squared)
     }
 
-    pub(crate) fn distinct_targets(&mut self) -> crate::Result<usize> {
-        self.distinct.map_or_else(|| Ok(self.count_targets()?.len()), Ok)
-    }
-
     /// The rows with each target, by its bits.
-    fn count_targets(&mut self) -> crate::Result<HashMap<u64, usize>> {
+    fn count_targets(&self) -> crate::Result<HashMap<u64, usize>> {
         let mut counts: HashMap<u64, usize> = HashMap::default();
         let mut has_enough = |targets: &[f64]| {
             targets.iter().any(|y| {
@@ -67,7 +63,6 @@ impl Dataset {
                 break;
             }
         }
-        self.distinct = Some(counts.len());
         Ok(counts)
     }
 }

@@ -3,8 +3,9 @@
 use crate::convert::{self, Result, invalid};
 use crate::job::{self, Reporter};
 use crate::matrix::{Input, Stored};
-use normsgd::Status;
-use normsgd::linear::{self, Data, Fit, Folds, Loss, Matrix, Model, Output, Settings, Summary};
+use normsgd::linear::{
+    self, Data, Fit, Folds, Loss, Matrix, Model, Output, Settings, Split, Summary,
+};
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -37,12 +38,24 @@ pub fn settings(keywords: &Bound<PyDict>) -> Result<Settings> {
     }
     let keywords = &keywords.copy()?;
     let (groups, weights) = (take(keywords, "groups")?, take(keywords, "penalty_weights")?);
-    let folds = take(keywords, "folds")?.map(Folds::Given);
+    let (labels, row_groups) = (take(keywords, "folds")?, take(keywords, "row_groups")?);
+    let splits = keywords.call_method1("pop", ("splits", keywords.py().None()))?;
+    let splits: Option<Vec<[PyReadonlyArray1<u32>; 2]>> = splits.extract()?;
     let rest: Settings = convert::settings(keywords)?;
+    let split = |[train, test]: [PyReadonlyArray1<u32>; 2]| Split {
+        train: train.as_array().to_vec(),
+        test: test.as_array().to_vec(),
+    };
+    let folds = match (splits, labels, row_groups) {
+        (Some(splits), ..) => Folds::Splits { splits: splits.into_iter().map(split).collect() },
+        (_, Some(labels), _) => Folds::Given(labels),
+        (.., Some(groups)) => Folds::Groups { groups, count: rest.folds.most() },
+        _ => rest.folds,
+    };
     let settings = Settings {
         groups: groups.or(rest.groups),
         penalty_weights: weights.or(rest.penalty_weights),
-        folds: folds.unwrap_or(rest.folds),
+        folds,
         ..rest
     };
     settings.check()?;
@@ -146,7 +159,7 @@ pub fn fit_linear<'py>(
     let (py, settings, x, y) = (keywords.py(), settings(keywords)?, x.stored()?, y.as_slice()?);
     let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
     let start = start.as_ref().map(|start| start.of(x.columns())).transpose()?;
-    let small = x.is_small() && !settings.alpha.cross_validates();
+    let small = x.is_small() && !settings.validates();
     let fit = job::watched(py, &reporter, small, |monitor| {
         let data = data(x.for_fit(settings.threads)?, y, weights)?;
         let start = start.as_ref().map(DenseModel::model);
@@ -157,7 +170,7 @@ pub fn fit_linear<'py>(
 
 /// A fit's solution, with its path, trace and scores.
 pub fn outcome(py: Python, fit: Fit) -> Result<Bound<PyDict>> {
-    let Fit { model, summary, trace, path, validation } = fit;
+    let Fit { model, summary, trace, path, validation, .. } = fit;
     let fit = solution(py, model, &summary)?;
     let path = path.into_iter().map(|point| solution(py, point.model, &point.summary));
     fit.set_item("path", path.collect::<Result<Vec<_>>>()?)?;
@@ -179,21 +192,4 @@ pub fn solution<'py>(
     solution.set_item("summary", pythonize(py, summary)?)?;
     solution.set_item("message", summary.status.to_string())?;
     Ok(solution)
-}
-
-/// The summary of a model that nothing has measured.
-pub fn uncertified(model: &Model, status: Status, features: usize) -> Summary {
-    Summary {
-        status,
-        objective: f64::NAN,
-        alpha: f64::NAN,
-        alpha_max: f64::NAN,
-        residual: f64::NAN,
-        gap: None,
-        nonzeros: model.nonzeros(),
-        epochs: 1.0,
-        newton_steps: 0,
-        rows: 0,
-        features,
-    }
 }

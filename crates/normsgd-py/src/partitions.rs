@@ -128,22 +128,23 @@ pub fn fit_partitions<'py>(
     linear::outcome(py, fit)
 }
 
-/// One part's answer. Its matrix must store no entry twice.
+/// One part's answer, given its number and that of its first row. Its matrix must store no entry twice.
 #[pyfunction]
 pub fn answer(
     py: Python,
     request: &[u8],
-    partition: usize,
+    place: (usize, u64),
     x: Input,
     y: Vector,
     weights: Option<Vector>,
     threads: usize,
 ) -> Result<Vec<u8>> {
-    let (x, y) = (x.stored()?, y.as_slice()?);
+    let (x, y, (partition, first_row)) = (x.stored()?, y.as_slice()?, place);
     let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
     py.detach(|| {
         job::passes(x.len(), Some(threads), || {
-            let data = linear::data(x.by_rows()?, y, weights)?;
+            let rows = first_row..first_row + y.len() as u64;
+            let data = linear::data(x.by_rows()?, y, weights)?.numbered(vec![rows])?;
             Ok(encode(&decode::<Request>(request)?.answer(partition, &data)?)?)
         })
     })

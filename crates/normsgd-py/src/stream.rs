@@ -50,9 +50,10 @@ impl Stream {
         Ok(Self { online, settings: given, rows: 0 })
     }
 
-    /// Whether it was started with these settings.
+    /// Whether it was started with these settings. Batches have no use for folds.
     fn follows(&self, keywords: &Bound<PyDict>) -> Result<bool> {
-        Ok(self.settings == linear::settings(keywords)?)
+        Ok(self.settings
+            == Settings { folds: self.settings.folds.clone(), ..linear::settings(keywords)? })
     }
 
     /// Takes a pass over a batch. The solution has no certificate.
@@ -72,8 +73,14 @@ impl Stream {
         })?;
         self.rows += if status == Status::EpochLimit { y.len() } else { 0 };
         let model = self.online.model();
-        let summary = linear::uncertified(model, status, x.columns());
-        let summary = Summary { alpha: self.online.alpha(), rows: self.rows, ..summary };
+        let summary = Summary::uncertified(status, model.nonzeros(), x.columns());
+        let summary = Summary {
+            alpha: self.online.alpha(),
+            rows: self.rows,
+            epochs: 1.0,
+            standardize: self.settings.standardize.is_on(),
+            ..summary
+        };
         linear::solution(py, model.clone(), &summary)
     }
 }

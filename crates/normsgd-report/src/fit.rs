@@ -3,7 +3,7 @@
 use crate::page::{Figure, Page, Section, Sheet};
 use crate::plot::{COLOURS, Plot, Rule, Scale, Series};
 use crate::table::{Cell, Table};
-use crate::text::{counted, grouped, percent, printable, rounded};
+use crate::text::{counted, grouped, percent, printable, rounded, scored_rows, scores};
 use normsgd::linear::{Fit, PathPoint, Summary};
 use normsgd::{Record, Status};
 use normsgd_io::Schema;
@@ -40,6 +40,14 @@ fn verdict(fit: &Fit) -> Vec<String> {
             rounded(alpha_max, 4)
         ));
     }
+    if let Some(held_out) = fit.summary.held_out {
+        sentences.push(format!(
+            "On rows that it was not fitted to ({}) it has {}. A constant model has {}.",
+            scored_rows(&fit.summary),
+            scores(&held_out.scores),
+            scores(&held_out.baseline),
+        ));
+    }
     let stop = if status == Status::Converged {
         "It converged".into()
     } else {
@@ -57,13 +65,8 @@ fn verdict(fit: &Fit) -> Vec<String> {
             rounded(fit.summary.residual, 2)
         ),
     });
-    if let Some(score) = fit.validation.iter().find(|score| score.alpha == alpha) {
-        sentences.push(format!(
-            "Cross-validation chose this alpha among {}. Its held-out loss is {} ± {}.",
-            fit.validation.len(),
-            rounded(score.loss, 4),
-            rounded(score.standard_error, 2)
-        ));
+    if !fit.validation.is_empty() {
+        sentences.push(format!("Validation chose this alpha among {}.", fit.validation.len()));
     }
     sentences
 }

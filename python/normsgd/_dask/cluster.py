@@ -53,10 +53,16 @@ class Cluster:
     """Parts that Dask keeps, and computes again if their worker dies."""
 
     def __init__(
-        self, parts: list[Any], threads: int, traffic: Counter[str], sizes: list[Size] | None = None
+        self,
+        parts: list[Any],
+        first_rows: list[int],
+        threads: int,
+        traffic: Counter[str],
+        sizes: list[Size] | None = None,
     ) -> None:
         """Without the sizes of the parts, or of their blocks, it takes a round to find them."""
         self._parts, self._threads, self._traffic = dask.persist(*parts), threads, traffic
+        self._first_rows = first_rows
         if sizes is None:
             sizes = dask.compute(*tasks(_size, zip(self._parts)))
             traffic["rounds"] += 1
@@ -73,7 +79,8 @@ class Cluster:
 
     def ask(self, request: bytes, first: int, stop: int) -> bytes:
         sent = self._send(request)
-        asked = ((self._parts[i], sent, i, self._threads) for i in range(first, stop))
+        places = list(enumerate(self._first_rows))[first:stop]
+        asked = ((self._parts[i], sent, i, row, self._threads) for i, row in places)
         (answer,) = dask.compute(reduced(_merge, tasks(_answer, asked)))
         self._traffic.update(rounds=1, received=len(answer))
         return answer
@@ -81,7 +88,7 @@ class Cluster:
     def transform(self, change: bytes) -> "Cluster":
         sent = self._send(change)
         parts = tasks(_transform, ((part, sent, self._threads) for part in self._parts))
-        return Cluster(parts, self._threads, self._traffic)
+        return Cluster(parts, self._first_rows, self._threads, self._traffic)
 
     def _send(self, message: bytes) -> Any:
         self._traffic["sent"] += len(message)
@@ -92,8 +99,8 @@ def _size(part: Part) -> Size:
     return Size(*part.x.shape, part.stored, part.value_bytes == 4)
 
 
-def _answer(part: Part, request: bytes, index: int, threads: int) -> bytes:
-    return _normsgd.answer(request, index, part.x, part.y, part.weights, threads)
+def _answer(part: Part, request: bytes, index: int, first_row: int, threads: int) -> bytes:
+    return _normsgd.answer(request, (index, first_row), part.x, part.y, part.weights, threads)
 
 
 def _merge(answers: list[bytes]) -> bytes:

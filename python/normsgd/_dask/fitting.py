@@ -25,7 +25,7 @@ def fit_on_workers(
     model: LinearModel, X: Any, y: Any, weights: Any, warm: bool, reporter: Reporter | None
 ) -> tuple[dict[str, Any], int, dict[str, Any]]:
     """The fit, its number of features and its settings."""
-    if not isinstance(folds := model.folds, int | np.integer):
+    if not isinstance(folds := model.folds, int | np.integer | None):
         raise ValueError("with Dask, folds must be a count")
     example, profiled = row_of_zeros(X), frames.profiled_columns(model, X)
     rows = Rows(*narrowed(blanked(X, model.drop), y, weights))
@@ -42,16 +42,19 @@ def fit_on_workers(
         frames.forget_stand_in(model)
     if labels:
         model._targets(np.concatenate([each for each in labels if len(each)]), reset=not warm)
-    settings = model._settings(example) | {"folds": int(folds)}
+    settings = model._settings(example) | ({} if folds is None else {"folds": int(folds)})
     start = model._coefficients(model.loss) if warm else None
 
     groups = _groups(sizes, max(PART_VALUES, VALUES_PER_COLUMN * features))
+    starts = np.cumsum([0, *(size.rows for size in sizes)]).tolist()
+    first_rows = [starts[group[0]] for group in groups]
     on_workers, traffic = reader(model, TO_READ), Counter(rounds=1, sent=0, received=0)
     sent = shared(on_workers)
     parts = tasks(_assemble, ((sent, *group) for group in rows.grouped(groups)))
     # Dask's advice on large graphs is about data in them, and ours hold only the solver's messages.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-        cluster = Cluster(parts, on_workers.threads, traffic, None if model._encoding else sizes)
+        known = None if model._encoding else sizes
+        cluster = Cluster(parts, first_rows, on_workers.threads, traffic, known)
         # The workers can now drop the blocks that they have copied.
         del rows, parts
         outcome = _normsgd.fit_partitions(cluster, settings, start, reporter)

@@ -20,7 +20,7 @@ def reader(model: LinearModel, attributes: set[str]) -> Any:
         value = getattr(model, name)
         setattr(copy, name, value.copy() if isinstance(value, np.ndarray) else value)
     # Dask gives each task one core.
-    copy.threads = 1 if model.threads is None else model.threads
+    copy.threads = model._threads or 1
     return copy
 
 

@@ -8,7 +8,10 @@ use crate::{outputs, summary};
 use anyhow::{Context, Result, bail};
 use normsgd::Status;
 use normsgd::linear::{Checkpoints, Fit, Job, Settings};
-use normsgd_io::{Files, Note, ReadOptions, SavedModel, Schema, export, write_atomically};
+use normsgd_io::{
+    Files, Note, ReadOptions, SavedModel, Schema, check_writable, export, score_on_file,
+    write_atomically,
+};
 use normsgd_report::fit_page;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -19,7 +22,7 @@ const WEIGHTS_SHOWN: usize = 10;
 const EXAMPLES: &str = "\
 Examples:
   normsgd fit train.svm.gz -o model.json
-  normsgd fit customers.csv --target churned --alpha cv -o model.json
+  normsgd fit customers.csv --target churned -o model.json
   normsgd fit X.npy --labels y.npy --loss squared -o model.json";
 
 #[derive(clap::Args)]
@@ -32,6 +35,9 @@ pub struct Arguments {
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
+    /// Score the model on these rows, and not on those that validation held out
+    #[arg(long, value_name = "DATA")]
+    test: Option<PathBuf>,
     /// Print one JSON object in place of the summary
     #[arg(long)]
     json: bool,
@@ -71,10 +77,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
         [checkpoint, &arguments.output, &arguments.trace, &arguments.path, &arguments.report];
     let Arguments { model, columns, file, .. } = &arguments;
 
-    outputs::check(
-        outputs.into_iter().flatten(),
-        side_files(model, columns, file).chain(&files.paths),
-    )?;
+    let tested = arguments.test.as_ref().map(|test| Files::list(&[test])).transpose()?;
+    let data = files.paths.iter().chain(tested.iter().flat_map(|files| &files.paths));
+    outputs::check(outputs.into_iter().flatten(), side_files(model, columns, file).chain(data))?;
     let (memory, checkpoints) = arguments.resources.open(&files, console)?;
 
     let start = Instant::now();
@@ -85,7 +90,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     };
     let mut dataset = normsgd_io::read_files(&files, &options, console)?;
     model.adapt(&mut settings, &mut dataset)?;
-    let parts = dataset.partitions(memory, &settings)?;
+    arguments.paths.adapt(&mut settings);
+    let parts = dataset.partitions(memory, &settings);
+    let parts = parts.with_context(|| arguments.describe(&dataset.schema))?;
     console.warn_of(&dataset.notes);
     let read = start.elapsed().as_secs_f64();
 
@@ -96,16 +103,20 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
         Some(parts) => job.fit_partitions(parts, &settings),
         None => job.fit(&dataset.data()?, &settings),
     };
-    let fit = match fit {
+    let mut fit = match fit {
         // The cache and the checkpoint name themselves.
         Err(error @ normsgd::Error::External(_)) => return Err(error.into()),
         fit => fit.with_context(|| arguments.describe(&dataset.schema))?,
     };
     let times = Times { read, solve: start.elapsed().as_secs_f64() - read };
+    // A fault in the test rows must not cost the model, so it is reported after the saving.
+    let test = arguments.test.as_ref().filter(|_| succeeded(fit.summary.status));
+    let tested = test.map(|test| score_on_file(&mut fit, test, &dataset.schema, &options, console));
     console.clear();
 
     let saved = SavedModel::new(fit.model.clone(), fit.summary, dataset.schema, &settings)?;
     let kept = arguments.save(&fit, &saved)?;
+    console.warn_of(&tested.transpose()?.unwrap_or_default());
     let printed = if arguments.json {
         print_json(&fit, &times)
     } else if console.is_quiet() || !succeeded(fit.summary.status) {
@@ -139,8 +150,8 @@ impl Arguments {
         let (trace, path) = (self.trace.is_some() || self.report.is_some(), self.path.is_some());
         let mut settings = Settings { trace, path, ..Settings::default() };
         self.model.apply(&mut settings);
-        self.paths.apply(&mut settings)?;
         self.solver.apply(&mut settings);
+        self.paths.apply(&mut settings)?;
         settings.check()?;
         Ok(settings)
     }
@@ -157,7 +168,9 @@ impl Arguments {
     fn save(&self, fit: &Fit, saved: &SavedModel) -> Result<Option<PathBuf>> {
         let kept = match fit.summary.status {
             Status::Interrupted => {
-                self.output.as_ref().map(|path| path.with_added_extension("partial"))
+                let file =
+                    self.output.as_ref().filter(|path| matches!(check_writable(path), Ok(Some(_))));
+                file.map(|path| path.with_added_extension("partial"))
             }
             status if succeeded(status) => {
                 if let Some(path) = &self.trace {
@@ -199,13 +212,13 @@ fn print_summary(
     use summary::{counted, line, rounded};
     let out = &mut crate::console::stdout();
     summary::write_model(out, saved)?;
-    if let Some(score) = fit.validation.iter().find(|score| score.alpha == fit.summary.alpha) {
-        let (loss, error) = (rounded(score.loss, 4), rounded(score.standard_error, 2));
-        let tried = counted(fit.validation.len(), "alpha");
+    if !fit.validation.is_empty() {
+        let (tried, alpha) = (counted(fit.validation.len(), "alpha"), fit.summary.alpha);
+        let scale = if fit.summary.standardize { "--standardize" } else { "--no-standardize" };
         line(
             out,
             "Validation",
-            format_args!("held-out loss {loss} ± {error} at this alpha, of {tried} tried"),
+            format_args!("{tried} tried; --alpha {alpha} {scale} repeats this fit"),
         )?;
     }
     let (epochs, steps) =

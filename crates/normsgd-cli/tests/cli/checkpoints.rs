@@ -44,7 +44,7 @@ fn more_epochs_continue_the_same_run() {
 fn a_fit_that_is_killed_again_and_again_gives_the_same_bits() {
     let scratch = with_data();
     for options in ["--method norm-sgd", "--memory 1M"] {
-        let fit = format!("fit d.svm {options} --tol 1e-14");
+        let fit = format!("fit d.svm {options} --alpha max/100 --tol 1e-14");
         scratch.write("m.json", "the last model");
         for moment in 0..15 {
             let endless =

@@ -14,3 +14,4 @@ mod separate;
 mod streaming;
 mod tables;
 mod terminal;
+mod validation;

@@ -8,8 +8,9 @@ const A: &str = "1 1:-1\n3 1:-1\n5 1:1\n7 1:1\n";
 #[test]
 fn flags_that_would_do_nothing_are_refused() {
     let dir = Scratch::with(&[("a", A)]);
-    dir.fails("fit a --alphas 1,2", &["need --alpha cv or --path"]);
-    dir.fails("fit a --folds 3 --path p.csv", &["--folds needs"]);
+    dir.fails("fit a --alpha 1 --alphas 1,2", &["--alphas needs"]);
+    dir.fails("fit a --path-length 9", &["--path-length needs"]);
+    dir.fails("fit a --alpha max/10 --folds 3 --path p.csv", &["--folds and --score need"]);
 }
 
 #[test]

@@ -196,12 +196,7 @@ fn the_columns_of_several_tables_are_matched_by_name() {
 #[test]
 fn what_cannot_stream_is_refused() {
     let scratch = Scratch::with(&[("d.svm", &libsvm(3000, 40, 0.2, 1, true).concat())]);
-    scratch.write("folds.txt", "0\n1\n".repeat(1500));
     scratch.fails("fit d.svm --memory 1M --method rda", &["rda needs the data in memory"]);
-    scratch.fails(
-        "fit d.svm --memory 1M --alpha cv --fold-file folds.txt",
-        &["folds need the data in memory"],
-    );
     scratch.fails("fit d.svm --memory 200", &["such as 200M"]);
     assert_has(&scratch.ok("fit d.svm --memory 1M").stderr, "over its limit");
 }

@@ -3,7 +3,7 @@
 use super::Item;
 use super::Spool;
 use super::spool::Segment;
-use crate::{Result, storage};
+use crate::Result;
 use normsgd::linear::{Data, Matrix, Values};
 use normsgd::parallel::{self, pieces};
 use normsgd::{buffer, simd};
@@ -24,7 +24,7 @@ impl Form {
     pub fn of(spool: &Spool, segments: &[Segment]) -> Self {
         let sum = |of: fn(&Segment) -> usize| segments.iter().map(of).sum();
         let (rows, stored, columns) = (sum(|s| s.rows), sum(|s| s.stored), spool.columns);
-        let dense = storage::suits_dense(rows, columns, stored);
+        let dense = normsgd::linear::Matrix::suits_dense(rows, columns, stored);
         Self {
             rows,
             columns,

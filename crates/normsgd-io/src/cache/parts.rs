@@ -17,6 +17,8 @@ const BYTES_PER_SECOND: f64 = 8e9;
 /// Rows in parts, of which one at a time is read into memory.
 pub(crate) struct Parts {
     parts: Vec<(Form, Place)>,
+    /// The runs of rows that each part holds.
+    numbers: Vec<Vec<Range<u64>>>,
     spool: Spool,
     shared: Arc<Shared>,
 }
@@ -60,9 +62,11 @@ impl Parts {
             *stored += if whole.dense { segment.rows * whole.columns } else { segment.stored };
             hand.push(segment);
         }
+        let run = |segment: &Segment| segment.first..segment.first + segment.rows as u64;
+        let numbers = hands.iter().map(|(_, _, hand)| hand.iter().map(run).collect()).collect();
         let part = |(rows, stored, hand)| (Form { rows, stored, ..whole }, Place::Disk(hand));
         let shared = Arc::new(Shared { plan, arena: Mutex::default(), held: 0.into() });
-        Self { parts: hands.into_iter().map(part).collect(), spool, shared }
+        Self { parts: hands.into_iter().map(part).collect(), numbers, spool, shared }
     }
 
     /// Gives `visit` the rows of each part in turn. Without `columns`, their matrix may be empty.
@@ -145,7 +149,9 @@ impl Partitions for Parts {
     fn ask(&self, request: &Request, partitions: Range<usize>) -> normsgd::Result<Answer> {
         let mut all = Answer::default();
         self.visit(partitions, request.needs_columns(), |index, rows| {
-            all.merge(request.answer(index, &rows.into_data()?)?);
+            all.merge(
+                request.answer(index, &rows.into_data()?.numbered(self.numbers[index].clone())?)?,
+            );
             Ok(())
         })?;
         Ok(all)
@@ -153,7 +159,12 @@ impl Partitions for Parts {
 
     fn transform(&self, transform: &Transform) -> normsgd::Result<Arc<dyn Partitions>> {
         let (total, shared) = (self.parts.len(), self.shared.clone());
-        let mut changed = Self { parts: Vec::new(), spool: Spool::coarse()?, shared };
+        let mut changed = Self {
+            parts: Vec::new(),
+            numbers: self.numbers.clone(),
+            spool: Spool::coarse()?,
+            shared,
+        };
         self.visit(0..total, true, |_, rows| changed.push(transform.apply(&rows.x), &rows, total))?;
         Ok(Arc::new(changed))
     }

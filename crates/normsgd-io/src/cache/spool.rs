@@ -16,6 +16,8 @@ const SEGMENT_VALUES: (usize, usize) = (1 << 8, 1 << 17);
 /// Consecutive rows on disk.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
+    /// The number of its first row in the whole data set.
+    pub first: u64,
     pub rows: usize,
     pub stored: usize,
     /// The length of each row and the column of each value, unless the rows are dense.
@@ -110,7 +112,8 @@ impl Spool {
             Values::F64(values) => self.disk.put(&values[stored.clone()], 1)?,
         };
         let (rows, stored, y) = (rows.len(), stored.len(), Array::default());
-        Ok(Segment { rows, stored, pattern, values, y, weights: None })
+        let first = self.segments.last().map_or(0, |last| last.first + last.rows as u64);
+        Ok(Segment { first, rows, stored, pattern, values, y, weights: None })
     }
 
     /// Says that the indices pushed were the codes of ids.

@@ -70,7 +70,7 @@ impl Places {
         mut values: Floats,
     ) -> normsgd::Result<(Matrix<'static>, Vec<u64>)> {
         let rows = starts.len() - 1;
-        let dense = storage::suits_dense(rows, self.seen.len(), values.len());
+        let dense = normsgd::linear::Matrix::suits_dense(rows, self.seen.len(), values.len());
         if !dense {
             self.expand(1.0);
         }

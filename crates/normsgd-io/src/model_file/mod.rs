@@ -44,7 +44,7 @@ impl SavedModel {
             let message = "the model has columns or classes that its schema lacks";
             return Err(normsgd::Error::Invalid(message.into()).into());
         }
-        Ok(Self { model, schema, summary, settings: record(settings) })
+        Ok(Self { model, schema, summary, settings: record(settings, &summary) })
     }
 
     /// Writes the model file, atomically.
@@ -107,16 +107,15 @@ impl SavedModel {
 
 /// The settings that differ from the defaults, except those as long as the data and those that
 /// cannot change the model.
-fn record(settings: &Settings) -> Map<String, Value> {
+fn record(settings: &Settings, summary: &Summary) -> Map<String, Value> {
     let defaults = Settings::default();
     let mut brief = Settings { groups: None, penalty_weights: None, ..settings.clone() };
     (brief.loss, brief.threads, brief.trace) = (defaults.loss, defaults.threads, defaults.trace);
-    if let Folds::Given(_) = brief.folds {
+    if !matches!(brief.folds, Folds::Count(_)) {
         brief.folds = defaults.folds.clone();
     }
-    if let Standardize::Each(columns) = &brief.standardize {
-        brief.standardize = Standardize::All(columns.contains(&true));
-    }
+    brief.standardize =
+        if summary.standardize { Standardize::All(true) } else { Standardize::Auto };
     let [Value::Object(mut given), defaults] = [brief, defaults].map(|s| serde_json::json!(s))
     else {
         unreachable!("a struct becomes an object")

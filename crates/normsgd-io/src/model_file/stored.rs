@@ -4,7 +4,7 @@ use super::SavedModel;
 use crate::dataset::{Features, Ids, Schema};
 use crate::table::{Column, Encoder, Kind, Reading};
 use normsgd::Status;
-use normsgd::linear::{Loss, Matrix, Model, Summary};
+use normsgd::linear::{HeldOut, Loss, Matrix, Model, Summary};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -46,6 +46,12 @@ struct Fit {
     features: usize,
     epochs: f64,
     newton_steps: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    held_out: Option<HeldOut>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    held_out_rows: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    folds: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -177,6 +183,9 @@ impl From<&SavedModel> for File {
                 features: summary.features,
                 epochs: summary.epochs,
                 newton_steps: summary.newton_steps,
+                held_out: summary.held_out,
+                held_out_rows: summary.held_out.map(|_| summary.held_out_rows),
+                folds: summary.held_out.map(|_| summary.folds),
             },
             settings: settings.clone(),
             weights: model
@@ -259,6 +268,10 @@ impl TryFrom<File> for SavedModel {
             newton_steps: fit.newton_steps,
             rows: fit.rows,
             features: fit.features,
+            standardize: file.settings.get("standardize") == Some(&Value::Bool(true)),
+            held_out: fit.held_out,
+            held_out_rows: fit.held_out_rows.unwrap_or(0),
+            folds: fit.folds.unwrap_or(0),
         };
         Ok(Self { model, schema: Schema { features, labels }, summary, settings: file.settings })
     }

@@ -137,7 +137,7 @@ impl<'a> Binding<'a> {
             let values = self.compact(cells, !flags.is_empty());
             return Matrix::dense(rows, outputs, storage::narrowest(values));
         }
-        if storage::suits_dense(1, outputs, self.steps.len()) {
+        if normsgd::linear::Matrix::suits_dense(1, outputs, self.steps.len()) {
             storage::rewrite_rows(&mut cells, width, outputs, |row, values| {
                 values.fill(0.0);
                 self.for_each_entry(row, flags, |output, value| values[output as usize] = value);

@@ -4,7 +4,9 @@ use super::picture::{Picture, Supports};
 use super::search::{Found, Job, Muted, Run, Search};
 use super::{Comparison, End, Grid, Problem, Trace};
 use crate::error::ensure;
-use crate::linear::{Alpha, Data, Fit, Model, Probe, Settings, Solver, fit_with, probe};
+use crate::linear::{
+    Alpha, Data, Fit, Model, Probe, Settings, Solver, Standardize, fit_with, probe,
+};
 use crate::{Monitor, Result, Status};
 use std::sync::Mutex;
 
@@ -25,12 +27,18 @@ pub fn linear(
     ensure!(settings.schedule.is_none(), "a comparison chooses the steps, so it takes no schedule");
     let epochs = settings.epochs.unwrap_or(Settings::EPOCHS);
     ensure!(epochs >= 1.0, "a comparison needs at least 1 epoch");
-    let model = Settings { trace: false, path: false, ..settings.clone() };
+    let alpha = if settings.alpha == Alpha::Auto { Alpha::UNVALIDATED } else { settings.alpha };
+    let model = Settings { alpha, trace: false, path: false, ..settings.clone() };
     let mut exact = Settings { method: Solver::Auto, plain: false, tol: EXACT, ..model.clone() };
     (exact.step, exact.prox_step, exact.epochs, exact.batch) = (None, None, None, None);
     let mut optimum = fit_with(data, &exact, None, monitor)?;
     let alpha = optimum.summary.alpha;
-    let model = Settings { alpha: Alpha::Value(alpha), tol: 0.0, ..model };
+    // A validated fit may have standardised by itself.
+    let standardize = match model.standardize {
+        Standardize::Auto => Standardize::All(optimum.summary.standardize),
+        given => given,
+    };
+    let model = Settings { alpha: Alpha::Value(alpha), tol: 0.0, standardize, ..model };
     model.check()?;
 
     let end = |model: &Model, objective| {
@@ -67,7 +75,7 @@ pub fn linear(
 
     // On a nonconvex loss a run may have found a deeper valley than the exact fit did.
     if let Ok((_, Some(start))) = lowest.into_inner() {
-        exact.alpha = model.alpha;
+        (exact.alpha, exact.standardize) = (model.alpha, model.standardize.clone());
         optimum = fit_with(data, &exact, Some(&start), monitor)?;
     }
     let Fit { model, summary, .. } = optimum;

@@ -103,6 +103,7 @@ impl Comparison {
 
 /// What a comparison solved.
 #[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a comparison holds one")]
 pub enum Problem {
     /// A sparse linear model.
     Linear {

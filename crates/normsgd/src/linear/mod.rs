@@ -13,40 +13,35 @@
 //! # Ok::<(), normsgd::Error>(())
 //! ```
 
-mod certificate;
-mod checkpoint;
+mod alpha;
 mod data;
-mod descent;
-mod finish;
 mod fit;
 mod loss;
 mod matrix;
 mod model;
+mod newton;
 mod online;
-mod outcome;
 pub mod partitions;
 mod predict;
-mod prepare;
-mod probe;
 mod problem;
 mod regularizer;
-mod screening;
+mod scores;
 mod settings;
-mod solve;
-mod source;
-mod targets;
-mod validation;
+mod sgd;
 mod watch;
+mod weights;
 
-pub use checkpoint::{Checkpoint, Checkpoints};
-pub use data::Data;
-pub use fit::{Job, fit, fit_with};
+pub use alpha::Alpha;
+pub use data::{ClassWeight, Data, Folds, MAX_CLASSES, Split};
+pub use fit::{
+    Checkpoint, Checkpoints, Fit, Footprint, Job, PathPoint, Score, Summary, Test, fit, fit_with,
+};
+pub(crate) use fit::{Probe, probe};
 pub use loss::Loss;
 pub use matrix::{Matrix, Values};
 pub use model::Model;
 pub use online::Online;
-pub use outcome::{Fit, PathPoint, Score, Summary};
 pub use predict::Output;
-pub(crate) use probe::{Probe, probe};
-pub use settings::{Alpha, ClassWeight, Folds, Settings, Solver, Standardize};
-pub use targets::MAX_CLASSES;
+pub use regularizer::Standardize;
+pub use scores::{HeldOut, Metric, Scores};
+pub use settings::{Settings, Solver};

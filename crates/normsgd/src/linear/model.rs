@@ -1,6 +1,6 @@
 //! A fitted linear model.
 
-use super::{Loss, loss};
+use super::loss::{self, Domain, Loss};
 use crate::error::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ impl Model {
     pub fn check(&self) -> Result<()> {
         let classes = self.classes.len();
         let suits_loss = if self.loss.classifies() {
-            classes == 2 || (classes > 2 && self.loss == Loss::Logistic)
+            classes == 2 || (classes > 2 && self.loss.facts().domain == Domain::Classes)
         } else {
             classes == 0
         };

@@ -1,13 +1,15 @@
 //! Norm-SGD on batches of rows as they arrive.
 
-use super::descent::{Recollection, Run, Task};
-use super::loss::{Criterion, Totals, outputs};
-use super::matrix::{Moments, Picks};
-use super::prepare::{Weights, variance};
-use super::problem::{Outline, Problem};
-use super::source::{Memory, Source};
-use super::targets::{Targets, classes_of};
-use super::{Alpha, ClassWeight, Data, Loss, Matrix, Model, Settings, Solver, Standardize};
+use super::alpha::Alpha;
+use super::data::{ClassWeight, Data, Spread, Task, classes_of};
+use super::loss::{Criterion, Link, Parameter, Totals, outputs};
+use super::matrix::{Matrix, Moments, Picks};
+use super::model::Model;
+use super::problem::{Memory, Outline, Problem, variance};
+use super::regularizer::Regularizer;
+use super::settings::{Settings, Solver};
+use super::sgd::{self, Recollection, Run};
+use super::weights::Weights;
 use crate::error::{Result, ensure};
 use crate::{Monitor, Status};
 use serde::{Deserialize, Serialize};
@@ -40,6 +42,8 @@ struct Seen {
     rows: f64,
     weight: f64,
     targets: Vec<f64>,
+    #[serde(default)]
+    amounts: Spread,
     /// Of the loss and the squared slope with no weights, and of the gradient there.
     totals: [f64; 2],
     gradient: Vec<f64>,
@@ -137,7 +141,7 @@ impl Online {
     }
 
     fn follows_alpha(&self) -> bool {
-        self.settings.alpha == Alpha::Auto && self.seen.rows < ALPHA_ROWS
+        !matches!(self.settings.alpha, Alpha::Value(_)) && self.seen.rows < ALPHA_ROWS
     }
 
     /// The columns to work on: those of the batch and the model if they are few, or else all.
@@ -159,43 +163,29 @@ impl Online {
         (0..).step_by(64).zip(words).flat_map(bits).collect()
     }
 
-    /// The settings for this batch, on these columns.
-    fn settings_on(&self, columns: &[u32]) -> Settings {
-        fn pick<T: Copy>(all: &[T], columns: &[u32]) -> Vec<T> {
-            columns.iter().map(|&j| all[j as usize]).collect()
-        }
-        let mut settings = self.settings.clone();
-        settings.seed = settings.seed.wrapping_add(self.seen.rows as u64);
-        settings.penalty_weights.iter_mut().for_each(|all| *all = pick(all, columns));
-        if let Standardize::Each(all) = &mut settings.standardize {
-            *all = pick(all, columns);
-        }
-        settings
-    }
-
     fn learn(&mut self, data: &Data, monitor: &dyn Monitor) -> Result<Status> {
         let columns = self.columns(&data.x);
         let x = match columns.len() < data.x.columns() {
             true => data.x.select(Picks::range(0, data.x.rows()), &columns, false),
             false => data.x.view(),
         };
-        let settings = self.settings_on(&columns);
-        let targets = Targets::with_classes(data, &self.settings, self.model.classes.clone())?;
-        let (criterion, rows, means) =
-            (targets.criterion, data.x.rows() as f64, targets.summary().means());
+        let Task { criterion, all } =
+            Task::with_classes(data, self.settings.task(), Some(&self.model.classes))?;
+        let (rows, means) = (data.x.rows() as f64, all.means()?);
         let mut seen = self.seen.clone();
-        (seen.rows, seen.weight) = (seen.rows + rows, seen.weight + rows * targets.mass);
-        let share = rows * targets.mass / seen.weight;
+        (seen.rows, seen.weight) = (seen.rows + rows, seen.weight + all.statistics.weight);
+        let share = all.statistics.weight / seen.weight;
+        seen.amounts.merge(all.statistics.amounts);
         seen.targets.resize(means.len(), 0.0);
         blend(&mut seen.targets, &means, share);
 
         // A batch of heavy rows must count for more than one of light rows.
         let heaviness = share * seen.rows / rows;
-        let mut source = Memory::new(x, targets.y, targets.weights);
+        let mut source = Memory::new(x, all.weighting.apply(&data.targets, &data.numbers(0))?);
         source.scale_weights(heaviness);
         let source = Arc::new(source);
         let constant = if self.settings.intercept { seen.constant(criterion) } else { Vec::new() };
-        let (totals, mut sums) = source.survey(criterion, &constant)?;
+        let (totals, mut sums) = source.moments(criterion, &constant);
         ensure!(
             sums.iter().all(|moments| moments[1].is_finite()),
             "the data contains NaN, infinity or a value too large to square"
@@ -216,16 +206,23 @@ impl Online {
         let beyond_rounding = |_, moments: &Moments| {
             Some(variance(moments)).filter(|&v| v > 1e-12 * moments[1]).unwrap_or(0.0)
         };
-        let problem = Problem {
-            source: source.clone(),
-            outline: Outline::new(
-                sums.iter().map(|sums| sums.map(|sum| sum / seen.weight)).collect(),
-                beyond_rounding,
-                totals,
-                criterion,
-                &settings,
-            ),
-        };
+        let moments: Vec<Moments> =
+            sums.iter().map(|sums| sums.map(|sum| sum / seen.weight)).collect();
+        let penalty = Regularizer::new(
+            self.settings.penalty(&self.settings.standardize, seen.amounts.variance),
+            (columns.len(), criterion.outputs),
+            |j| columns[j] as usize,
+            |j| beyond_rounding(j, &moments[j]),
+        );
+        let outline = Outline::new(
+            moments,
+            beyond_rounding,
+            totals,
+            criterion,
+            penalty,
+            self.settings.intercept,
+        );
+        let problem = Problem { smooth: source.clone(), outline };
 
         let mut alpha = self.alpha;
         if self.follows_alpha() {
@@ -236,9 +233,8 @@ impl Online {
                 &gradient.iter().map(|g| g / heaviness).collect::<Vec<_>>(),
                 share,
             );
-            alpha = problem
-                .alpha_max(problem.largest_reach(|i, j| problem.centred(&seen.gradient, i, j)))
-                / 100.0;
+            let reach = problem.largest_reach(|i, j| problem.centred(&seen.gradient, i, j));
+            alpha = self.settings.alpha.without_validation(problem.alpha_max(reach));
         }
         let known = Weights { columns: self.model.features.clone(), w: self.model.weights.clone() };
         let mut start = known.on(&columns, criterion.outputs);
@@ -251,12 +247,13 @@ impl Online {
             .run
             .as_ref()
             .map(|run| run.recalling(places.clone().map(|i| self.recollections[i])));
-        let task = Task {
+        let seed = self.settings.seed.wrapping_add(self.seen.rows as u64);
+        let task = sgd::Task {
             rows: &source,
             problem: &problem,
             alpha,
             start: &start,
-            settings: &settings,
+            options: &sgd::Options { seed, ..self.settings.sgd() },
             earlier: earlier.as_ref(),
             epoch_rows: None,
             left_out: left_out.max(0.0),
@@ -270,8 +267,9 @@ impl Online {
             places.zip(run.recollections()).for_each(|(i, latest)| self.recollections[i] = latest);
             let weights = Weights { columns, w: run.w(&problem) };
             self.model = weights.model(criterion, &self.model.classes);
-            self.settings.huber_delta =
-                (criterion.loss == Loss::Huber).then_some(criterion.huber_delta);
+            self.settings.huber_delta = (criterion.loss.facts().parameter
+                == Some(Parameter::Delta))
+            .then_some(criterion.parameter);
             (self.alpha, self.seen, self.run) = (alpha, seen, Some(run));
         }
         Ok(status)
@@ -282,8 +280,8 @@ impl Seen {
     /// The best constant score, with two neutral rows added since the first batches may lack a class.
     fn constant(&self, criterion: Criterion) -> Vec<f64> {
         let neutral = |mean: f64| match criterion.loss {
-            _ if criterion.outputs > 1 => 1.0 / criterion.outputs as f64,
-            Loss::Poisson if mean == 0.0 => 1.0,
+            _ if criterion.is_softmax() => 1.0 / criterion.outputs as f64,
+            loss if loss.facts().link == Link::Log && mean == 0.0 => 1.0,
             loss if loss.classifies() => 0.0,
             _ => mean,
         };
@@ -291,6 +289,6 @@ impl Seen {
             .targets
             .iter()
             .map(|&mean| mean + (neutral(mean) - mean) * 2.0 / (self.rows + 2.0));
-        criterion.best_constant(&smoothed.collect::<Vec<_>>())
+        criterion.start(&smoothed.collect::<Vec<_>>())
     }
 }

@@ -1,8 +1,10 @@
 //! A model applied to rows, a block at a time so that the scores stay in the cache.
 
-use super::matrix::Picks;
-use super::source::add_intercepts;
-use super::{Loss, Matrix, Model, Values, loss};
+use super::loss::{self, Link};
+use super::matrix::{Matrix, Picks, Values};
+use super::model::Model;
+use super::problem::add_intercepts;
+use super::scores::predicted_class;
 use crate::error::{Result, ensure};
 use crate::simd::{add_scaled, vectorized};
 use crate::{Real, buffer, parallel};
@@ -64,7 +66,7 @@ impl Model {
         multiply: impl Fn(usize, &mut [f64]) + Sync,
     ) -> Result<Vec<f64>> {
         ensure!(
-            output != Output::Probabilities || self.loss == Loss::Logistic,
+            output != Output::Probabilities || self.loss.facts().link == Link::Logit,
             "only the logistic loss gives probabilities; this model has the {} loss",
             self.loss
         );
@@ -103,9 +105,7 @@ impl Model {
             }
             (Output::Predictions, classes) => {
                 for (result, row) in results.iter_mut().zip(scores.chunks_exact(outputs)) {
-                    let higher =
-                        |best: (usize, f64), k| if row[k] > best.1 { (k, row[k]) } else { best };
-                    *result = classes[(1..outputs).fold((0, row[0]), higher).0];
+                    *result = classes[predicted_class(row)];
                 }
             }
             (Output::Probabilities, [_, _]) => {

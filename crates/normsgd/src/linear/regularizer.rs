@@ -4,25 +4,58 @@
 //! vⱼ (r sⱼ|wⱼ| + (1 − r)/2 sⱼ²wⱼ²). In a group only the share τ of its first term stays, and the
 //! group adds r (1 − τ) √(Σ vⱼ²) ‖s ∘ w‖₂. Intercepts count as one more column, with v = 0.
 
-use super::Settings;
 use crate::penalty::soft_threshold;
 use crate::{buffer, parallel, real::norm};
 use serde::{Deserialize, Serialize};
-
 use std::collections::BTreeMap;
 
+/// Which columns to penalise as if their standard deviation were 1. Weights keep their own units.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Standardize {
+    /// All the columns of dense data if validation chooses alpha from its own grid, or else none.
+    #[default]
+    Auto,
+    /// All columns, or none.
+    All(bool),
+    /// A choice per column.
+    Each(Vec<bool>),
+}
+
+impl Standardize {
+    /// Whether it asks for any standardising.
+    pub fn is_on(&self) -> bool {
+        matches!(self, Self::All(true) | Self::Each(_))
+    }
+}
+
+/// The settings that shape the penalty.
+#[derive(Clone, Copy)]
+pub(crate) struct PenaltyOptions<'a> {
+    pub l1_ratio: f64,
+    pub groups: Option<&'a [usize]>,
+    pub group_l1: f64,
+    pub weights: Option<&'a [f64]>,
+    pub positive: bool,
+    pub standardize: &'a Standardize,
+    /// What the ridge term is divided by.
+    pub target_spread: f64,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Group {
+pub(crate) struct Group {
     pub columns: Vec<u32>,
     /// (1 − τ) √(Σ vⱼ²), summed over all outputs.
     weight: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Regularizer {
+pub(crate) struct Regularizer {
     pub columns: usize,
     pub outputs: usize,
     pub l1_ratio: f64,
+    /// The factor on the ridge term.
+    ridge: f64,
     pub positive: bool,
     pub groups: Vec<Group>,
     group_l1: f64,
@@ -34,7 +67,7 @@ pub(super) struct Regularizer {
 
 /// One column's own terms: l1 |w| + l2/2 w², for w ≥ floor.
 #[derive(Clone, Copy)]
-pub(super) struct Terms {
+pub(crate) struct Terms {
     pub l1: f64,
     pub l2: f64,
     pub floor: f64,
@@ -63,7 +96,7 @@ impl Terms {
 
 /// An entry of a group's problem, in the variables s ∘ x: q/2 x² − a x, beside ν times the length.
 #[derive(Clone, Copy)]
-pub(super) struct Member {
+pub(crate) struct Member {
     place: usize,
     /// 1/s
     unit: f64,
@@ -72,7 +105,7 @@ pub(super) struct Member {
 }
 
 /// A group's minimiser, aρ/(qρ + ν), where ρ is its own length: each place with its value.
-pub(super) struct Minimiser<'a> {
+pub(crate) struct Minimiser<'a> {
     members: std::slice::Iter<'a, Member>,
     nu: f64,
     rho: f64,
@@ -115,14 +148,28 @@ fn length_of_minimiser(members: &[Member], nu: f64) -> f64 {
 }
 
 impl Regularizer {
-    /// `scales` may be empty if they are all 1.
-    pub fn new(settings: &Settings, columns: usize, outputs: usize, scales: Vec<f64>) -> Self {
-        let Settings { l1_ratio, positive, group_l1, .. } = *settings;
-        let weights = settings.penalty_weights.clone().unwrap_or_default();
+    /// The penalty on `columns` columns, of which column j is the options' column `original(j)`
+    /// and has this `variance`.
+    pub fn new(
+        options: PenaltyOptions,
+        (columns, outputs): (usize, usize),
+        original: impl Fn(usize) -> usize,
+        variance: impl Fn(usize) -> f64,
+    ) -> Self {
+        let PenaltyOptions { l1_ratio, positive, group_l1, standardize, .. } = options;
+        let weights = options.weights.iter().flat_map(|all| (0..columns).map(|j| all[original(j)]));
+        let scale = |j: usize| match standardize {
+            Standardize::Each(flags) if !flags[original(j)] => 1.0,
+            _ => Some(variance(j).sqrt()).filter(|&deviation| deviation > 0.0).unwrap_or(1.0),
+        };
+        let scales =
+            if standardize.is_on() { (0..columns).map(scale).collect() } else { Vec::new() };
+        let weights = weights.collect();
         let mut penalty = Self {
             columns,
             outputs,
             l1_ratio,
+            ridge: (1.0 - l1_ratio) / options.target_spread,
             positive,
             group_l1,
             weights,
@@ -131,7 +178,8 @@ impl Regularizer {
             grouped: Vec::new(),
         };
         let mut members = BTreeMap::<usize, Vec<u32>>::new();
-        for (j, &label) in settings.groups.iter().flatten().enumerate() {
+        let labels = options.groups.iter().flat_map(|all| (0..columns).map(|j| all[original(j)]));
+        for (j, label) in labels.enumerate() {
             if !penalty.is_free(j) && group_l1 < 1.0 && l1_ratio > 0.0 {
                 members.entry(label).or_default().push(j as u32);
             }
@@ -232,7 +280,7 @@ impl Regularizer {
 
     #[inline]
     pub fn terms(&self, alpha: f64, j: usize) -> Terms {
-        self.terms_of(j, alpha * self.l1_ratio, alpha * (1.0 - self.l1_ratio))
+        self.terms_of(j, alpha * self.l1_ratio, alpha * self.ridge)
     }
 
     /// The factor on a group's norm.
@@ -264,6 +312,21 @@ impl Regularizer {
     /// ‖s ∘ w‖₂ over a group.
     pub fn length(&self, group: &Group, w: &[f64]) -> f64 {
         norm(self.entries(group).map(|(i, j)| self.scale(j) * w[i]))
+    }
+
+    /// The gradient of alpha × the penalty in the entries of `w` that are not 0, and 0 in the others.
+    pub fn gradient(&self, alpha: f64, w: &[f64]) -> Vec<f64> {
+        let own = |(i, j): (usize, usize)| {
+            let Terms { l1, l2, .. } = self.terms(alpha, j);
+            if w[i] == 0.0 { 0.0 } else { l1.copysign(w[i]) + l2 * w[i] }
+        };
+        let mut gradient: Vec<f64> = self.all_entries(w.len()).map(own).collect();
+        for group in &self.groups {
+            let factor = self.strength(alpha, group) / self.length(group, w).max(f64::MIN_POSITIVE);
+            let used = self.entries(group).filter(|&(i, _)| w[i] != 0.0);
+            used.for_each(|(i, j)| gradient[i] += factor * self.scale(j).powi(2) * w[i]);
+        }
+        gradient
     }
 
     /// alpha × the penalty at `w`.

@@ -1,15 +1,20 @@
 //! The settings of a linear model, with their defaults and checks.
 
-use super::Loss;
-use crate::error::{Error, Result, ensure, nonnegative, positive};
+use super::alpha::Alpha;
+use super::data::{ClassWeight, Folds, TaskOptions};
+use super::loss::{Link, Loss};
+use super::regularizer::{PenaltyOptions, Standardize};
+use super::scores::Metric;
+use super::sgd;
+use crate::error::{Result, ensure, nonnegative, positive};
 use crate::{Method, Schedule};
 use serde::{Deserialize, Serialize};
-use std::{fmt, str::FromStr};
 
 /// What to fit, and how.
 ///
 /// The model minimises `mean loss + alpha × penalty`, where the penalty is
-/// `l1_ratio × ‖w‖₁ + (1 − l1_ratio)/2 × ‖w‖²` unless groups or weights change it.
+/// `l1_ratio × ‖w‖₁ + (1 − l1_ratio)/2 × ‖w‖²` unless groups or weights change it. On standardised
+/// data, the squared and Huber losses divide the ridge term by the target's standard deviation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -68,6 +73,8 @@ pub struct Settings {
     pub alphas: Option<Vec<f64>>,
     /// The folds of cross-validation.
     pub folds: Folds,
+    /// The held-out score that chooses alpha.
+    pub score_by: Metric,
 }
 
 impl Default for Settings {
@@ -83,7 +90,7 @@ impl Default for Settings {
             positive: false,
             intercept: true,
             class_weight: None,
-            standardize: Standardize::All(false),
+            standardize: Standardize::Auto,
             method: Solver::default(),
             plain: false,
             schedule: None,
@@ -98,22 +105,25 @@ impl Default for Settings {
             path: false,
             path_length: 50,
             alphas: None,
-            folds: Folds::Count(5),
+            folds: Folds::Auto,
+            score_by: Metric::Loss,
         }
     }
 }
 
 impl Settings {
     /// The default number of epochs of a method with no finish.
-    pub const EPOCHS: f64 = 10.0;
+    pub const EPOCHS: f64 = sgd::EPOCHS;
 
     /// The most alphas on a path, and the most folds.
-    pub const MAX_COUNT: usize = 10_000;
+    pub const MAX_COUNT: usize = Folds::MAX;
 
     /// Refuses settings that are wrong for any data.
     pub fn check(&self) -> Result<()> {
-        if let Alpha::Value(alpha) = self.alpha {
-            nonnegative("alpha", alpha)?;
+        match self.alpha {
+            Alpha::Value(alpha) => drop(nonnegative("alpha", alpha)?),
+            Alpha::MaxOver(divisor) => drop(positive("the divisor of alpha_max", divisor)?),
+            Alpha::Auto | Alpha::Cv | Alpha::Cv1se => {}
         }
         for (name, share) in [("l1_ratio", self.l1_ratio), ("group_l1", self.group_l1)] {
             ensure!((0.0..=1.0).contains(&share), "{name} must be between 0 and 1, not {share}");
@@ -140,7 +150,7 @@ impl Settings {
         let (points, most) =
             (self.alphas.as_ref().map_or(self.path_length, Vec::len), Self::MAX_COUNT);
         ensure!((1..=most).contains(&points), "a path must have between 1 and {most} alphas");
-        if let Folds::Count(folds) = self.folds {
+        if let Some(folds) = self.folds.count() {
             ensure!((2..=most).contains(&folds), "there must be between 2 and {most} folds");
         }
         if let Some(class_weight) = &self.class_weight {
@@ -180,54 +190,65 @@ impl Settings {
     pub fn finishes(&self) -> bool {
         self.method.parts().1 && !self.plain
     }
-}
 
-/// The penalty's strength. As text it is a number, `auto`, `cv` or `cv-1se`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Alpha {
-    /// `alpha_max`/100, where `alpha_max` is the smallest alpha with no penalised weight.
-    Auto,
-    /// The alpha with the lowest cross-validated loss.
-    Cv,
-    /// The largest alpha within one standard error of the lowest cross-validated loss.
-    #[serde(rename = "cv-1se")]
-    Cv1se,
-    /// This value.
-    #[serde(untagged)]
-    Value(f64),
-}
-
-impl Alpha {
-    const NAMES: [(&str, Self); 3] =
-        [("auto", Self::Auto), ("cv", Self::Cv), ("cv-1se", Self::Cv1se)];
-
-    /// Whether cross-validation chooses it.
-    pub fn cross_validates(self) -> bool {
-        matches!(self, Self::Cv | Self::Cv1se)
+    /// Whether held-out rows choose alpha, given enough of them.
+    pub fn validates(&self) -> bool {
+        self.alpha.cross_validates() || (self.alpha == Alpha::Auto && self.finishes())
     }
-}
 
-impl FromStr for Alpha {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let named = Self::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        let alpha = named.map(|&(_, alpha)| alpha).or(text.parse().ok().map(Self::Value));
-        alpha.ok_or_else(|| {
-            Error::Invalid(format!("alpha must be a number, auto, cv or cv-1se, not {text:?}"))
-        })
+    /// The name of the first setting that differs.
+    pub(super) fn first_difference(&self, other: &Self) -> Option<&'static str> {
+        macro_rules! compare {
+            ($($name:ident)*) => {{
+                // The pattern fails to compile if it lacks a field.
+                let Self { $($name),* } = self;
+                [$((stringify!($name), *$name != other.$name)),*]
+            }};
+        }
+        let fields = compare!(loss huber_delta alpha l1_ratio groups group_l1 penalty_weights positive
+            intercept class_weight standardize method plain schedule step prox_step epochs batch tol
+            seed threads trace path path_length alphas folds score_by);
+        fields.into_iter().find(|&(_, differs)| differs).map(|(name, _)| name)
     }
-}
 
-impl fmt::Display for Alpha {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Value(alpha) => alpha.fmt(f),
-            _ => Self::NAMES
-                .iter()
-                .filter(|(_, alpha)| alpha == self)
-                .try_for_each(|(name, _)| name.fmt(f)),
+    pub(super) fn task(&self) -> TaskOptions<'_> {
+        let Self { loss, huber_delta, .. } = *self;
+        TaskOptions { loss, huber_delta, class_weight: self.class_weight.as_ref() }
+    }
+
+    /// On standardised data, an amount's `variance` takes its unit out of the ridge term.
+    pub(super) fn penalty<'a>(
+        &'a self,
+        standardize: &'a Standardize,
+        variance: f64,
+    ) -> PenaltyOptions<'a> {
+        let has_unit = standardize.is_on() && self.loss.facts().link == Link::Identity;
+        PenaltyOptions {
+            l1_ratio: self.l1_ratio,
+            groups: self.groups.as_deref(),
+            group_l1: self.group_l1,
+            weights: self.penalty_weights.as_deref(),
+            positive: self.positive,
+            standardize,
+            target_spread: if has_unit && variance.is_normal() { variance.sqrt() } else { 1.0 },
+        }
+    }
+
+    pub(super) fn sgd(&self) -> sgd::Options {
+        let Self { plain, schedule, step, prox_step, epochs, batch, tol, seed, trace, .. } = *self;
+        let (method, finishes) = (self.method.parts().0, self.finishes());
+        sgd::Options {
+            method,
+            finishes,
+            plain,
+            schedule,
+            step,
+            prox_step,
+            epochs,
+            batch,
+            tol,
+            seed,
+            trace,
         }
     }
 }
@@ -265,7 +286,7 @@ pub enum Solver {
 
 impl Solver {
     /// The stochastic method, and whether the finish follows.
-    pub(super) fn parts(self) -> (Method, bool) {
+    fn parts(self) -> (Method, bool) {
         match self {
             Self::Auto => (Method::NormSgd, true),
             Self::NormSgd => (Method::NormSgd, false),
@@ -284,36 +305,4 @@ impl From<Method> for Solver {
             Method::Rda => Self::Rda,
         }
     }
-}
-
-/// Weights for the rows of each class. They multiply the sample weights.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ClassWeight {
-    /// Every class gets the same total weight.
-    Balanced,
-    /// Pairs of label and weight. Other classes get 1.
-    #[serde(untagged)]
-    Given(Vec<(f64, f64)>),
-}
-
-/// Which columns to penalise as if their standard deviation were 1. Weights keep their own units.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Standardize {
-    /// All columns, or none.
-    All(bool),
-    /// A choice per column.
-    Each(Vec<bool>),
-}
-
-/// The folds of cross-validation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Folds {
-    /// This many random folds, each with the same mix of classes or spread of targets.
-    Count(usize),
-    /// A label per row. Rows with the same label are held out together; those with a negative
-    /// label never are.
-    Given(Vec<i64>),
 }

@@ -9,8 +9,6 @@ pub(crate) struct Watch<'a> {
     /// Whether to report progress. One fit among many leaves that to its caller.
     pub reports: bool,
     pub trace: Option<Vec<Record>>,
-    /// For the first stochastic method to take.
-    pub(super) keeper: Option<super::checkpoint::Keeper<'a>>,
     pub epochs: f64,
     pub newton_steps: usize,
     /// Present when the method itself is under study: it then gets one try, and its driver is kept.
@@ -26,7 +24,6 @@ impl<'a> Watch<'a> {
             monitor,
             reports,
             trace: traces.then(Vec::new),
-            keeper: None,
             epochs: 0.0,
             newton_steps: 0,
             probe: None,

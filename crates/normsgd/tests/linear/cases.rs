@@ -88,9 +88,8 @@ fn only_the_ratios_of_weights_matter() {
 
 #[test]
 fn alpha_max_is_where_the_model_empties() {
-    let alpha_max = |intercept| {
-        solved(&b().data(true), &Settings { intercept, ..Settings::default() }).summary.alpha_max
-    };
+    let alpha_max =
+        |intercept| solved(&b().data(true), &Settings { intercept, ..usual() }).summary.alpha_max;
     assert_close(alpha_max(true), 0.125, 1e-14);
     assert_close(alpha_max(false), 0.25, 1e-14);
     check(&b(), &at(Logistic, 0.125), &[0.0, 3_f64.ln()]);
@@ -129,7 +128,7 @@ fn no_l1_term_is_needed() {
 fn constant_columns_and_targets_explain_nothing() {
     let table = Table::of(&[&[0.1; 4], &AX, &[0.0; 4]], &AY);
     check(&table, &at(Squared, 0.0), &[0.0, 2.0, 0.0, 4.0]);
-    let auto = Settings { loss: Squared, ..Settings::default() };
+    let auto = Settings { loss: Squared, ..usual() };
     check(&Table::of(&[&AX], &[0.1; 4]), &auto, &[0.0, 0.1]);
     check(&Table::of(&[&AX], &[0.0; 4]), &auto, &[0.0, 0.0]);
     check(&Table::of(&[], &AY), &auto, &[4.0]);
@@ -145,13 +144,7 @@ fn threads_change_no_bit() {
             let [one, two, seven] = [1, 2, 7].map(|threads| {
                 let fit = fit(
                     &data,
-                    &Settings {
-                        loss,
-                        method,
-                        batch,
-                        threads: Some(threads),
-                        ..Settings::default()
-                    },
+                    &Settings { loss, method, batch, threads: Some(threads), ..usual() },
                 )
                 .unwrap();
                 (fit.model, fit.summary)
@@ -184,7 +177,7 @@ fn bad_input_is_refused_by_name() {
     let refusal = |table: &Table, settings: Settings| {
         fit(&table.data(false), &settings).unwrap_err().to_string()
     };
-    assert!(refusal(&Table::of(&[&AX], &[1.0; 4]), Settings::default()).contains("one class"));
+    assert!(refusal(&Table::of(&[&AX], &[1.0; 4]), usual()).contains("one class"));
     assert!(
         refusal(&Table::of(&[&[1.0, f64::NAN, 0.0, 2.0]], &AY), at(Squared, 0.1)).contains("NaN")
     );

@@ -115,7 +115,7 @@ fn the_fast_path_takes_the_plain_steps() {
 }
 
 fn alone(method: Solver, loss: Loss) -> Settings {
-    Settings { method, loss, ..Settings::default() }
+    Settings { method, loss, ..usual() }
 }
 
 #[test]
@@ -208,8 +208,7 @@ fn an_interrupted_fit_keeps_the_model_so_far() {
     let data = Table::random(1000, 50, 0.3, Loss::Logistic, 2, 7).data(true);
     for (alpha, calls) in [(Alpha::Auto, 0), (Alpha::Auto, 40), (Alpha::Cv, 0), (Alpha::Cv, 300)] {
         let stopped =
-            fit_with(&data, &Settings { alpha, ..Settings::default() }, None, &After(calls.into()))
-                .unwrap();
+            fit_with(&data, &Settings { alpha, ..usual() }, None, &After(calls.into())).unwrap();
         assert_eq!(stopped.summary.status, Status::Interrupted);
         assert!(stopped.model.check().is_ok() && (calls != 40 || stopped.summary.nonzeros > 0));
     }
@@ -279,7 +278,7 @@ fn a_few_large_batches_of_hashed_features_are_enough() {
         )
         .unwrap()
     };
-    let mut online = Online::new(&Settings::default(), vec![0.0, 1.0], None).unwrap();
+    let mut online = Online::new(&usual(), vec![0.0, 1.0], None).unwrap();
     for first in [0, 500, 1000] {
         online.update(&hashed(first..first + 500), &Silent).unwrap();
     }
@@ -296,7 +295,7 @@ fn a_stream_may_start_with_one_class_and_survives_saving() {
         Table { rows: table.rows[rows.clone()].to_vec(), y: table.y[rows].to_vec(), weights: None }
             .data(false)
     };
-    let mut online = Online::new(&Settings::default(), vec![0.0, 1.0, 2.0], None).unwrap();
+    let mut online = Online::new(&usual(), vec![0.0, 1.0, 2.0], None).unwrap();
     online.update(&batch(0..1), &Silent).unwrap();
     let mut copy = online.clone();
     for first in (0..6000).step_by(200) {
@@ -306,9 +305,9 @@ fn a_stream_may_start_with_one_class_and_survives_saving() {
         }
     }
     assert_eq!(online.model(), copy.model());
-    let exact = solved(&table.data(false), &Settings::default());
+    let exact = solved(&table.data(false), &usual());
     assert_close(online.alpha(), exact.summary.alpha, 0.05);
-    let settings = Settings::default();
+    let settings = usual();
     assert_close(
         crate::reference::Reference::new(&table, &settings, exact.summary.alpha).of(online.model()),
         exact.summary.objective,

@@ -6,6 +6,8 @@ mod optimality;
 mod partitions;
 mod reference;
 mod selection;
+mod ties;
+mod validation;
 
 use normsgd::linear::*;
 use normsgd::rand::{RngExt, SeedableRng};
@@ -83,8 +85,13 @@ fn normal(rng: &mut Rng) -> f64 {
     rng.sample(StandardNormal)
 }
 
+/// The defaults, at an alpha that needs no validation.
+fn usual() -> Settings {
+    Settings { alpha: Alpha::UNVALIDATED, ..Settings::default() }
+}
+
 fn at(loss: Loss, alpha: f64) -> Settings {
-    Settings { loss, alpha: Alpha::Value(alpha), ..Settings::default() }
+    Settings { loss, alpha: Alpha::Value(alpha), ..usual() }
 }
 
 #[track_caller]

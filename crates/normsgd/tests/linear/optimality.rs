@@ -66,8 +66,9 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
         intercept: rng.random_bool(0.85) || spoiled,
         class_weight: (loss.classifies() && rng.random_bool(0.2)).then_some(ClassWeight::Balanced),
         standardize: Standardize::All(rng.random_bool(0.3)),
+        alpha: Alpha::MaxOver(pick(rng, &[0.5, 1.1, 10.0, 100.0, 100.0, 1e3, 1e5])),
         seed,
-        ..Settings::default()
+        ..usual()
     };
     (table, settings, rng.random_bool(0.5))
 }
@@ -77,18 +78,17 @@ fn converged_means_optimal() {
     let seeds = std::env::var("NORMSGD_SEEDS").unwrap_or("0..250".into());
     let seeds: Vec<u64> = seeds.split("..").map(|seed| seed.parse().unwrap()).collect();
     let faults: Vec<String> = (seeds[0]..seeds[1])
-        .filter_map(|seed| fault(seed).map(|fault| format!("seed {seed}: {fault}")))
+        .filter_map(|seed| fault(problem(seed)).map(|fault| format!("seed {seed}: {fault}")))
         .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-fn fault(seed: u64) -> Option<String> {
-    let (table, settings, sparse) = problem(seed);
-    let (data, rng) = (table.data(sparse), &mut Rng::seed_from_u64(!seed));
-    let empty = fit(&data, &Settings { alpha: Alpha::Value(1e300), ..settings.clone() }).unwrap();
-    let alpha = empty.summary.alpha_max * pick(rng, &[0.9, 0.1, 1e-2, 1e-2, 1e-3, 1e-5]);
-    let settings = Settings { alpha: Alpha::Value(alpha), ..settings };
+/// What is wrong with the fit of this problem, if anything.
+fn fault((table, settings, sparse): (Table, Settings, bool)) -> Option<String> {
+    let (data, seed, rng) =
+        (table.data(sparse), settings.seed, &mut Rng::seed_from_u64(!settings.seed));
     let Fit { model, summary, .. } = fit(&data, &settings).unwrap();
+    let alpha = summary.alpha;
     let describe = |what: &str| Some(format!("{what}: {} {summary:?}", settings.loss));
     match summary.status {
         Status::Converged => {}
@@ -107,6 +107,7 @@ fn fault(seed: u64) -> Option<String> {
         (400_000 / (table.y.len() * table.rows[0].len())).clamp(10, 100),
         rng,
     );
+    let best = best.min(reference.descend(&model));
     if best < objective * (1.0 - allowed) - 1e-14 {
         return describe(&format!("a search found {best}"));
     }
@@ -141,6 +142,44 @@ fn fault(seed: u64) -> Option<String> {
 }
 
 #[test]
+fn the_check_finds_one_missing_column_among_thousands() {
+    let table = Table::random(150, 7000, 1.0, Loss::Squared, 0, 1);
+    let settings = Settings { loss: Loss::Squared, alpha: Alpha::MaxOver(5.0), ..usual() };
+    let Fit { model, summary, .. } = solved(&table.data(false), &settings);
+    let banned = *model.features.last().unwrap() as usize;
+    let factors = (0..7000).map(|j| if j == banned { 1e3 } else { 1.0 }).collect();
+    let without = Settings { penalty_weights: Some(factors), ..at(Loss::Squared, summary.alpha) };
+    let (reference, wrong) = (
+        Reference::new(&table, &settings, summary.alpha),
+        solved(&table.data(false), &without).model,
+    );
+    assert!(reference.descend(&wrong) < reference.of(&wrong) * (1.0 - 1e-6));
+    assert!(reference.descend(&model) > reference.of(&model) * (1.0 - 1e-9));
+}
+
+#[test]
+fn counts_in_the_billions_converge() {
+    let mut table = Table::random(1000, 8, 1.0, Loss::Squared, 0, 1);
+    let rng = &mut Rng::seed_from_u64(1);
+    for (y, row) in table.y.iter_mut().zip(&table.rows) {
+        let mean = 1e9 * (0.3 * row[0]).exp();
+        *y = (mean + mean.sqrt() * normal(rng)).round();
+    }
+    for divisor in [1e2, 1e6, 1e9, 1e12] {
+        let settings = Settings { loss: Loss::Poisson, alpha: Alpha::MaxOver(divisor), ..usual() };
+        let model = solved(&table.data(false), &settings).model;
+        assert_close(model.weights[0], 0.3, 3.0 / divisor + 1e-4);
+    }
+}
+
+#[test]
+fn too_many_classes_for_their_rows_are_refused_at_once() {
+    let y: Vec<f64> = (0..30_000).map(|i| f64::from(i / 3)).collect();
+    let error = fit(&Table::of(&[&y], &y).data(false), &Settings::default()).unwrap_err();
+    assert!(error.to_string().contains("10000 classes in 30000 rows"), "{error}");
+}
+
+#[test]
 fn integer_weights_equal_repeated_rows() {
     for (seed, &loss) in (0..).zip(Loss::VARIANTS.iter().filter(|&&loss| loss != Loss::Tanh)) {
         let mut weighted = Table::random(15, 30, 1.0, loss, 2, seed);
@@ -152,7 +191,7 @@ fn integer_weights_equal_repeated_rows() {
             weights: None,
         };
         weighted.weights = Some(counts.map(|count| count as f64).to_vec());
-        let settings = Settings { loss, ..Settings::default() };
+        let settings = Settings { loss, ..usual() };
         let [one, other] = [weighted, repeated]
             .map(|table| solved(&table.data(false), &settings).model.dense_weights(30));
         assert!(
@@ -165,13 +204,28 @@ fn integer_weights_equal_repeated_rows() {
 /// If the support outgrows the rows here, conjugate gradients cannot bring it back.
 #[test]
 fn a_tiny_alpha_on_wide_data_converges() {
-    assert_eq!(fault(399), None);
+    for (seed, loss) in (0..).zip([Loss::Squared, Loss::Huber, Loss::Poisson]) {
+        let settings = Settings {
+            loss,
+            huber_delta: Some(1.0),
+            alpha: Alpha::MaxOver(1e5),
+            seed: 1,
+            ..usual()
+        };
+        assert_eq!(fault((Table::random(150, 7000, 0.3, loss, 0, seed), settings, false)), None);
+    }
 }
 
-/// Here the optimum of a single-precision copy has a gap of 1e-3 on the data itself.
+/// With columns this close, the optimum of a single-precision copy is not that of the data.
 #[test]
 fn the_finish_leaves_a_copy_whose_rounding_matters() {
-    assert_eq!(fault(7999), None);
+    let mut table = Table::random(20_000, 60, 1.0, Loss::SquaredHinge, 2, 1);
+    for row in &mut table.rows {
+        (1..60).step_by(2).for_each(|j| row[j] = row[j - 1] * (1.0 + 1e-4 * row[j]));
+    }
+    let settings =
+        Settings { loss: Loss::SquaredHinge, alpha: Alpha::MaxOver(1e7), seed: 1, ..usual() };
+    assert_eq!(fault((table, settings, false)), None);
 }
 
 /// A sample of the rows misses the rare classes, and with them their curvature.
@@ -179,7 +233,7 @@ fn the_finish_leaves_a_copy_whose_rounding_matters() {
 fn many_rare_classes_converge() {
     let mut table = Table::random(6000, 6, 1.0, Loss::Squared, 0, 7);
     table.y.iter_mut().for_each(|y| *y = (*y / 2.5).exp().floor().min(30.0));
-    let summary = solved(&table.data(false), &Settings::default()).summary;
+    let summary = solved(&table.data(false), &usual()).summary;
     assert!(summary.newton_steps < 30, "{summary:?}");
 }
 
@@ -192,10 +246,8 @@ fn the_routes_for_large_problems_reach_the_optimum() {
         shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)])
     {
         let table = Table::random(rows, columns, density, Loss::Logistic, classes, 5);
-        let settings = Settings {
-            groups: groups.then(|| (0..columns).map(|j| j / 4).collect()),
-            ..Settings::default()
-        };
+        let settings =
+            Settings { groups: groups.then(|| (0..columns).map(|j| j / 4).collect()), ..usual() };
         let data = table.data(density < 1.0);
         let usual = solved(&data, &settings);
         let reference = Reference::new(&table, &settings, usual.summary.alpha);
@@ -212,7 +264,7 @@ fn far_more_columns_than_rows_take_few_steps() {
         [(Loss::Squared, None), (Loss::Squared, Some(0.0)), (Loss::Logistic, None)]
     {
         let data = Table::random(50, 30_000, 1.0, loss, 2, 6).data(false);
-        let summary = solved(&data, &Settings { loss, epochs, ..Settings::default() }).summary;
+        let summary = solved(&data, &Settings { loss, epochs, ..usual() }).summary;
         assert!(summary.nonzeros <= 50 && summary.newton_steps < 80, "{summary:?}");
     }
 }

@@ -66,6 +66,8 @@ impl Partitions for Remote {
                 .weights
                 .as_deref()
                 .map_or(Ok(data.clone()), |weights| data.weighted(weights))?;
+            let first: u64 = self.parts[..index].iter().map(|(x, _)| x.rows() as u64).sum();
+            let data = data.numbered(Vec::from_iter(Some(first..first + x.rows() as u64)))?;
             all.merge(sent(&request.answer(index, &data)?));
         }
         Ok(all)
@@ -98,7 +100,7 @@ fn parts_sorted_by_label_give_the_model_of_the_whole() {
         let settings = Settings {
             loss,
             class_weight: (seed == 0).then_some(ClassWeight::Balanced),
-            ..Settings::default()
+            ..usual()
         };
         let whole = solved(&table.data(true), &settings).summary;
         for (sparse, at_once) in [(true, 1), (false, 6)] {
@@ -132,25 +134,52 @@ fn averaging_z_keeps_the_model_sparse() {
 }
 
 #[test]
-fn parts_can_be_cross_validated() {
-    let table = Table::random(600, 40, 1.0, Loss::Squared, 0, 3);
-    let settings = Settings {
-        loss: Loss::Squared,
-        alpha: Alpha::Cv,
-        path_length: 12,
-        folds: Folds::Count(3),
-        ..Settings::default()
-    };
-    let [whole, parts] = [
-        solved(&table.data(false), &settings),
-        Job::default().fit_partitions(Remote::of(&table, false, 6), &settings).unwrap(),
+fn parts_get_the_folds_and_scores_of_the_whole() {
+    let groups = Folds::Groups { groups: (0..600).map(|i| i / 7).collect(), count: 3 };
+    let cases = [
+        (Loss::Squared, 600, 0, Folds::Count(3)),
+        (Loss::Poisson, 600, 0, groups),
+        (Loss::Logistic, 600, 5, Folds::Auto),
+        // Only the smaller class is stratified.
+        (Loss::Logistic, 9000, 2, Folds::Auto),
     ];
-    whole
-        .validation
-        .iter()
-        .zip(&parts.validation)
-        .for_each(|(whole, parts)| assert_close(parts.loss, whole.loss, 0.1));
-    assert!((0.4..2.5).contains(&(parts.summary.alpha / whole.summary.alpha)));
+    for (loss, rows, classes, folds) in cases {
+        let (table, settings) = (
+            Table::random(rows, 12, 1.0, loss, classes, 3),
+            Settings { loss, folds, ..Settings::default() },
+        );
+        let whole = solved(&table.data(false), &settings);
+        let parts = Job::default().fit_partitions(Remote::of(&table, false, 6), &settings).unwrap();
+        assert_eq!(whole.validation.len(), parts.validation.len(), "{loss}");
+        for (whole, parts) in whole.validation.iter().zip(&parts.validation) {
+            assert_close(parts.loss, whole.loss, 3e-4);
+        }
+        assert_close(parts.summary.alpha, whole.summary.alpha, 1e-9);
+        let [whole, parts] = [whole, parts].map(|fit| fit.summary.held_out.unwrap());
+        assert_close(parts.baseline.loss.unwrap(), whole.baseline.loss.unwrap(), 1e-12);
+        assert_close(parts.scores.auc.unwrap_or(1.0), whole.scores.auc.unwrap_or(1.0), 1e-4);
+    }
+}
+
+#[test]
+fn an_interrupted_validation_takes_no_more_passes() {
+    let table = Table::random(3000, 200, 0.2, Loss::Logistic, 2, 2);
+    struct After(Arc<AtomicUsize>, usize);
+    impl Monitor for After {
+        fn interrupted(&self) -> bool {
+            self.0.load(Relaxed) >= self.1
+        }
+    }
+    for rounds in [20, 45, 150] {
+        let remote = Remote::of(&table, true, 1);
+        let job = Job { monitor: &After(remote.rounds.clone(), rounds), ..Job::default() };
+        let fit = job.fit_partitions(remote.clone(), &Settings::default()).unwrap();
+        assert_eq!(
+            (fit.summary.status, remote.rounds.load(Relaxed)),
+            (Status::Interrupted, rounds)
+        );
+        assert_eq!(fit.model.features.is_empty(), fit.validation.len() < 2);
+    }
 }
 
 /// Keeps a checkpoint as text, and interrupts after some calls.
@@ -198,7 +227,7 @@ fn a_resumed_run_gives_the_same_bits() {
         .into_iter()
         .chain([(Solver::Auto, true), (Solver::NormSgd, true)])
     {
-        let settings = Settings { method, ..Settings::default() };
+        let settings = Settings { method, ..usual() };
         let run = |job: Job, settings: &Settings| match in_parts {
             true => job.fit_partitions(Remote::of(&table, true, 1), settings).unwrap(),
             false => job.fit(&table.data(true), settings).unwrap(),
@@ -225,22 +254,53 @@ fn a_resumed_run_gives_the_same_bits() {
 }
 
 #[test]
+fn a_validation_and_a_path_resume_from_the_last_alpha_solved() {
+    let data = Table::random(500, 30, 0.5, Loss::Logistic, 2, 4).data(true);
+    for alpha in [Alpha::Cv, Alpha::UNVALIDATED] {
+        let settings = Settings { alpha, path: true, path_length: 20, threads: Some(1), ..usual() };
+        let whole = Store::new(i64::MAX);
+        let unbroken = whole.job().fit(&data, &settings).unwrap();
+        let all_calls = i64::MAX - whole.calls_left.load(Relaxed);
+        for share in [0.3, 0.6, 0.95] {
+            let store = Store::new((share * all_calls as f64) as i64);
+            assert_eq!(
+                store.job().fit(&data, &settings).unwrap().summary.status,
+                Status::Interrupted
+            );
+            // Too few calls are left to start again.
+            store.calls_left.store(((1.25 - share) * all_calls as f64) as i64, Relaxed);
+            let resumed = store.job().fit(&data, &settings).unwrap();
+            assert_eq!(
+                (resumed.summary.status, resumed.summary.alpha),
+                (Status::Converged, unbroken.summary.alpha)
+            );
+            assert_eq!(
+                (resumed.validation.len(), resumed.path.len()),
+                (unbroken.validation.len(), unbroken.path.len())
+            );
+            for (resumed, unbroken) in resumed.path.iter().zip(&unbroken.path) {
+                assert_close(resumed.summary.objective, unbroken.summary.objective, 1e-9);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_foreign_checkpoint_is_refused_with_the_reason() {
     let (table, store) = (Table::random(100, 5, 1.0, Loss::Logistic, 2, 4), Store::new(i64::MAX));
-    store.job().fit(&table.data(false), &Settings::default()).unwrap();
+    store.job().fit(&table.data(false), &usual()).unwrap();
     let refusal = |table: &Table, settings| {
         store.job().fit(&table.data(false), &settings).unwrap_err().to_string()
     };
-    assert!(refusal(&table, Settings { seed: 1, ..Settings::default() }).ends_with("of seed"));
+    assert!(refusal(&table, Settings { seed: 1, ..usual() }).ends_with("of seed"));
     assert!(refusal(&table, at(Loss::Logistic, 0.1)).ends_with("of alpha"));
     let (mut edited, mut swapped) = (table.clone(), table.clone());
     edited.rows[70][3] = edited.rows[70][3].next_up();
     swapped.rows.swap(10, 11);
     for other in [edited, swapped] {
-        assert!(refusal(&other, Settings::default()).contains("other data"));
+        assert!(refusal(&other, usual()).contains("other data"));
     }
     assert!(
-        refusal(&Table::random(90, 5, 1.0, Loss::Logistic, 2, 4), Settings::default())
-            .contains("100 rows")
+        refusal(&Table::random(90, 5, 1.0, Loss::Logistic, 2, 4), usual()).contains("100 rows")
     );
 }

@@ -12,6 +12,8 @@ pub struct Reference<'a> {
     weights: Vec<f64>,
     means: Vec<f64>,
     deviations: Vec<f64>,
+    /// The factor on the ridge term.
+    ridge: f64,
 }
 
 impl<'a> Reference<'a> {
@@ -42,7 +44,15 @@ impl<'a> Reference<'a> {
                 .filter(|&d| d > 1e-14 * means[j].abs())
         };
         let deviations = (0..means.len()).map(|j| deviation(j).unwrap_or(1.0)).collect();
+        let average = |term: &dyn Fn(f64) -> f64| {
+            table.y.iter().zip(&weights).map(|(&y, s)| s * term(y)).sum::<f64>()
+        };
+        let centre = average(&|y| y);
+        let has_unit =
+            settings.standardize.is_on() && matches!(settings.loss, Loss::Squared | Loss::Huber);
+        let spread = if has_unit { average(&|y| (y - centre).powi(2)).sqrt() } else { 1.0 };
         Self {
+            ridge: (1.0 - settings.l1_ratio) / spread,
             table,
             settings,
             alpha,
@@ -54,7 +64,8 @@ impl<'a> Reference<'a> {
         }
     }
 
-    fn loss(&self, u: &[f64], y: f64) -> f64 {
+    fn loss(&self, u: &[f64], row: usize) -> f64 {
+        let y = self.table.y[row];
         let (margin, residual) = (u[0] * (2.0 * y - 1.0), (u[0] - y).abs());
         match (self.settings.loss, self.settings.huber_delta) {
             _ if self.classes > 2 => {
@@ -71,46 +82,148 @@ impl<'a> Reference<'a> {
         }
     }
 
-    fn penalty(&self, w: &[f64]) -> f64 {
-        let Settings { l1_ratio, group_l1, groups, penalty_weights, standardize, .. } =
-            self.settings;
+    fn factor(&self, j: usize) -> f64 {
+        self.settings.penalty_weights.as_ref().map_or(1.0, |weights| weights[j])
+    }
+
+    /// For each group, its size and its squared length.
+    fn group_sums(&self, w: &[f64]) -> std::collections::BTreeMap<usize, [f64; 2]> {
         let mut sums = std::collections::BTreeMap::<usize, [f64; 2]>::new();
-        let (mut l1, mut l2) = (0.0, 0.0);
-        for (i, &w) in w.iter().enumerate() {
-            let j = i / self.outputs;
-            let v = penalty_weights.as_ref().map_or(1.0, |weights| weights[j]);
-            let w = if *standardize == Standardize::All(true) { w * self.deviations[j] } else { w };
-            (l1, l2) = (l1 + v * w.abs(), l2 + v * w * w / 2.0);
-            if let Some(groups) = groups.as_ref().filter(|_| v > 0.0) {
+        for (i, w) in w.iter().enumerate() {
+            let (j, v) = (i / self.outputs, self.factor(i / self.outputs));
+            if let Some(groups) = self.settings.groups.as_ref().filter(|_| v > 0.0) {
                 let [size, squares] = sums.entry(groups[j]).or_default();
-                (*size, *squares) = (*size + v * v, *squares + w * w);
+                (*size, *squares) = (*size + v * v, *squares + (w * self.scale(j)).powi(2));
             }
         }
-        if groups.is_some() {
-            l1 = group_l1 * l1
-                + (1.0 - group_l1)
-                    * sums.values().map(|[size, squares]| (size * squares).sqrt()).sum::<f64>();
+        sums
+    }
+
+    fn penalty(&self, w: &[f64]) -> f64 {
+        let Settings { l1_ratio, group_l1, groups, .. } = self.settings;
+        let (mut l1, mut l2) = (0.0, 0.0);
+        for (i, &w) in w.iter().enumerate() {
+            let (v, w) = (self.factor(i / self.outputs), w * self.scale(i / self.outputs));
+            (l1, l2) = (l1 + v * w.abs(), l2 + v * w * w / 2.0);
         }
-        self.alpha * (l1_ratio * l1 + (1.0 - l1_ratio) * l2)
+        if groups.is_some() {
+            let norms =
+                self.group_sums(w).into_values().map(|[size, squares]| (size * squares).sqrt());
+            l1 = group_l1 * l1 + (1.0 - group_l1) * norms.sum::<f64>();
+        }
+        self.alpha * (l1_ratio * l1 + self.ridge * l2)
+    }
+
+    fn scores(&self, row: usize, w: &[f64], b: &[f64]) -> Vec<f64> {
+        let terms = |k: usize| self.table.rows[row].iter().zip(w[k..].iter().step_by(self.outputs));
+        (0..self.outputs).map(|k| b[k] + terms(k).map(|(a, w)| a * w).sum::<f64>()).collect()
     }
 
     pub fn objective(&self, w: &[f64], b: &[f64]) -> f64 {
         if self.settings.positive && w.iter().any(|&w| w < 0.0) {
             return f64::INFINITY;
         }
-        let rows =
-            self.table.rows.iter().zip(&self.table.y).zip(&self.weights).filter(|(_, s)| **s > 0.0);
-        let losses = rows.map(|((row, &y), s)| {
-            let score = |k: usize| {
-                b[k] + row.iter().enumerate().map(|(j, a)| a * w[j * self.outputs + k]).sum::<f64>()
-            };
-            s * self.loss(&(0..self.outputs).map(score).collect::<Vec<_>>(), y)
-        });
-        losses.sum::<f64>() + self.penalty(w)
+        let rows = self.weights.iter().enumerate().filter(|(_, s)| **s > 0.0);
+        rows.map(|(i, s)| s * self.loss(&self.scores(i, w, b), i)).sum::<f64>() + self.penalty(w)
     }
 
     pub fn of(&self, model: &Model) -> f64 {
         self.objective(&model.dense_weights(self.means.len()), &model.intercept)
+    }
+
+    /// The lowest objective along the steepest directions of descent from `model`. Those come from
+    /// the optimality conditions of every weight and every group, so a missing column is found.
+    pub fn descend(&self, model: &Model) -> f64 {
+        let (w, b) = (model.dense_weights(self.means.len()), &model.intercept);
+        let mut blocks = std::collections::BTreeMap::<usize, Vec<(usize, f64)>>::new();
+        for (i, slope) in self.least_subgradient(&w, b).into_iter().enumerate() {
+            let block = self.settings.groups.as_ref().map_or(i, |groups| groups[i / self.outputs]);
+            blocks.entry(block).or_default().push((i, slope));
+        }
+        let size = |i: usize| self.spread(i / self.outputs);
+        let steepness =
+            |block: &[(usize, f64)]| block.iter().map(|&(i, g)| (g / size(i)).powi(2)).sum::<f64>();
+        let mut blocks: Vec<_> =
+            blocks.into_values().filter(|block| steepness(block) > 0.0).collect();
+        blocks.sort_by(|a, b| steepness(b).total_cmp(&steepness(a)));
+        let along = |block: &[(usize, f64)], length: f64| {
+            // Within a group, the descent is steepest in the penalty's own units.
+            let step = |&(i, g): &(usize, f64)| (i, -g / self.scale(i / self.outputs).powi(2));
+            let norm =
+                block.iter().map(step).map(|(i, d)| (d * size(i)).powi(2)).sum::<f64>().sqrt();
+            let (mut w, mut b) = (w.clone(), b.clone());
+            for (i, d) in block.iter().map(step) {
+                w[i] += length * d / norm;
+                b[i % self.outputs] -= length * d / norm * self.centre(i / self.outputs);
+            }
+            self.objective(&w, &b)
+        };
+        let lengths = || (0..12).map(|k| 0.3_f64.powi(k));
+        let tries =
+            blocks.iter().take(3).flat_map(|block| lengths().map(|length| along(block, length)));
+        tries.fold(self.of(model), f64::min)
+    }
+
+    fn centre(&self, j: usize) -> f64 {
+        if self.settings.intercept { self.means[j] } else { 0.0 }
+    }
+
+    fn spread(&self, j: usize) -> f64 {
+        self.deviations[j].hypot(self.means[j] - self.centre(j))
+    }
+
+    fn scale(&self, j: usize) -> f64 {
+        if self.settings.standardize.is_on() { self.deviations[j] } else { 1.0 }
+    }
+
+    /// The objective's subgradient of least norm, with the loss's part by central differences.
+    fn least_subgradient(&self, w: &[f64], b: &[f64]) -> Vec<f64> {
+        let mut slopes = vec![0.0; w.len()];
+        for (i, row) in self.table.rows.iter().enumerate().filter(|(i, _)| self.weights[*i] > 0.0) {
+            let u = self.scores(i, w, b);
+            for k in 0..self.outputs {
+                let [below, above] = [-1e-6, 1e-6].map(|step| {
+                    let mut u = u.clone();
+                    u[k] += step;
+                    self.loss(&u, i)
+                });
+                for (j, a) in row.iter().enumerate() {
+                    slopes[j * self.outputs + k] +=
+                        self.weights[i] * (above - below) / 2e-6 * (a - self.centre(j));
+                }
+            }
+        }
+        let Settings { l1_ratio, group_l1, groups, positive, .. } = self.settings;
+        let own_share = if groups.is_some() { *group_l1 } else { 1.0 };
+        let sums = self.group_sums(w);
+        let group =
+            |j: usize| groups.as_ref().filter(|_| self.factor(j) > 0.0).map(|groups| groups[j]);
+        let strength =
+            |label: usize| self.alpha * l1_ratio * (1.0 - group_l1) * sums[&label][0].sqrt();
+        let mut pulls = std::collections::BTreeMap::<usize, f64>::new();
+        for (i, g) in slopes.iter_mut().enumerate() {
+            let (j, scale) = (i / self.outputs, self.scale(i / self.outputs));
+            let l1 = self.alpha * l1_ratio * own_share * self.factor(j) * scale;
+            *g += self.alpha * self.ridge * self.factor(j) * scale * scale * w[i];
+            if let Some(label) = group(j).filter(|label| sums[label][1] > 0.0) {
+                *g += strength(label) * scale * scale * w[i] / sums[&label][1].sqrt();
+            }
+            *g = if w[i] != 0.0 { *g + l1.copysign(w[i]) } else { *g - g.clamp(-l1, l1) };
+            if *positive && w[i] == 0.0 {
+                *g = g.min(0.0);
+            }
+            if let Some(label) = group(j).filter(|label| sums[label][1] == 0.0) {
+                *pulls.entry(label).or_default() += (*g / scale).powi(2);
+            }
+        }
+        for (i, g) in slopes.iter_mut().enumerate() {
+            if let Some((&label, pull)) =
+                group(i / self.outputs).and_then(|label| pulls.get_key_value(&label))
+            {
+                *g *= (1.0 - strength(label) / pull.sqrt()).max(0.0);
+            }
+        }
+        slopes
     }
 
     /// The lowest objective that a direct search finds from `model`. It uses values alone, along

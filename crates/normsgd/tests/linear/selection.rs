@@ -11,8 +11,7 @@ fn each_point_of_a_path_is_the_fit_at_its_alpha() {
     for (loss, columns, sparse) in cases {
         let data =
             Table::random(400, columns, if sparse { 0.02 } else { 1.0 }, loss, 2, 1).data(sparse);
-        let whole =
-            solved(&data, &Settings { loss, path: true, path_length: 12, ..Settings::default() });
+        let whole = solved(&data, &Settings { loss, path: true, path_length: 12, ..usual() });
         assert_eq!((whole.path.len(), whole.path[0].summary.nonzeros), (12, 0));
         assert_eq!(whole.path[11].model, whole.model);
         for point in &whole.path {
@@ -31,9 +30,8 @@ fn a_warm_start_saves_steps() {
     let mut table = Table::random(2000, 80, 1.0, Loss::Logistic, 2, 2);
     table.rows.iter_mut().for_each(|row| row[0] += 1e6);
     let data = table.data(false);
-    let cold = solved(&data, &Settings::default());
-    let warm =
-        fit_with(&data, &Settings::default(), Some(&cold.model), &normsgd::Silent).unwrap().summary;
+    let cold = solved(&data, &usual());
+    let warm = fit_with(&data, &usual(), Some(&cold.model), &normsgd::Silent).unwrap().summary;
     assert!(
         warm.status == Status::Converged && warm.epochs == 0.0 && warm.newton_steps <= 1,
         "{warm:?}"
@@ -53,10 +51,8 @@ fn scores_are_the_held_out_losses_of_separate_fits() {
 
 fn compare_scores(table: &Table, sparse: bool, mut given: Vec<f64>) {
     let (folds, alphas) = (Folds::Given((0..240).map(|i| i % 3).collect()), Some(given.clone()));
-    let chosen = solved(
-        &table.data(sparse),
-        &Settings { alpha: Alpha::Cv, folds, alphas, ..Settings::default() },
-    );
+    let chosen =
+        solved(&table.data(sparse), &Settings { alpha: Alpha::Cv, folds, alphas, ..usual() });
     given.sort_by(|a, b| b.total_cmp(a));
     assert_eq!(chosen.validation.iter().map(|score| score.alpha).collect::<Vec<_>>(), given);
     for score in &chosen.validation {
@@ -86,7 +82,7 @@ fn compare_scores(table: &Table, sparse: bool, mut given: Vec<f64>) {
 fn cross_validation_finds_the_planted_columns() {
     let data = Table::random(400, 100, 1.0, Loss::Squared, 0, 4).data(false);
     let [best, simplest] = [Alpha::Cv, Alpha::Cv1se].map(|alpha| {
-        solved(&data, &Settings { loss: Loss::Squared, alpha, path: true, ..Settings::default() })
+        solved(&data, &Settings { loss: Loss::Squared, alpha, path: true, ..usual() })
     });
     assert!(
         simplest.summary.alpha > best.summary.alpha
@@ -102,7 +98,7 @@ fn cross_validation_finds_the_planted_columns() {
 #[test]
 fn a_class_missing_from_a_fold_is_handled_or_named() {
     let data = Table::of(&[&[0., 1., 0., 2., 1., 3.]], &[0., 0., 0., 0., 0., 1.]).data(false);
-    let with = |folds| fit(&data, &Settings { alpha: Alpha::Cv, folds, ..Settings::default() });
+    let with = |folds| fit(&data, &Settings { alpha: Alpha::Cv, folds, ..usual() });
     assert!(with(Folds::Count(3)).unwrap().validation.iter().all(|score| score.loss.is_finite()));
     assert!(
         with(Folds::Given(vec![0, 0, 1, 1, 2, 2])).unwrap_err().to_string().contains("class 1")

@@ -20,17 +20,28 @@ fn polynomial<const N: usize>(x: f64, c: [f64; N]) -> f64 {
     even + x * odd
 }
 
+/// 1/k!, from k = `first` on.
+const fn taylor<const N: usize>(first: usize) -> [f64; N] {
+    let (mut c, mut term, mut k) = ([0.0; N], 1.0, 0);
+    while k < first + N {
+        if k >= first {
+            c[k - first] = term;
+        }
+        k += 1;
+        term /= k as f64;
+    }
+    c
+}
+
+/// eˣ − 1 − x, for |x| up to ¼.
+#[inline(always)]
+pub fn exp_remainder(x: f64) -> f64 {
+    x * x * polynomial(x, const { taylor::<12>(2) })
+}
+
 /// eˣ. Below −300 it stays at e⁻³⁰⁰, which keeps slow subnormal numbers out of later products.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    const TAYLOR: [f64; 14] = {
-        let (mut c, mut k) = ([1.0; 14], 1);
-        while k < 14 {
-            c[k] = c[k - 1] / k as f64;
-            k += 1;
-        }
-        c
-    };
     // ln 2 in two parts, the first short enough that its product with n is exact.
     const HIGH: f64 = f64::from_bits(LN_2.to_bits() >> 21 << 21);
     const LOW: f64 = (LN_2 - HIGH) + 2.319_046_813_846_299_6e-17;
@@ -38,7 +49,7 @@ pub fn exp(x: f64) -> f64 {
     let shifted = clamped * LOG2_E + ROUNDER;
     let n = shifted - ROUNDER;
     let power = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
-    let result = power * polynomial(clamped - n * HIGH - n * LOW, TAYLOR);
+    let result = power * polynomial(clamped - n * HIGH - n * LOW, const { taylor::<14>(0) });
     if x > 709.0 { f64::INFINITY } else { result }
 }
 
@@ -75,6 +86,11 @@ mod tests {
             let x = 1000.0 * t - 299.0;
             close(super::exp(x), x.exp(), x.exp());
             close(super::ln(x.exp()), x.exp().ln(), x.abs().max(1.0));
+            close(
+                super::exp_remainder(t / 2.0 - 0.25),
+                (t / 2.0 - 0.25).exp_m1() - (t / 2.0 - 0.25),
+                0.1,
+            );
             close(super::ln_1p(t.powi(5)), t.powi(5).ln_1p(), t.powi(5));
         }
         assert_eq!((super::exp(0.0), super::exp(1e9)), (1.0, f64::INFINITY));

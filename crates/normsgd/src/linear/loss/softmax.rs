@@ -1,7 +1,7 @@
 //! ln Σₖ e^(uₖ) − u_y, for the class numbered y.
 
 use super::math::exp;
-use super::{Totals, Want};
+use super::totals::{Totals, Want};
 use crate::simd::vectorized;
 
 /// Replaces each row of scores with e^(score − the row's largest).
@@ -51,7 +51,7 @@ pub(super) fn apply(
         row.iter_mut().for_each(|e| *e *= scale);
         row[y as usize] = match want {
             Want::Slopes => -weight * wrong,
-            Want::Curvatures { caution } => scale * right + 0.1 * caution * weight * wrong,
+            Want::Curvatures { damping } => scale * right + 0.1 * damping * weight * wrong,
         };
     }
     totals

@@ -1,12 +1,20 @@
+use super::facts::{Convexity, Domain, Facts, Link, Pointwise, Terms};
 use super::math::max;
-use super::{Pointwise, Terms};
 
 /// max(0, 1 − yu)²
 pub struct SquaredHinge;
 
 impl Pointwise for SquaredHinge {
-    fn gap_share(&self, s: f64, _largest_slope: f64) -> f64 {
-        (1.0 - s).powi(2)
+    const FACTS: Facts = Facts {
+        domain: Domain::TwoClasses,
+        link: Link::Sign,
+        convexity: Convexity::Convex,
+        parameter: None,
+        constant_is_exact: true,
+    };
+
+    fn new(_: f64) -> Self {
+        Self
     }
 
     #[inline(always)]
@@ -18,7 +26,19 @@ impl Pointwise for SquaredHinge {
             value: short * short,
             slope: -2.0 * y * short,
             curvature,
-            cautious: 2.0 / (distance * distance),
+            damped: 2.0 / (distance * distance),
         }
+    }
+
+    fn best_constant(&self, mean: f64) -> f64 {
+        mean
+    }
+
+    fn max_slope(&self) -> Option<f64> {
+        None
+    }
+
+    fn gap_share(&self, s: f64, _: f64) -> f64 {
+        (1.0 - s).powi(2)
     }
 }

@@ -1,12 +1,20 @@
+use super::facts::{Convexity, Domain, Facts, Link, Pointwise, Terms};
 use super::math::{exp, max};
-use super::{Pointwise, Terms};
 
 /// 1 − tanh(yu), the paper's nonconvex loss.
 pub struct Tanh;
 
 impl Pointwise for Tanh {
-    fn max_slope(&self) -> Option<f64> {
-        Some(1.0)
+    const FACTS: Facts = Facts {
+        domain: Domain::TwoClasses,
+        link: Link::Sign,
+        convexity: Convexity::Nonconvex,
+        parameter: None,
+        constant_is_exact: true,
+    };
+
+    fn new(_: f64) -> Self {
+        Self
     }
 
     #[inline(always)]
@@ -15,11 +23,20 @@ impl Pointwise for Tanh {
         let near = 2.0 * e / (1.0 + e);
         let (value, steepness) = (if y * u < 0.0 { 2.0 - near } else { near }, near * (2.0 - near));
         let curvature = 2.0 * (1.0 - value) * steepness;
-        Terms { value, slope: -y * steepness, curvature, cautious: max(curvature, 0.5 * steepness) }
+        Terms { value, slope: -y * steepness, curvature, damped: max(curvature, 0.5 * steepness) }
     }
 
-    /// On unbalanced classes the best constant is infinite, and no run that starts there leaves.
-    fn best_constant(&self, _mean: f64) -> f64 {
-        0.0
+    /// It is infinite, and tanh 20 rounds to 1.
+    fn best_constant(&self, mean: f64) -> f64 {
+        20.0_f64.copysign(mean)
+    }
+
+    fn max_slope(&self) -> Option<f64> {
+        Some(1.0)
+    }
+
+    /// A nonconvex loss has no dual.
+    fn gap_share(&self, _: f64, _: f64) -> f64 {
+        f64::INFINITY
     }
 }

@@ -106,6 +106,11 @@ impl<'a> Matrix<'a> {
             .checked()
     }
 
+    /// Whether a matrix with this many stored values is better dense: it is then no larger in `f64`.
+    pub fn suits_dense(rows: usize, columns: usize, stored: usize) -> bool {
+        rows.saturating_mul(columns).saturating_mul(2) <= 3 * stored
+    }
+
     fn checked(self) -> Result<Self> {
         ensure!(
             self.rows.max(self.columns) <= Self::MAX_SIDE,

@@ -1,0 +1,118 @@
+//! Training data: rows, their targets and weights, and folds.
+//!
+//! All that a fit must know of the targets is found by queries whose replies add up over parts.
+//! Data in memory is the case of one part.
+
+mod classes;
+mod folds;
+mod median;
+mod query;
+mod statistics;
+mod subset;
+mod targets;
+mod task;
+mod weighting;
+
+pub use classes::{ClassWeight, MAX_CLASSES};
+pub(super) use classes::{class_of, classes_of};
+pub use folds::{Folds, Split};
+pub(super) use query::{Parts, Query, Reply};
+pub(super) use statistics::{Spread, Statistics};
+pub(super) use targets::Targets;
+pub(super) use task::{Sample, Task, TaskOptions};
+pub(super) use weighting::Weighting;
+
+use super::matrix::Matrix;
+use crate::error::{Result, ensure};
+use crate::parallel;
+use std::{borrow::Cow, ops::Range};
+
+/// Rows with their targets and, optionally, their weights.
+#[derive(Clone, Debug)]
+pub struct Data<'a> {
+    pub(super) x: Matrix<'a>,
+    pub(super) targets: Targets<'a>,
+    /// Where its runs of rows stand in the whole data set, if it is a part that knows.
+    numbers: Option<Vec<Range<u64>>>,
+}
+
+impl<'a> Data<'a> {
+    /// One target per row. For a classification loss, each distinct value is a class.
+    pub fn new(x: Matrix<'a>, y: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
+        let y = y.into();
+        ensure!(x.rows() > 0, "the data has no rows");
+        ensure!(y.len() == x.rows(), "there are {} targets for {} rows", y.len(), x.rows());
+        ensure!(y.iter().all(|y| y.is_finite()), "the targets contain NaN or infinity");
+        Ok(Self { x, targets: Targets { y, weights: None }, numbers: None })
+    }
+
+    /// Gives each row a weight. Only their ratios matter, and a weight of 2 is the row given twice.
+    pub fn weighted(mut self, weights: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
+        let (weights, rows) = (weights.into(), self.x.rows());
+        ensure!(
+            weights.len() == rows,
+            "there are {} sample weights for {rows} rows",
+            weights.len()
+        );
+        ensure!(
+            weights.iter().all(|w| w.is_finite() && *w >= 0.0),
+            "sample weights must be finite and not negative"
+        );
+        self.targets.weights = Some(weights);
+        Ok(self)
+    }
+
+    /// For a part of a data set: the rising runs of row numbers, from 0, that its rows have in the
+    /// whole. Its folds are then those that the whole would get in memory.
+    pub fn numbered(mut self, runs: Vec<Range<u64>>) -> Result<Self> {
+        let (count, rows) =
+            (runs.iter().map(|run| run.clone().count()).sum::<usize>(), self.x.rows());
+        ensure!(count == rows, "there are {count} row numbers for {rows} rows");
+        self.numbers = Some(runs);
+        Ok(self)
+    }
+
+    /// The rows.
+    pub fn x(&self) -> &Matrix<'a> {
+        &self.x
+    }
+
+    /// The targets.
+    pub fn y(&self) -> &[f64] {
+        &self.targets.y
+    }
+
+    /// The numbers of its rows, as the part with this number.
+    pub(super) fn numbers(&self, part: usize) -> Vec<Range<u64>> {
+        let first = (part as u64) << 32;
+        self.numbers
+            .clone()
+            .unwrap_or_else(|| Vec::from_iter(Some(first..first + self.x.rows() as u64)))
+    }
+
+    /// A hash of the nonzero values, the targets and the weights, which adds up over parts. Saved
+    /// checkpoints hold it, so it must never change.
+    pub(super) fn fingerprint(&self, part: usize) -> u64 {
+        let mix = |hash: u64, word: u64| {
+            (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        let of_row = |i: usize| {
+            let numbers = self.targets.of_row(i).map(f64::to_bits);
+            let mut hash = [part as u64, i as u64].into_iter().chain(numbers).fold(1, mix);
+            self.x.visit(i, |j, a| {
+                hash = if a == 0.0 { hash } else { mix(mix(hash, j as u64), a.to_bits()) }
+            });
+            mix(hash, 0)
+        };
+        let pieces = parallel::map(parallel::split(self.x.rows(), 16), |rows| {
+            rows.map(of_row).fold(0, u64::wrapping_add)
+        });
+        pieces.into_iter().fold(0, u64::wrapping_add)
+    }
+}
+
+impl Parts for Data<'_> {
+    fn query(&self, weighting: &Weighting, query: Query) -> Result<Reply> {
+        query.reply(weighting, &self.targets, &self.numbers(0))
+    }
+}

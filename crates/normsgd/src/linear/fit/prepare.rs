@@ -1,0 +1,216 @@
+//! From a source to a problem: column statistics, the model with no penalised weight, and alpha_max.
+
+use super::plan::Plan;
+use super::source::Source;
+use crate::error::{Result, ensure};
+use crate::linear::data::Sample;
+use crate::linear::loss::{Criterion, Loss};
+use crate::linear::matrix::Moments;
+use crate::linear::model::Model;
+use crate::linear::newton::{Aim, Finish};
+use crate::linear::problem::{Outline, Problem, Units, variance};
+use crate::linear::regularizer::Regularizer;
+use crate::linear::watch::Watch;
+use crate::linear::weights::Weights;
+use crate::{Monitor, parallel};
+
+/// A column whose mean exceeds its variations by this factor loses too many digits when it is
+/// centred implicitly, so the data is copied with the mean taken out.
+const OFFSET: f64 = 3e3;
+
+/// Columns per parallel piece.
+const PIECE: usize = 1 << 15;
+
+#[derive(Clone)]
+pub(super) struct Prepared<'a> {
+    pub source: Source<'a>,
+    pub problem: Problem<'a>,
+    /// The best constant model.
+    pub baseline: Model,
+    /// The solution at alpha_max and above.
+    pub null: Weights,
+    /// alpha_max × l1_ratio
+    pub reach: f64,
+    /// The largest |slope| with no weights.
+    pub largest_slope: f64,
+    /// What was taken from each column; empty if nothing was.
+    shifts: Vec<f64>,
+}
+
+impl<'a> Prepared<'a> {
+    /// `source` holds the rows of `sample`.
+    pub fn new(
+        mut source: Source<'a>,
+        sample: &Sample,
+        plan: &Plan,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let (&Plan { criterion, intercept, .. }, means) = (plan, sample.means()?);
+        let start = if intercept { criterion.start(&means) } else { Vec::new() };
+        let (totals, mut moments) = source.moments(criterion, &start)?;
+        ensure!(
+            totals.loss.is_finite() && totals.slope_squares.is_finite(),
+            "the targets are too large to square"
+        );
+
+        let (offset, variances, far) = offset_columns(&source, criterion, &moments)?;
+        let mut shifts = Vec::new();
+        if intercept && !plan.sgd.plain && far {
+            shifts = vec![0.0; moments.len()];
+            offset.iter().for_each(|&j| shifts[j as usize] = moments[j as usize][0]);
+            source = source.shifted(&shifts)?;
+            moments = source.moments(criterion, &start)?.1;
+        }
+        let variance = |j: usize, moments: &Moments| match offset.binary_search(&(j as u32)) {
+            Ok(place) => variances[place],
+            Err(_) => variance(moments),
+        };
+        let shape = (moments.len(), criterion.outputs);
+        let penalty = Regularizer::new(plan.penalty, shape, |j| j, |j| variance(j, &moments[j]));
+        let problem =
+            source.problem(Outline::new(moments, variance, totals, criterion, penalty, intercept));
+
+        let (mut constant, is_exact) =
+            (criterion.best_constant(&means), criterion.loss.facts().constant_is_exact);
+        if !is_exact {
+            let mut bare = problem.restrict(&[], false)?;
+            bare.outline.intercept = true;
+            constant = unpenalised(&bare, constant, monitor)?;
+        }
+        let start = if intercept && !is_exact { constant.clone() } else { start };
+        let (null, reach) = null_model(&problem, start, is_exact, monitor)?;
+        let baseline = Weights { columns: Vec::new(), w: constant }
+            .model(criterion, &sample.weighting.classes);
+        Ok(Self {
+            source,
+            problem,
+            baseline,
+            null,
+            reach,
+            largest_slope: totals.largest_slope,
+            shifts,
+        })
+    }
+
+    pub fn alpha_max(&self) -> f64 {
+        self.problem.alpha_max(self.reach)
+    }
+
+    /// The same classes under the logistic loss, whose slopes at 0 are half those of the tanh loss.
+    pub fn logistic(&self) -> Self {
+        let mut convex = Self { reach: self.reach / 2.0, largest_slope: 0.5, ..self.clone() };
+        convex.problem.outline.criterion.loss = Loss::Logistic;
+        convex.problem.outline.units = Units::new(std::f64::consts::LN_2, 0.5);
+        convex
+    }
+
+    /// Adds `sign` × what the shifts contribute to each output.
+    fn add_shifts(&self, sign: f64, columns: &[u32], weights: &[f64], intercepts: &mut [f64]) {
+        for (&j, weights) in columns.iter().zip(weights.chunks_exact(self.problem.outputs())) {
+            let shift = self.shifts.get(j as usize).map_or(0.0, |shift| sign * shift);
+            intercepts.iter_mut().zip(weights).for_each(|(b, w)| *b += shift * w);
+        }
+    }
+
+    pub fn model(&self, weights: &Weights) -> Model {
+        let mut model = weights.model(self.problem.criterion, &self.baseline.classes);
+        self.add_shifts(-1.0, &model.features, &model.weights, &mut model.intercept);
+        model
+    }
+
+    /// The inverse of [`Self::model`], less what this problem does not allow.
+    pub fn weights(&self, model: &Model) -> Weights {
+        let Outline { columns, penalty, intercept, .. } = &self.problem.outline;
+        let entries = model.features.iter().zip(model.weights.chunks_exact(model.outputs()));
+        let usable = entries
+            .filter(|&(&j, _)| columns.get(j as usize).is_some_and(|column| column.spread > 0.0));
+        let columns: Vec<u32> = usable.clone().map(|(&j, _)| j).collect();
+        let mut w: Vec<f64> =
+            usable.flat_map(|(_, w)| w).map(|w| w.max(penalty.floor(0))).collect();
+        if *intercept {
+            let mut intercepts = model.intercept.clone();
+            self.add_shifts(1.0, &columns, &w, &mut intercepts);
+            w.extend(intercepts);
+        }
+        Weights { columns, w }
+    }
+}
+
+/// The columns with a large mean; their variances measured around it, exactly 0 if constant; and
+/// whether any of them needs shifting.
+fn offset_columns(
+    source: &Source,
+    criterion: Criterion,
+    moments: &[Moments],
+) -> Result<(Vec<u32>, Vec<f64>, bool)> {
+    let is_plain = |moments: &Moments| {
+        moments[0].powi(2) <= OFFSET * OFFSET * variance(moments) && moments[1].is_finite()
+    };
+    let offset = parallel::map(moments.chunks(PIECE).enumerate(), |(piece, moments)| {
+        ((piece * PIECE) as u32..)
+            .zip(moments)
+            .filter(|(_, moments)| !is_plain(moments))
+            .map(|(j, _)| j)
+            .collect::<Vec<_>>()
+    });
+    let offset = offset.concat();
+    for &j in &offset {
+        ensure!(
+            moments[j as usize][1].is_finite(),
+            "column {j} of the data contains NaN, infinity or a value too large to square"
+        );
+    }
+    if offset.is_empty() {
+        return Ok((offset, Vec::new(), false));
+    }
+    let means: Vec<f64> = offset.iter().map(|&j| moments[j as usize][0]).collect();
+    let (_, centred) = source.select(&offset, false)?.shifted(&means)?.moments(criterion, &[])?;
+    let mut far = false;
+    let variances = centred.iter().zip(means).map(|(moments @ &[_, square, size, _], mean)| {
+        let varies = variance(moments) > 1e-9 * square + (4.0 * f64::EPSILON * mean).powi(2);
+        // A column that moves rarely has a small deviation, yet its moves may be large.
+        far |= varies && mean.abs() * size > OFFSET * square;
+        if varies { variance(moments) } else { 0.0 }
+    });
+    let variances = variances.collect();
+    Ok((offset, variances, far))
+}
+
+/// The minimiser of the loss alone, from `w`.
+fn unpenalised(problem: &Problem, w: Vec<f64>, monitor: &dyn Monitor) -> Result<Vec<f64>> {
+    let watch = &mut Watch::new(monitor, false, false);
+    Ok(Finish::new(problem).begin(Aim::single(0.0, 1e-12), w, watch)?.point.w)
+}
+
+/// Fits what is not penalised, and finds the alpha × l1_ratio below which more would enter.
+/// `has_slopes` if the columns' slopes were taken at the intercepts `constant`.
+fn null_model(
+    problem: &Problem,
+    constant: Vec<f64>,
+    has_slopes: bool,
+    monitor: &dyn Monitor,
+) -> Result<(Weights, f64)> {
+    let Outline { penalty, criterion, columns, .. } = &problem.outline;
+    let free = penalty.free().filter(|&j| columns[j].spread > 0.0);
+    let free: Vec<u32> = free.map(|j| j as u32).collect();
+    let mut w = vec![0.0; free.len() * criterion.outputs];
+    w.extend(&constant);
+    let stays = free.is_empty() || !criterion.loss.is_convex();
+    if !stays {
+        w = unpenalised(&problem.restrict(&free, false)?, w, monitor)?;
+    }
+
+    let gradient = if stays && has_slopes && criterion.outputs == 1 {
+        None
+    } else {
+        Some(problem.evaluate(problem.widen(&w, &free))?.sums.gradient)
+    };
+    let scores = crate::real::norm(constant);
+    let reach = problem.largest_reach(|i, j| {
+        let (column, gradient) =
+            (columns[j], gradient.as_ref().map_or(columns[j].slope, |gradient| gradient[i]));
+        let is_signal = gradient.abs() > problem.rounding(column, scores);
+        if is_signal && column.spread > 0.0 { gradient } else { 0.0 }
+    });
+    Ok((Weights { columns: free, w }, reach))
+}

@@ -1,0 +1,49 @@
+//! Which columns to work on.
+
+use crate::linear::problem::Problem;
+
+/// Up to this many weights, leaving columns out saves nothing.
+pub(super) const FEW: usize = 32;
+
+#[derive(Clone, Copy)]
+pub(super) struct Margin {
+    /// The share of the threshold that a column's reach must come to.
+    pub near: f64,
+    /// The most columns to add per column in use, since far from the solution most pull hard.
+    pub growth: f64,
+}
+
+/// The most columns that a solution needs. Under the L1 penalty alone, that is one per row and
+/// output; with more, the Hessian is singular.
+pub(super) fn most_columns(problem: &Problem) -> usize {
+    let is_lasso = problem.penalty.l1_ratio == 1.0 && problem.penalty.groups.is_empty();
+    if is_lasso { problem.smooth.shape().rows * problem.outputs() } else { usize::MAX }
+}
+
+/// The columns in use, those that should be, and those within a margin of that, in rising order.
+pub(super) fn choose(
+    problem: &Problem,
+    alpha: f64,
+    w: &[f64],
+    reach: &[f64],
+    Margin { near, growth }: Margin,
+) -> Vec<u32> {
+    let threshold = if problem.len() <= FEW { 0.0 } else { alpha * problem.penalty.l1_ratio };
+    let candidates = (0..reach.len()).filter(|&j| {
+        (reach[j] >= near * threshold || problem.uses(w, j)) && problem.columns[j].spread > 0.0
+    });
+    let (mut columns, mut others): (Vec<usize>, Vec<usize>) =
+        candidates.partition(|&j| problem.uses(w, j) || threshold == 0.0 || reach[j].is_infinite());
+    let vacant =
+        most_columns(problem).saturating_add(columns.len() / 8).saturating_sub(columns.len());
+    let room = ((columns.len() as f64 * growth) as usize).min(vacant).max(64);
+    if others.len() > room {
+        others.select_nth_unstable_by(room, |&a, &b| reach[b].total_cmp(&reach[a]));
+        // Ties stay together, since they may be one group.
+        let last = reach[others[room]];
+        others.retain(|&j| reach[j] >= last);
+    }
+    columns.append(&mut others);
+    columns.sort_unstable();
+    columns.into_iter().map(|j| j as u32).collect()
+}
