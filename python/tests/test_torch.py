@@ -196,7 +196,7 @@ def test_a_mask_applied_through_data_is_followed(name):
 
 
 def test_a_run_goes_on_after_an_interrupted_step_or_a_cleared_state(monkeypatch):
-    x = parameter([1, 1, 1])
+    x = parameter([1, 1, 1], torch.float64)
     optimizer = NormSGD([x], lr=0.5, l1=1, prox_step=1)
     descend(optimizer, x, Q, 60)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -303,7 +303,9 @@ def test_more_tensors_of_the_same_shapes_take_no_more_operations(name):
 
     counts = []
     for layers in 1, 20:
-        params = [parameter(torch.randn(shape)) for shape in layers * [SHAPE, (5, 3), (5,)]]
+        # Float64 takes the route of a GPU.
+        shapes = layers * [SHAPE, (5, 3), (5,)]
+        params = [parameter(torch.randn(shape), torch.float64) for shape in shapes]
         optimizer = NormAdam(params, **PENALTIES[name][0])
         for p in params:
             p.grad = torch.ones_like(p)

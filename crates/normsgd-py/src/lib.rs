@@ -10,6 +10,7 @@ mod lowrank;
 mod matrix;
 mod minimize;
 mod model_file;
+mod network;
 mod partitions;
 mod penalty;
 mod stream;
@@ -30,6 +31,8 @@ mod _normsgd {
     use crate::minimize::{minimize, minimize_defaults};
     #[pymodule_export]
     use crate::model_file::{load_model, save_model};
+    #[pymodule_export]
+    use crate::network::network_step;
     #[pymodule_export]
     use crate::partitions::{
         answer, arrays, fit_partitions, measure, merge, transform_part, without_spreads,

@@ -1,6 +1,7 @@
-"""PyTorch optimizers that train to exact zeros, dead neurons and low rank."""
+"""PyTorch optimizers that train a network to a given size, and the tools to cut it down."""
 
+from ._channels import Channels
 from ._optimizer import Structure
 from ._rules import NormAdam, NormSGD
 
-__all__ = ["NormAdam", "NormSGD", "Structure"]
+__all__ = ["Channels", "NormAdam", "NormSGD", "Structure"]

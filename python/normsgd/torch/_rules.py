@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.optimizer import ParamsT
 
-from ._block import State
-from ._optimizer import Group, NormOptimizer
+from ._channels import Channels
+from ._optimizer import NormOptimizer
 from ._prox import Prox
+from ._settings import Group
+from ._update import Rule, State
 
 Bounds = tuple[float | None, float | None]
 
@@ -28,14 +32,24 @@ BOUND_GRADIENT = 1e-2
 class NormSGD(NormOptimizer):
     """Norm-SGD: z ← z − lr (g + (z − x)/λ), then x ← prox_{λφ}(z).
 
-    It minimises the loss plus a penalty φ, which you leave out of the loss. The parameters hold x,
-    with exact zeros. Every setting can differ between param groups and change between steps.
+    It trains to a size (`sparsity` or `keep`), or minimises the loss plus a penalty φ that you
+    leave out of the loss. The parameters hold x, with exact zeros. Every setting but `channels`
+    can differ between param groups and change between steps.
 
     Args:
         params: Tensors or param groups.
         lr: The step size.
         momentum: As in `torch.optim.SGD`. It averages the whole of g + (z − x)/λ.
+        sparsity: The share of the matrices' members that end at 0, over the whole param group.
+            With `channels`, the share of the model's parameters that `shrink` will remove.
+        keep: The number that are left, in place of `sparsity`.
+        total_steps: The length of the run, which a size needs.
+        structure: The members: single "weights", "slices" along `group_dim`, or singular values
+            ("rank").
+        channels: Makes the members these channels.
+        freeze_zeros: Holds the zeros of the matrices, or their ranks, and drops the penalty.
         weight_decay: Adds weight_decay ‖x‖²/2 to the loss.
+        decoupled_weight_decay: Takes lr weight_decay x off the weights instead, as AdamW does.
         l1: The weight of ‖x‖₁.
         group: The weight of Σ √|g| ‖x_g‖₂ over the slices g along `group_dim`. Vectors, such as
             biases, are left out.
@@ -43,6 +57,8 @@ class NormSGD(NormOptimizer):
         nuclear: The weight of the sum of the singular values of `x.flatten(1)`. Vectors are left
             out.
         bounds: (lower, upper) for every entry. Either may be None.
+        warmup_steps: The steps over which `l1`, `group` and `nuclear` rise from 0. The default is
+            200, or 0 if `prox_step` is given.
         prox_step: λ. The default is 100 lr/(1 − momentum), at its highest so far.
     """
 
@@ -52,17 +68,32 @@ class NormSGD(NormOptimizer):
         lr: float = 1e-3,
         momentum: float = 0.0,
         *,
-        weight_decay: float = 0.0,
+        sparsity: float | None = None,
+        keep: int | None = None,
+        total_steps: int | None = None,
+        structure: str = "weights",
+        channels: Channels | None = None,
+        freeze_zeros: bool = False,
+        weight_decay: float | None = None,
+        decoupled_weight_decay: bool = False,
         l1: float = 0.0,
         group: float = 0.0,
         group_dim: int = 0,
         nuclear: float = 0.0,
         bounds: Bounds | None = None,
+        warmup_steps: int | None = None,
         prox_step: float | None = None,
     ):
-        rule = dict(lr=lr, momentum=momentum, weight_decay=weight_decay, prox_step=prox_step)
-        penalty = dict(l1=l1, group=group, group_dim=group_dim, nuclear=nuclear, bounds=bounds)
-        super().__init__(params, {**rule, **penalty})
+        super().__init__(params, _defaults(locals()), channels)
+
+    def _rule(self, group: Group, l2: float, decay: float) -> Rule:
+        def moments(point: Tensor, state: State) -> tuple[Any, Any, float]:
+            if not group["momentum"]:
+                return None, None, 0
+            return _buffer("momentum_buffer", point, state).numpy(), None, 0
+
+        lr, advance = float(group["lr"]), partial(self._advance, group)
+        return Rule(lr, l2, decay, group["momentum"], None, advance, moments)
 
     def _advance(
         self, group: Group, points: list[Tensor], directions: list[Tensor], states: list[State]
@@ -78,7 +109,8 @@ class NormSGD(NormOptimizer):
     def _stride(self, group: Group) -> float:
         return float(group["lr"] / (1 - group["momentum"]))
 
-    def _default_prox_step(self, group: Group, prox: Prox) -> float:
+    @staticmethod
+    def _default_prox_step(group: Group, prox: Prox) -> float:
         return float(SGD_MEMORY * group["peak_stride"])
 
     def _check(self, group: Group) -> None:
@@ -94,13 +126,16 @@ class NormAdam(NormOptimizer):
     """Adam moves z against g + (z − x)/λ, then x ← prox_{λφ}(z).
 
     Its fixed points are the stationary points of the loss plus φ, as with `NormSGD`, which
-    describes the penalties.
+    describes the sizes and the penalties.
 
     Args:
-        lr, betas, eps, weight_decay: As in `torch.optim.Adam`.
+        lr, betas, eps, decoupled_weight_decay: As in `torch.optim.Adam`.
+        weight_decay: As there. The default is 0, or a decoupled 0.03 where there is a size.
         prox_step: λ. The default makes the threshold λν three times the highest lr so far, where ν
             is the penalty's weight.
     """
+
+    SIZED_DECAY = 0.03
 
     def __init__(
         self,
@@ -109,31 +144,45 @@ class NormAdam(NormOptimizer):
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         *,
-        weight_decay: float = 0.0,
+        sparsity: float | None = None,
+        keep: int | None = None,
+        total_steps: int | None = None,
+        structure: str = "weights",
+        channels: Channels | None = None,
+        freeze_zeros: bool = False,
+        weight_decay: float | None = None,
+        decoupled_weight_decay: bool = False,
         l1: float = 0.0,
         group: float = 0.0,
         group_dim: int = 0,
         nuclear: float = 0.0,
         bounds: Bounds | None = None,
+        warmup_steps: int | None = None,
         prox_step: float | None = None,
     ):
-        rule = dict(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, prox_step=prox_step)
-        penalty = dict(l1=l1, group=group, group_dim=group_dim, nuclear=nuclear, bounds=bounds)
-        super().__init__(params, {**rule, **penalty})
+        super().__init__(params, _defaults(locals()), channels)
+
+    def _rule(self, group: Group, l2: float, decay: float) -> Rule:
+        def moments(point: Tensor, state: State) -> tuple[Any, Any, float]:
+            count = _count(point, state).numpy()
+            count += 1
+            first, second = (_buffer(name, point, state) for name in ("exp_avg", "exp_avg_sq"))
+            return first.numpy(), second.numpy(), float(count)
+
+        lr, (beta1, beta2) = float(group["lr"]), group["betas"]
+        advance = partial(self._advance, group)
+        return Rule(lr, l2, decay, beta1, (beta2, group["eps"]), advance, moments)
 
     def _advance(
         self, group: Group, points: list[Tensor], directions: list[Tensor], states: list[State]
     ) -> None:
-        for point, state in zip(points, states, strict=True):
-            if "step" not in state:
-                state["step"] = point.new_zeros((), dtype=torch.float32)
         adam(
             points,
             directions,
             _buffers("exp_avg", points, states),
             _buffers("exp_avg_sq", points, states),
             [],
-            [state["step"] for state in states],
+            list(map(_count, points, states)),
             fused=True,
             lr=float(group["lr"]),
             beta1=group["betas"][0],
@@ -148,7 +197,8 @@ class NormAdam(NormOptimizer):
     def _stride(self, group: Group) -> float:
         return float(group["lr"])
 
-    def _default_prox_step(self, group: Group, prox: Prox) -> float:
+    @staticmethod
+    def _default_prox_step(group: Group, prox: Prox) -> float:
         # Adam moves each entry by about lr whatever the gradient's size, so zeros hold only if
         # the threshold is several such steps wide.
         weight = prox.l1 + prox.group
@@ -166,12 +216,27 @@ class NormAdam(NormOptimizer):
             raise ValueError(f"eps must be finite and above 0, not {group['eps']}")
 
 
+def _defaults(arguments: dict[str, Any]) -> Group:
+    """The arguments of a constructor that are settings of each param group."""
+    others = "self", "params", "channels", "__class__"
+    return {name: value for name, value in arguments.items() if name not in others}
+
+
+def _buffer(name: str, point: Tensor, state: State) -> Tensor:
+    """The state's tensor of that name, which starts at 0."""
+    if name not in state:
+        state[name] = torch.zeros_like(point)
+    return state[name]
+
+
 def _buffers(name: str, points: list[Tensor], states: list[State]) -> list[Tensor]:
-    """Each state's tensor of that name, which starts at 0."""
-    for point, state in zip(points, states, strict=True):
-        if name not in state:
-            state[name] = torch.zeros_like(point)
-    return [state[name] for state in states]
+    return list(map(partial(_buffer, name), points, states))
+
+
+def _count(point: Tensor, state: State) -> Tensor:
+    if "step" not in state:
+        state["step"] = point.new_zeros((), dtype=torch.float32)
+    return state["step"]
 
 
 def _flush(group: Group, tensors: list[Tensor]) -> None:

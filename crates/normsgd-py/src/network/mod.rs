@@ -1,0 +1,85 @@
+//! A step of `normsgd.torch` on the CPU, in one pass over the tensors.
+//!
+//! `python/normsgd/torch/_block.py` takes the same step in torch operations, on any device.
+
+mod entries;
+mod moves;
+mod pieces;
+mod step;
+
+use crate::convert::Result;
+use normsgd::parallel;
+use numpy::{PyReadonlyArrayDyn, PyReadwriteArrayDyn};
+use pieces::{Expanded, cut};
+use pyo3::prelude::*;
+use step::{Penalty, Rule, Step};
+
+type Input<'py> = PyReadonlyArrayDyn<'py, f32>;
+type Output<'py> = PyReadwriteArrayDyn<'py, f32>;
+
+/// The fewest entries that repay the start of a thread.
+const ENTRIES_PER_THREAD: usize = 1 << 19;
+
+/// One parameter. All its arrays are in C order.
+#[derive(FromPyObject)]
+pub struct Tensor<'py> {
+    x: Output<'py>,
+    grad: Input<'py>,
+    z: Output<'py>,
+    /// The averages of the direction and of its square, and how many steps they hold.
+    moments: (Option<Output<'py>>, Option<Output<'py>>, f64),
+    /// The penalty on an entry x is weighed by share/(1 + |x|/scale).
+    log: (f32, f32),
+    slices: Option<Slices<'py>>,
+}
+
+/// The groups of a tensor. The caller completes their prox, since a group may span tensors.
+#[derive(FromPyObject)]
+pub struct Slices<'py> {
+    /// How many entries in a row belong to one slice.
+    run: usize,
+    /// x/z in each slice.
+    factors: Input<'py>,
+    weights: Input<'py>,
+    /// Receives each slice's sum of squares in the new z.
+    squares: Output<'py>,
+}
+
+/// Steps the tensors. Returns each one's nonzeros and whether its members changed, unless it has
+/// slices.
+#[pyfunction]
+pub fn network_step(
+    py: Python,
+    mut tensors: Vec<Tensor>,
+    rule: Rule,
+    penalty: Penalty,
+    threads: usize,
+) -> Result<Vec<(usize, bool)>> {
+    let expanded =
+        tensors.iter().map(|tensor| tensor.slices.as_ref().map(Expanded::new).transpose());
+    let expanded = expanded.collect::<PyResult<Vec<_>>>()?;
+    let mut pieces = Vec::new();
+    for (index, (tensor, expanded)) in tensors.iter_mut().zip(&expanded).enumerate() {
+        cut(index, tensor, expanded.as_ref(), &mut pieces)?;
+    }
+    let entries: usize = pieces.iter().map(|piece| piece.entries.z.len()).sum();
+    let threads = threads.min(entries / ENTRIES_PER_THREAD).clamp(1, parallel::MAX_THREADS);
+    let step = Step { rule, penalty };
+    let job = || parallel::map(pieces, |piece| (piece.tensor, step.run(piece)));
+    let parts = py.detach(|| parallel::with_threads_if(threads > 1, Some(threads), job))?;
+
+    let mut totals = vec![(0, false); tensors.len()];
+    for slices in tensors.iter_mut().filter_map(|tensor| tensor.slices.as_mut()) {
+        slices.squares.as_array_mut().fill(0.0);
+    }
+    for (index, found) in parts {
+        totals[index] = (totals[index].0 + found.live, totals[index].1 | found.changed);
+        if let (Some(slices), Some(expanded)) = (&mut tensors[index].slices, &expanded[index]) {
+            let totals = slices.squares.as_slice_mut().map_err(PyErr::from)?;
+            for (total, squares) in totals.iter_mut().zip(found.squares.chunks(expanded.repeats)) {
+                *total += squares.iter().sum::<f32>();
+            }
+        }
+    }
+    Ok(totals)
+}
