@@ -14,6 +14,7 @@ from ._normsgd import VERSION as __version__
 if TYPE_CHECKING:
     from . import penalties
     from ._classifier import SparseClassifier
+    from ._compare import Comparison, compare
     from ._files import load, read_libsvm
     from ._minimize import Result, minimize
     from ._path import Path
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
     from ._robust_pca import RobustPCA
 
 __all__ = [
+    "Comparison",
     "Path",
     "Result",
     "RobustPCA",
     "SparseClassifier",
     "SparseRegressor",
     "__version__",
+    "compare",
     "load",
     "minimize",
     "penalties",
@@ -35,11 +38,13 @@ __all__ = [
 
 # Names load on first use: the command line and normsgd.torch need not wait for scikit-learn.
 _MODULES = {
+    "Comparison": "._compare",
     "Path": "._path",
     "Result": "._minimize",
     "RobustPCA": "._robust_pca",
     "SparseClassifier": "._classifier",
     "SparseRegressor": "._regressor",
+    "compare": "._compare",
     "load": "._files",
     "minimize": "._minimize",
     "read_libsvm": "._files",

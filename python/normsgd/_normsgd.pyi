@@ -71,15 +71,27 @@ def sparse(
 ) -> None: ...
 def minimize_defaults() -> _Fields: ...
 def minimize(
-    functions: tuple[Any, ...],
+    f: tuple[Any, ...],
     description: _Penalty,
     start: Array,
     shape: tuple[int, ...],
     keywords: _Fields,
+    callback: object,
+    resumed: tuple[Any, Any] | None,
 ) -> _Fields: ...
 def network_step(
     tensors: Sequence[Any], rule: Any, penalty: Any, threads: int
 ) -> list[tuple[int, bool]]: ...
+def compare_defaults() -> tuple[_Fields, _Fields]: ...
+def compare_function(
+    f: tuple[Any, ...],
+    description: _Penalty,
+    start: Array,
+    shape: tuple[int, ...],
+    keywords: tuple[_Fields, _Fields],
+    title: str,
+    reporter: Reporter | None,
+) -> tuple[str, list[str], list[_Fields]]: ...
 def penalty_value(description: _Penalty, x: Array) -> float: ...
 def penalty_prox(description: _Penalty, z: Array, prox_step: float) -> Array: ...
 

@@ -7,6 +7,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,6 +28,9 @@ __all__ = [
     "Nuclear",
     "Penalty",
     "Simplex",
+    "SortedL1",
+    "Sum",
+    "TotalVariation",
 ]
 
 _Shape: TypeAlias = tuple[int, ...]
@@ -44,6 +48,12 @@ class Penalty:
         """The x that minimises ``value(x) + |x - z|^2 / (2 * prox_step)``."""
         shape = np.shape(z)
         return _normsgd.penalty_prox(self._describe(shape), vector(z), prox_step).reshape(shape)
+
+    def __add__(self, other: "Penalty") -> "Sum":
+        if not isinstance(other, Penalty):
+            return NotImplemented
+        terms = (each.terms if isinstance(each, Sum) else [each] for each in (self, other))
+        return Sum([term for each in terms for term in each])
 
     def _describe(self, shape: _Shape) -> _Description:
         """The name and the arguments from which Rust builds the penalty, for x of this shape."""
@@ -116,6 +126,39 @@ class Nuclear(Penalty):
 
 
 @dataclass(frozen=True, eq=False)
+class TotalVariation(Penalty):
+    """``weight * sum(|diff(x)|)``, for a sequence x. Adding `L1` gives the fused lasso.
+
+    >>> (TotalVariation(1.0) + L1(1.0)).prox([4.0, 4.0, 0.0]).tolist()
+    [2.5, 2.5, 0.0]
+    """
+
+    weight: float
+
+    def _describe(self, shape: _Shape) -> _Description:
+        if sum(length > 1 for length in shape) > 1:
+            raise ValueError(
+                f"total variation has an exact prox only along one axis, but x has shape {shape}; "
+                "to penalise each row by itself, use Blocks"
+            )
+        return "total-variation", self.weight
+
+
+@dataclass(frozen=True, eq=False)
+class SortedL1(Penalty):
+    """SLOPE: the j-th of the ``weights``, which fall, times the j-th largest of ``|x|``.
+
+    >>> SortedL1([2.0, 1.0, 1.0]).prox([3.0, 0.5, -3.0]).tolist()
+    [1.5, 0.0, -1.5]
+    """
+
+    weights: ArrayLike
+
+    def _describe(self, shape: _Shape) -> _Description:
+        return "sorted-l1", vector(self.weights)
+
+
+@dataclass(frozen=True, eq=False)
 class Bounds(Penalty):
     """The box ``lower <= x <= upper``. Each is a number, or an array that broadcasts to x."""
 
@@ -176,27 +219,70 @@ class Blocks(Penalty):
         return all(penalty._has_value() for _, penalty in self.blocks)
 
 
+@dataclass(frozen=True, eq=False)
+class Sum(Penalty):
+    """What ``+`` makes of penalties. A sum whose prox would not be exact is refused when used.
+
+    >>> (L1(1.0) + L2Ball(1.0)).prox([4.0, 0.5, -5.0]).round(6).tolist()
+    [0.6, 0.0, -0.8]
+    """
+
+    terms: Sequence[Penalty]
+
+    def _describe(self, shape: _Shape) -> _Description:
+        return "sum", [_native(term)._describe(shape) for term in self.terms]
+
+    def _has_value(self) -> bool:
+        return all(term._has_value() for term in self.terms)
+
+
 class Custom(Penalty):
     """Your own ``prox(z, prox_step)`` and, if the trace is to have an objective, ``value(x)``.
 
-    Its structure is taken to be the set of nonzeros.
+    ``structure(x)`` gives an array that is nonzero for each member that x has, or just their
+    number. By default the members are the nonzeros.
 
     >>> Custom(lambda z, prox_step: np.maximum(z, 0)).prox([1.0, -1.0]).tolist()
     [1.0, 0.0]
     """
 
+    _structure: Callable[[Array], ArrayLike] | None = None
+
     def __init__(
         self,
         prox: Callable[[Array, float], ArrayLike],
         value: Callable[[Array], float] | None = None,
+        structure: Callable[[Array], ArrayLike] | None = None,
     ) -> None:
-        self._prox, self._value = prox, value
+        self._prox, self._value, self._structure = prox, value, structure
 
     def _describe(self, shape: _Shape) -> _Description:
-        return "custom", self._prox, self._value or _no_value, shape
+        members = self._structure and partial(_members, self._structure)
+        return "custom", self._prox, self._value or _no_value, shape, members
 
     def _has_value(self) -> bool:
         return self._value is not None
+
+
+def _native(penalty: Any) -> Penalty:
+    """Anything that may stand for a penalty, as one that Rust can build."""
+    if penalty is None:
+        return L1(0.0)
+    if isinstance(penalty, Penalty) and type(penalty).prox is Penalty.prox:
+        return penalty
+    if hasattr(penalty, "prox"):
+        has_value = getattr(type(penalty), "value", None) is not Penalty.value
+        value = getattr(penalty, "value", None) if has_value else None
+        structure = getattr(penalty, "structure", None)
+        return Custom(penalty.prox, value, structure if callable(structure) else None)
+    if callable(penalty):
+        return Custom(penalty)
+    raise TypeError(f"penalty must be one of normsgd.penalties or a prox function, not {penalty!r}")
+
+
+def _members(structure: Callable[[Array], ArrayLike], x: Array) -> Array:
+    members = np.asarray(structure(x), np.float64)
+    return np.ones(int(members)) if members.ndim == 0 else vector(np.abs(members))
 
 
 def _no_value(x: Array) -> float:

@@ -7,6 +7,7 @@ mod markdown;
 mod pictures;
 mod planted;
 mod stationarity;
+mod variance;
 mod video;
 
 use anyhow::{Context, Result};
@@ -34,6 +35,7 @@ enum Part {
     Stationarity,
     Complexity,
     Identification,
+    Variance,
     Classification,
     Video,
     Pictures,
@@ -48,6 +50,7 @@ fn main() -> Result<()> {
             Part::Stationarity => stationarity::run()?,
             Part::Complexity => complexity::run()?,
             Part::Identification => identification::run()?,
+            Part::Variance => variance::run(&output)?,
             Part::Classification => classification::run(&data, &output)?,
             Part::Video => video::run(&video, &output)?,
             Part::Pictures => pictures::run(&output)?,

@@ -14,18 +14,19 @@ pub fn noise(rng: &mut Rng) -> f64 {
     3f64.sqrt() * rng.random_range(-1.0..1.0)
 }
 
-/// Independent features, of which the first `planted` set the odds of the label.
+/// 0 or 1, with odds that the first `planted` features set.
+pub fn label(row: &[f64], planted: usize, rng: &mut Rng) -> f64 {
+    let weight =
+        |j: usize| (1.5 - j as f64 / planted as f64) * if j.is_multiple_of(2) { 1.0 } else { -1.0 };
+    let margin: f64 = (0..planted).map(|j| weight(j) * row[j]).sum();
+    f64::from(rng.random::<f64>() * (1.0 + (-margin).exp()) < 1.0)
+}
+
+/// Independent features, with such labels.
 pub fn data(rows: usize, columns: usize, planted: usize) -> Result<Data<'static>> {
     let mut rng = Rng::seed_from_u64(0);
     let x: Vec<f64> = (0..rows * columns).map(|_| noise(&mut rng)).collect();
-    let label = |row: &[f64]| {
-        let weight = |j: usize| {
-            (1.5 - j as f64 / planted as f64) * if j.is_multiple_of(2) { 1.0 } else { -1.0 }
-        };
-        let margin: f64 = (0..planted).map(|j| weight(j) * row[j]).sum();
-        f64::from(rng.random::<f64>() * (1.0 + (-margin).exp()) < 1.0)
-    };
-    let y: Vec<f64> = x.chunks(columns).map(label).collect();
+    let y: Vec<f64> = x.chunks(columns).map(|row| label(row, planted, &mut rng)).collect();
     Data::new(Matrix::dense(rows, columns, x)?, y)
 }
 

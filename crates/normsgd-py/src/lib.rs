@@ -1,6 +1,7 @@
 //! `normsgd._normsgd`: converts between Python's values and the libraries'. The package's public
 //! names are written in Python, on top of these functions.
 
+mod compare;
 mod convert;
 mod function;
 mod job;
@@ -11,6 +12,7 @@ mod matrix;
 mod minimize;
 mod model_file;
 mod network;
+mod objective;
 mod partitions;
 mod penalty;
 mod stream;
@@ -22,13 +24,15 @@ mod _normsgd {
     use std::ffi::OsString;
 
     #[pymodule_export]
+    use crate::compare::{compare_defaults, compare_function};
+    #[pymodule_export]
     use crate::libsvm::read_libsvm;
     #[pymodule_export]
     use crate::linear::{classifies, fit_linear, linear_defaults, predict};
     #[pymodule_export]
     use crate::lowrank::{fit_lowrank, low_rank, lowrank_defaults, sparse, transform};
     #[pymodule_export]
-    use crate::minimize::{minimize, minimize_defaults};
+    use crate::minimize::{Run, minimize, minimize_defaults};
     #[pymodule_export]
     use crate::model_file::{load_model, save_model};
     #[pymodule_export]

@@ -1,64 +1,35 @@
-//! The three methods on a gradient that is written in Python.
+//! `minimize` on functions that are written in Python.
 
-use crate::convert::{self, Result, carried};
+use crate::convert::{self, Result, invalid};
 use crate::function::Function;
+use crate::objective::{Description, Generators, Smooth};
 use crate::penalty::{self, Pending};
-use normsgd::rand::RngExt;
-use normsgd::{Objective, Options, Rng, Solution, minimize_with};
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use normsgd::{Options, Schedule, Solution, minimize_with, resume_with};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyTuple};
 use pythonize::pythonize;
 use std::ops::ControlFlow;
 
 /// From this many entries on, the work between callbacks is worth releasing the GIL for.
 const DETACHED_FROM: usize = 1 << 12;
 
-/// `grad`, `value`, `full_grad` and `callback`.
-type Functions = (Py<PyAny>, Option<Py<PyAny>>, Option<Py<PyAny>>, Option<Py<PyAny>>);
+/// A run that can be resumed. It pickles as the library's own versioned form.
+#[pyclass(frozen, module = "normsgd._normsgd")]
+pub struct Run(Solution);
 
-struct Smooth {
-    gradient: Function,
-    value: Option<Function>,
-    full_gradient: Option<Function>,
-    /// The library's generator as the last call left it, and numpy's.
-    generators: Option<(Rng, Py<PyAny>)>,
-}
-
-impl Objective for Smooth {
-    fn gradient(
-        &mut self,
-        x: &[f64],
-        _: &[u32],
-        rng: &mut Rng,
-        out: &mut [f64],
-    ) -> normsgd::Result<()> {
-        Python::attach(|py| {
-            // The library replays its generator to get the same noise twice, and numpy's must
-            // follow. Seeding that is slow, so it runs on for as long as the library's does.
-            let running = self.generators.take().filter(|(left, _)| left == rng);
-            let seed = rng.random::<u64>();
-            let generator = match running {
-                Some((_, generator)) => generator,
-                None => py.import("numpy.random")?.call_method1("default_rng", (seed,))?.unbind(),
-            };
-            let result = self.gradient.with(py, x, &generator)?;
-            self.generators = Some((rng.clone(), generator));
-            self.gradient.copy(&result, out)
+#[pymethods]
+impl Run {
+    #[new]
+    fn new(bytes: &[u8]) -> Result<Self> {
+        rmp_serde::from_slice(bytes).map(Self).or_else(|error| {
+            invalid(format!("this result is damaged, or from a later version of normsgd: {error}"))
         })
-        .map_err(carried)
     }
 
-    fn value(&mut self, x: &[f64]) -> normsgd::Result<Option<f64>> {
-        let Some(value) = &self.value else { return Ok(None) };
-        Python::attach(|py| value.at(py, x)?.extract()).map(Some).map_err(carried)
-    }
-
-    fn full_gradient(&mut self, x: &[f64]) -> normsgd::Result<Option<Vec<f64>>> {
-        let Some(function) = &self.full_gradient else { return Ok(None) };
-        let mut gradient = vec![0.0; x.len()];
-        Python::attach(|py| function.copy(&function.at(py, x)?, &mut gradient)).map_err(carried)?;
-        Ok(Some(gradient))
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyBytes>,)> {
+        let bytes = rmp_serde::to_vec_named(&self.0).or_else(|error| invalid(error.to_string()))?;
+        Ok((PyBytes::new(py, &bytes),))
     }
 }
 
@@ -69,22 +40,19 @@ pub fn minimize_defaults(py: Python) -> Result<Bound<PyAny>> {
 
 #[pyfunction]
 pub fn minimize<'py>(
-    functions: Functions,
+    f: Description,
     description: &Bound<PyTuple>,
     start: PyReadonlyArray1<f64>,
     shape: Vec<usize>,
     keywords: &Bound<'py, PyDict>,
+    callback: Option<Py<PyAny>>,
+    resumed: Option<(Py<Run>, Generators)>,
 ) -> Result<Bound<'py, PyDict>> {
     let (py, pending, start) = (keywords.py(), Pending::default(), start.as_slice()?.to_vec());
     let (options, penalty) = (convert::settings(keywords)?, penalty::build(description, &pending)?);
-    let function = |callable, name| Function::new(callable, name, &shape);
-    let f = Smooth {
-        gradient: function(functions.0, "grad"),
-        value: functions.1.map(|callable| function(callable, "value")),
-        full_gradient: functions.2.map(|callable| function(callable, "full_grad")),
-        generators: None,
-    };
-    let mut callback = functions.3.map(|callable| function(callable, "callback"));
+    let (mut f, (previous, generators)) = (Smooth::new(f, &shape), resumed.unzip());
+    f.generators = generators.flatten();
+    let mut callback = callback.map(|callable| Function::new(callable, "callback", &shape));
     let mut stops = |py: Python, x: &[f64], step: u64| {
         pending.raise()?;
         py.check_signals()?;
@@ -99,18 +67,34 @@ pub fn minimize<'py>(
         }
     };
 
-    let run = || minimize_with(f, penalty, &start, &options, after_step);
+    let run = || match &previous {
+        Some(previous) => resume_with(&mut f, penalty, &previous.get().0, &options, after_step),
+        None => minimize_with(&mut f, penalty, &start, &options, after_step),
+    };
     let result = if start.len() < DETACHED_FROM { run() } else { py.detach(run) };
     pending.raise()?;
 
-    let Solution { x, z, status, steps, structure, trace } = result?;
-    let fields = PyDict::new(py);
-    fields.set_item("x", x.into_pyarray(py))?;
-    fields.set_item("z", z.into_pyarray(py))?;
-    fields.set_item("status", status.name())?;
-    fields.set_item("message", status.to_string())?;
-    fields.set_item("steps", steps)?;
-    fields.set_item("structure", structure.size)?;
-    fields.set_item("trace", pythonize(py, &trace)?)?;
+    let mut found = result?;
+    let (fields, Schedule { a, b, p }) = (PyDict::new(py), found.schedule);
+    fields.set_item("x", PyArray1::from_slice(py, &found.x))?;
+    fields.set_item("z", PyArray1::from_slice(py, &found.z))?;
+    fields.set_item("status", found.status.name())?;
+    fields.set_item("message", found.message())?;
+    fields.set_item("moving", found.moving.map(<&str>::from))?;
+    fields.set_item("steps", found.steps)?;
+    fields.set_item("probes", found.probes)?;
+    fields.set_item("structure", found.structure.size)?;
+    fields.set_item(
+        "doubtful",
+        PyArray1::from_iter(py, found.doubtful.iter().map(|&i| i as isize)),
+    )?;
+    fields.set_item("residual", found.residual)?;
+    fields.set_item("schedule", (a, b, p))?;
+    fields.set_item("prox_step", found.prox_step)?;
+    fields.set_item("metric", found.metric.take().map(|metric| metric.into_pyarray(py)))?;
+    fields.set_item("weight", found.weight)?;
+    fields.set_item("knee", found.knee)?;
+    fields.set_item("trace", pythonize(py, &std::mem::take(&mut found.trace))?)?;
+    fields.set_item("_state", (Run(found), f.generators))?;
     Ok(fields)
 }

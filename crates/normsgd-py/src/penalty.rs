@@ -2,10 +2,11 @@
 
 use crate::convert::{Result, carried, invalid};
 use crate::function::Function;
-use normsgd::Penalty;
 use normsgd::penalty::{
-    Blocks, Bounds, ElasticNet, GroupLasso, L1, L1Ball, L2Ball, Nuclear, Simplex,
+    Blocks, Bounds, ElasticNet, GroupLasso, L1, L1Ball, L2Ball, Nuclear, Simplex, SortedL1, Sum,
+    TotalVariation,
 };
+use normsgd::{Penalty, Structure};
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -27,10 +28,11 @@ impl Pending {
     }
 }
 
-/// The user's own prox and value.
+/// The user's own prox, value and members.
 struct Custom {
     prox: Function,
     value: Function,
+    members: Option<Function>,
     pending: Pending,
 }
 
@@ -49,13 +51,30 @@ impl Penalty for Custom {
         })
         .map_err(carried)
     }
+
+    fn structure(&self, x: &[f64]) -> Structure {
+        if self.members.is_none() {
+            Structure::support(x)
+        } else {
+            Structure::support(&self.members(x))
+        }
+    }
+
+    fn members(&self, x: &[f64]) -> Vec<f64> {
+        let Some(members) = &self.members else { return x.iter().map(|x| x.abs()).collect() };
+        Python::attach(|py| vector(members.at(py, x)?)).unwrap_or_else(|exception| {
+            self.pending.keep(exception);
+            Vec::new()
+        })
+    }
+}
+
+fn vector<T: Element + Copy>(array: Bound<PyAny>) -> PyResult<Vec<T>> {
+    Ok(array.extract::<PyReadonlyArray1<T>>()?.as_slice()?.to_vec())
 }
 
 /// The penalty that a tuple of a name and arguments describes.
 pub fn build(description: &Bound<PyTuple>, pending: &Pending) -> Result<Boxed> {
-    fn vector<T: Element + Copy>(array: Bound<PyAny>) -> PyResult<Vec<T>> {
-        Ok(array.extract::<PyReadonlyArray1<T>>()?.as_slice()?.to_vec())
-    }
     let item = |index| description.get_item(index);
     let number = |index| item(index)?.extract::<f64>();
     Ok(match &*item(0)?.extract::<String>()? {
@@ -69,6 +88,14 @@ pub fn build(description: &Bound<PyTuple>, pending: &Pending) -> Result<Boxed> {
         "l1-ball" => Box::new(L1Ball::new(number(1)?)?),
         "l2-ball" => Box::new(L2Ball::new(number(1)?)?),
         "simplex" => Box::new(Simplex::new(number(1)?)?),
+        "total-variation" => Box::new(TotalVariation::new(number(1)?)?),
+        "sorted-l1" => Box::new(SortedL1::new(vector(item(1)?)?)?),
+        "sum" => {
+            let terms = item(1)?.extract::<Vec<Bound<PyTuple>>>()?;
+            Box::new(Sum::new(
+                terms.iter().map(|term| build(term, pending)).collect::<Result<_>>()?,
+            )?)
+        }
         "blocks" => {
             let mut blocks = Blocks::default();
             for (len, block) in item(1)?.extract::<Vec<(usize, Bound<PyTuple>)>>()? {
@@ -80,7 +107,10 @@ pub fn build(description: &Bound<PyTuple>, pending: &Pending) -> Result<Boxed> {
             let shape: Vec<usize> = item(3)?.extract()?;
             let prox = Function::new(item(1)?.unbind(), "prox", &shape);
             let value = Function::new(item(2)?.unbind(), "value", &shape);
-            Box::new(Custom { prox, value, pending: pending.clone() })
+            let members = Some(item(4)?).filter(|members| !members.is_none());
+            let members =
+                members.map(|members| Function::new(members.unbind(), "structure", &shape));
+            Box::new(Custom { prox, value, members, pending: pending.clone() })
         }
         name => return invalid(format!("there is no penalty called {name}")),
     })

@@ -10,6 +10,6 @@ mod separation;
 mod table;
 pub mod text;
 
-pub use comparison::{comparison_page, identification_picture, verdict};
+pub use comparison::{comparison_page, identification_picture, method_name, verdict};
 pub use fit::fit_page;
 pub use separation::{separation_page, video_strip};

@@ -59,7 +59,7 @@ pub fn scored_rows(&Summary { held_out_rows: rows, folds, .. }: &Summary) -> Str
 /// A method's name in prose.
 pub fn name(method: Method) -> &'static str {
     match method {
-        Method::NormSgd => "Norm-SGD",
+        Method::NormSgd | Method::Auto => "Norm-SGD",
         Method::ProxSgd => "Prox-SGD",
         Method::Rda => "RDA",
     }

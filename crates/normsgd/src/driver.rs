@@ -54,6 +54,15 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The multiple of φ whose prox gives the x of this step.
+    pub(crate) fn prox_step_at(&self, count: u64) -> f64 {
+        match self.method {
+            Method::NormSgd | Method::Auto => self.prox_step,
+            Method::ProxSgd => ProxSgd { step: self.schedule.at(count) }.prox_step(),
+            Method::Rda => Rda { step: self.schedule.at(count), last_step: 0.0, count }.prox_step(),
+        }
+    }
+
     fn check(&self) -> Result<()> {
         self.schedule.check()?;
         self.tol.map(|tol| nonnegative("tol", tol)).transpose()?;
@@ -130,17 +139,41 @@ impl Driver {
 
     /// The multiple of φ whose prox gave the current x.
     pub fn prox_step(&self) -> f64 {
-        let (count, Plan { method, schedule, prox_step, .. }) = (self.steps.max(1), self.plan);
-        match method {
-            Method::NormSgd => prox_step,
-            Method::ProxSgd => ProxSgd { step: schedule.at(count) }.prox_step(),
-            Method::Rda => Rda { step: schedule.at(count), last_step: 0.0, count }.prox_step(),
-        }
+        self.plan.prox_step_at(self.steps.max(1))
     }
 
     /// Changes the step sizes and λ from the next step on. The caller rescales z − x to match.
     pub fn retune(&mut self, schedule: Schedule, prox_step: f64) {
         (self.plan.schedule, self.plan.prox_step) = (schedule, prox_step);
+    }
+
+    /// The steps between two checks for convergence or divergence.
+    pub(crate) fn check_every(&self) -> u64 {
+        CHECK_EVERY.next_multiple_of(self.steps_per_epoch())
+    }
+
+    /// Counts and traces a step that `take` takes by some other method.
+    pub(crate) fn other_step<I: Iterate>(
+        &mut self,
+        iterate: &mut I,
+        take: impl FnOnce(&mut I) -> Result<()>,
+    ) -> Result<()> {
+        self.traced(iterate, |driver, iterate| {
+            driver.steps += 1;
+            take(iterate)
+        })
+    }
+
+    /// The trace, with `iterate` in place of the last step's.
+    pub(crate) fn trace_ending_at(&self, iterate: &mut impl Iterate) -> Result<Vec<Record>> {
+        if self.plan.trace_every.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut ended = self.clone();
+        ended.trace.pop_if(|last| last.step == self.steps);
+        ended.note_structure(iterate);
+        ended.record(iterate)?;
+        Ok(ended.trace)
     }
 
     /// Steps until `until` steps have been taken in all. After each, `callback` gets the iterate
@@ -151,20 +184,21 @@ impl Driver {
         until: u64,
         mut callback: impl FnMut(&I, u64) -> ControlFlow<()>,
     ) -> Result<Status> {
-        let check_every = CHECK_EVERY.next_multiple_of(self.steps_per_epoch());
+        let mut check = (self.steps + 1).next_multiple_of(self.check_every()).min(until);
         if self.plan.trace_every.is_some() && self.trace.is_empty() {
             self.structure = Some(iterate.structure());
             self.record(iterate)?;
         }
         while self.steps < until {
             match self.plan.trace_every {
-                Some(every) => self.traced_step(iterate, every)?,
+                Some(_) => self.traced(iterate, Self::step)?,
                 None => self.step(iterate)?,
             }
             if callback(iterate, self.steps).is_break() {
                 return Ok(Status::Interrupted);
             }
-            if self.steps.is_multiple_of(check_every) || self.steps == until {
+            if self.steps == check {
+                check = (check + self.check_every()).min(until);
                 if !iterate.is_finite() {
                     return Ok(Status::Diverged);
                 }
@@ -189,13 +223,14 @@ impl Driver {
         if behind { self.record(iterate) } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn step(&mut self, iterate: &mut impl Iterate) -> Result<()> {
         let Plan { method, schedule, prox_step, .. } = self.plan;
         let (batch, rng) = self.sampler.draw(self.steps);
         self.steps += 1;
         let (count, step) = (self.steps, schedule.at(self.steps));
         match method {
-            Method::NormSgd => iterate.step(batch, rng, NormSgd { step, prox_step }),
+            Method::NormSgd | Method::Auto => iterate.step(batch, rng, NormSgd { step, prox_step }),
             Method::ProxSgd => iterate.step(batch, rng, ProxSgd { step }),
             Method::Rda => {
                 let last_step = schedule.at((count - 1).max(1));
@@ -204,20 +239,30 @@ impl Driver {
         }
     }
 
-    fn traced_step(&mut self, iterate: &mut impl Iterate, every: u64) -> Result<()> {
+    fn traced<I: Iterate>(
+        &mut self,
+        iterate: &mut I,
+        step: impl FnOnce(&mut Self, &mut I) -> Result<()>,
+    ) -> Result<()> {
+        let Some(every) = self.plan.trace_every else { return step(self, iterate) };
         let start = Instant::now();
-        self.step(iterate)?;
+        step(self, iterate)?;
         self.seconds += start.elapsed().as_secs_f64();
+        self.note_structure(iterate);
+        if self.steps.is_multiple_of(every) { self.record(iterate) } else { Ok(()) }
+    }
+
+    fn note_structure(&mut self, iterate: &impl Iterate) {
         let structure = Some(iterate.structure());
         if structure != self.structure {
             (self.structure, self.last_change) = (structure, self.steps);
         }
-        if self.steps.is_multiple_of(every) { self.record(iterate) } else { Ok(()) }
     }
 
     fn record(&mut self, iterate: &mut impl Iterate) -> Result<()> {
         if iterate.is_finite() {
-            let prox_step = (self.plan.method == Method::NormSgd).then_some(self.plan.prox_step);
+            let prox_step =
+                (self.plan.method.rule() == Method::NormSgd).then_some(self.plan.prox_step);
             self.trace.push(Record {
                 step: self.steps,
                 epoch: self.epochs(),

@@ -32,6 +32,7 @@ pub mod parallel;
 pub mod penalty;
 mod sampler;
 mod schedule;
+pub mod size;
 mod status;
 #[doc(hidden)]
 pub mod subspace;
@@ -39,7 +40,7 @@ mod trace;
 
 pub use error::{Error, Result};
 pub use method::Method;
-pub use minimize::{Options, Solution, minimize, minimize_with};
+pub use minimize::{Moving, Options, Solution, minimize, minimize_with, resume, resume_with};
 pub use monitor::{Monitor, Progress, Silent};
 use normsgd_kernels::real;
 pub use normsgd_kernels::{buffer, simd};

@@ -40,7 +40,12 @@ impl Sampler {
     }
 
     /// The batch that follows `done` steps, and the generator for any other noise in the step.
+    #[inline]
     pub fn draw(&mut self, done: u64) -> (&[u32], &mut Rng) {
+        if self.samples == 0 { (&[], &mut self.rng) } else { self.draw_batch(done) }
+    }
+
+    fn draw_batch(&mut self, done: u64) -> (&[u32], &mut Rng) {
         let Self { order, rng, samples, batches, .. } = self;
         if self.sampling == Sampling::Replacement {
             order.fill_with(|| rng.random_range(0..*samples as u32));

@@ -29,8 +29,9 @@ impl Schedule {
     }
 
     /// αₖ
+    #[inline]
     pub fn at(&self, k: u64) -> f64 {
-        self.a / (self.b + k as f64).powf(self.p)
+        if self.p == 0.0 { self.a } else { self.a / (self.b + k as f64).powf(self.p) }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -23,6 +23,8 @@ pub enum Status {
     Separable,
     /// A nonconvex loss ended at a model that gives every row the same class.
     Constant,
+    /// Noisy gradients show that the structure and the objective have stopped moving.
+    Settled,
 }
 
 impl Status {
@@ -37,6 +39,7 @@ impl fmt::Display for Status {
         f.write_str(match self {
             Self::Converged => "converged",
             Self::EpochLimit => "ran out of steps before the tolerance was met; try more epochs",
+            Self::Settled => "settled: the objective and the structure have stopped moving",
             Self::Interrupted => "interrupted",
             Self::Diverged => "diverged; try a smaller step",
             Self::Stalled => "stopped improving before the tolerance was met; try a larger tol or alpha",

@@ -79,7 +79,8 @@ struct Solver {
 }
 
 fn methods() -> impl TypedValueParser<Value = Option<Method>> {
-    PossibleValuesParser::new(["auto", "norm-sgd", "prox-sgd", "rda"]).map(|name| name.parse().ok())
+    PossibleValuesParser::new(["auto", "norm-sgd", "prox-sgd", "rda"])
+        .map(|name| name.parse().ok().filter(|&method| method != Method::Auto))
 }
 
 impl Solver {

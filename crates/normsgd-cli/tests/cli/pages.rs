@@ -93,11 +93,18 @@ fn a_comparison_says_what_its_numbers_show() {
     let [norm, prox, rda, optimum] = [1, 2, 3, 4].map(|row| number(row, 1));
     assert!(norm == optimum && prox > 2.0 * optimum, "{results:?}");
     assert_has(&said, &format!("Norm-SGD keeps {norm} weights, Prox-SGD {prox} and RDA {rda}"));
-    let winner = (1..=3).min_by(|&a, &b| number(a, 2).total_cmp(&number(b, 2))).unwrap();
+    assert_eq!(
+        [number(1, 2), number(1, 3), number(2, 3) - number(2, 2)],
+        [0.0, 0.0, prox - optimum]
+    );
+    assert_has(&said, &format!("Norm-SGD has 0 extra, Prox-SGD {} and", number(2, 3)));
+    assert_has(&said, "Norm-SGD has settled by epoch");
+    assert_has(&said, "Prox-SGD has not settled");
+    let winner = (1..=3).min_by(|&a, &b| number(a, 4).total_cmp(&number(b, 4))).unwrap();
     assert!(said.lines().nth(1).unwrap().starts_with(&results[winner][0]), "{said}");
 
     assert_eq!(scratch.json(&format!("fit {FILE} --alpha 0.04 -o m.json"))["nonzeros"], optimum);
-    assert!((100.0 * number(4, 3) - scratch.accuracy(&format!("m.json {FILE}"))).abs() < 0.01);
+    assert!((100.0 * number(4, 5) - scratch.accuracy(&format!("m.json {FILE}"))).abs() < 0.01);
     let picture = saved(&page, "nonzero-weights-of-norm-sgd.csv");
     assert_eq!(picture[1][0], NAMES[0]);
     assert!(picture[1..].iter().all(|row| row.last() == Some(&row[2])));

@@ -9,14 +9,20 @@ pub use identification::identification_picture;
 pub use verdict::verdict;
 
 use crate::page::{Page, Section, Sheet};
-use crate::text::{counted, printable, rounded};
-use normsgd::compare::{Comparison, Problem};
+use crate::plot::COLOURS;
+use crate::text::{counted, grouped, name, printable, rounded};
+use normsgd::compare::{Comparison, Problem, Results};
 use normsgd_io::Schema;
 use plots::Clock;
+use plotters::style::RGBColor;
 
 /// The page of a comparison on the data called `subject`. A `schema` names the features.
 pub fn comparison_page(subject: &str, found: &Comparison, schema: Option<&Schema>) -> String {
     let seeds = counted(found.methods[0].untuned.ends.len(), "seed");
+    let relative = match found.problem {
+        Problem::Function { .. } => "relative to the start's",
+        _ => "relative to it",
+    };
     let mut sections = Vec::from_iter(identification::section(found, schema));
     sections.push(Section {
         tables: vec![Sheet::new("results", tables::ends(found, |results| results.best(), true))],
@@ -24,7 +30,8 @@ pub fn comparison_page(subject: &str, found: &Comparison, schema: Option<&Schema
             "Each method at its best step size",
             format!(
                 "The best step size is the one with the lowest objective. Figures are medians over \
-                 {seeds}. The gap is the objective's distance from the optimum's, relative to it."
+                 {seeds}, and the structure is that of the run with the median size. The gap is the \
+                 objective's distance from the optimum's, {relative}."
             ),
         )
     });
@@ -32,7 +39,7 @@ pub fn comparison_page(subject: &str, found: &Comparison, schema: Option<&Schema
         sections.push(Section {
             figures: plots::progress(found, Clock::Epochs),
             ..Section::new(
-                "By epoch",
+                if has_epochs(found) { "By epoch" } else { "By step" },
                 "A line is the median over the seeds, and its band their range. The natural \
                  residual is 0 exactly at a stationary point.",
             )
@@ -62,7 +69,11 @@ pub fn comparison_page(subject: &str, found: &Comparison, schema: Option<&Schema
         ..Section::new("Setting", setting(found))
     });
     let (subject, verdict) = (printable(subject), verdict(found));
-    Page { kind: "Norm-SGD, Prox-SGD and RDA compared", subject, verdict, sections }.html()
+    let kind = match found.methods.len() {
+        3 => "Norm-SGD, Prox-SGD and RDA compared",
+        _ => "Norm-SGD, Prox-SGD, RDA and Prox-SVRG compared",
+    };
+    Page { kind, subject, verdict, sections }.html()
 }
 
 fn setting(found: &Comparison) -> String {
@@ -81,6 +92,32 @@ fn setting(found: &Comparison) -> String {
                 "row",
             )
         }
+        Problem::Function { entries, samples, plain, stationary, .. } => {
+            let f = match samples {
+                0 => "f is seen through noisy gradients".into(),
+                _ => format!("f is the mean of {}", counted(samples, "sample")),
+            };
+            let manner = match plain {
+                true => "The methods run as the paper has them.",
+                false => "All methods get the same metric, measured at the start.",
+            };
+            let best = match stationary {
+                true => {
+                    "The best solution found is stationary, so it is the optimum if f is convex."
+                }
+                false => {
+                    "The best solution found is not known to be stationary, and its own members may be wrong."
+                }
+            };
+            let svrg = match found.methods.len() {
+                3 => "",
+                _ => {
+                    " Prox-SVRG has a constant step, and its epochs count all its gradients: three for each epoch of steps."
+                }
+            };
+            let text = format!("x has length {}, and {f}. {manner} {best}{svrg}", grouped(entries));
+            (text, "sample")
+        }
         Problem::LowRank { frames, pixels, nuclear, l1 } => {
             let (frames, pixels) = (counted(frames, "frame"), counted(pixels, "grey pixel"));
             let (nuclear, l1) = (rounded(nuclear, 4), rounded(l1, 4));
@@ -92,10 +129,16 @@ fn setting(found: &Comparison) -> String {
             (format!("M is {frames} of {pixels}, and the objective is {model}. {caveat}"), "frame")
         }
     };
-    let (batch, best) = (counted(found.batch, sample), found.methods[0].best());
+    let sees = match has_epochs(found) {
+        true => {
+            format!("A step sees {}, the same ones in every method.", counted(found.batch, sample))
+        }
+        false => "Every method gets the same noise.".into(),
+    };
+    let best = found.methods[0].best();
     let (steps, lambda) = (found.methods[0].trials.len(), rounded(best.prox_step, 3));
     format!(
-        "{problem} A step sees {batch}, the same ones in every method. Each method tried the same \
+        "{problem} {sees} Each method tried the same \
          {steps} step sizes with the same seeds. Norm-SGD's λ was not tuned, and is {lambda} at its \
          best step size. All start from the same point, where RDA is anchored. The file \
          below has a line for each run."
@@ -106,8 +149,32 @@ fn setting(found: &Comparison) -> String {
 fn structure_name(found: &Comparison) -> &'static str {
     match found.problem {
         Problem::Linear { .. } => "Nonzero weights",
+        Problem::Function { .. } => "Members",
         Problem::LowRank { .. } => "Rank",
     }
+}
+
+/// What one of its members is called.
+fn member_name(found: &Comparison) -> &'static str {
+    if matches!(found.problem, Problem::Function { .. }) { "member" } else { "weight" }
+}
+
+/// Whether a run's length is told in epochs, or else in steps.
+fn has_epochs(found: &Comparison) -> bool {
+    !matches!(found.problem, Problem::Function { samples: 0, .. })
+}
+
+fn clock_name(found: &Comparison) -> &'static str {
+    if has_epochs(found) { "epoch" } else { "step" }
+}
+
+/// A method's name in prose.
+pub fn method_name(results: &Results) -> &'static str {
+    if results.variance_reduced { "Prox-SVRG" } else { name(results.method) }
+}
+
+fn colour(results: &Results) -> RGBColor {
+    if results.variance_reduced { COLOURS[3] } else { crate::plot::colour(results.method) }
 }
 
 /// What the score on test rows is called, if there is one.

@@ -1,9 +1,9 @@
 //! The line plots of a comparison.
 
-use super::{structure_name, test_name};
+use super::{clock_name, colour, method_name, structure_name, test_name};
 use crate::page::Figure;
-use crate::plot::{COLOURS, Plot, Rule, Scale, Series, colour};
-use crate::text::{name, rounded};
+use crate::plot::{COLOURS, Plot, Rule, Scale, Series};
+use crate::text::rounded;
 use normsgd::compare::{Comparison, End, Results, Trace, Trial, quantiles};
 
 /// A larger gap is drawn as this one, so that a run that nearly diverged does not flatten the rest.
@@ -17,7 +17,7 @@ pub enum Clock {
 
 /// The traced runs.
 pub fn progress(found: &Comparison, clock: Clock) -> Vec<Figure> {
-    let x = if clock == Clock::Epochs { "epochs" } else { "seconds" };
+    let x = &format!("{}s", if clock == Clock::Epochs { clock_name(found) } else { "second" });
     let plot = |title, y, optimum: Option<f64>, measure: &dyn Fn(&Trace, usize) -> Option<f64>| {
         let series = found.methods.iter().map(|results| over_time(results, clock, measure));
         let plot = Plot::new(title, (x, Scale::FromZero), y, series.collect());
@@ -28,11 +28,14 @@ pub fn progress(found: &Comparison, clock: Clock) -> Vec<Figure> {
         plot("Relative objective gap", Scale::Log, None, &|trace, i| {
             Some(found.gap(trace.records[i].measures.objective?).min(LARGEST_GAP))
         }),
-        plot("Natural residual", Scale::Log, None, &|trace, i| trace.records[i].measures.residual),
         plot(structure, structure_scale(found), Some(size), &|trace, i| {
             Some(trace.records[i].structure as f64)
         }),
     ];
+    let residual = |trace: &Trace, i: usize| trace.records[i].measures.residual;
+    if residual(&found.methods[0].traces[0], 0).is_some() {
+        figures.insert(1, plot("Natural residual", Scale::Log, None, &residual));
+    }
     if let optimum @ Some(_) = found.optimum.foreground {
         let share = |trace: &Trace, i: usize| trace.foreground.get(i).copied();
         figures.push(plot("Foreground share", Scale::FromZero, optimum, &share));
@@ -54,7 +57,7 @@ fn over_time(
         let values = results.traces.iter().filter_map(|trace| measure(trace, i));
         (quantiles(times, [0.5])[0], quantiles(values, [0.0, 0.5, 1.0]))
     };
-    let (name, colour) = (name(results.method).into(), colour(results.method));
+    let (name, colour) = (method_name(results).into(), colour(results));
     Series { name, colour, points: (0..records).map(point).collect() }
 }
 
@@ -65,11 +68,10 @@ pub fn by_step(found: &Comparison) -> Vec<Figure> {
             let points = trials.iter().map(|trial| (trial.step, trial.spread(measure))).collect();
             Series { name, colour, points }
         };
-        let methods = found
-            .methods
-            .iter()
-            .map(|m| series(name(m.method).into(), colour(m.method), &m.trials));
-        let varied = found.methods[0].prox_trials.iter().zip(COLOURS[3..].iter().cycle());
+        let methods =
+            found.methods.iter().map(|m| series(method_name(m).into(), colour(m), &m.trials));
+        let varied =
+            found.methods[0].prox_trials.iter().zip(COLOURS[found.methods.len()..].iter().cycle());
         let varied = varied.map(|((factor, trials), &colour)| {
             series(format!("Norm-SGD, λ × {}", rounded(*factor, 3)), colour, trials)
         });

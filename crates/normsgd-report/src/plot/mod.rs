@@ -39,7 +39,7 @@ type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
 type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 pub fn colour(method: Method) -> RGBColor {
-    COLOURS[method as usize]
+    COLOURS[method.rule() as usize]
 }
 
 /// A white drawing of this size in pixels.

@@ -14,7 +14,8 @@ pub struct Panel<'a> {
     pub title: &'a str,
     pub subtitle: String,
     pub colour: RGBColor,
-    pub epochs: f64,
+    /// The length of the run, and its unit.
+    pub length: (f64, String),
     /// The weights that the optimum keeps, and those that it drops: a flag for each record.
     pub bands: [&'a [Vec<bool>]; 2],
 }
@@ -27,7 +28,8 @@ pub fn raster(panels: &[Panel]) -> String {
             write_title(&area, panel.title)?;
             write(&area, &panel.subtitle, font(12, &GREY), (4, 33))?;
             let axis = |end| Axis::around(Scale::FromZero, [end].into_iter(), 0.0);
-            let chart = chart(&area, (24, 48), (axis(panel.epochs), "epochs"), (axis(1.0), 0))?;
+            let chart =
+                chart(&area, (24, 48), (axis(panel.length.0), &panel.length.1), (axis(1.0), 0))?;
             let (across, down) = chart.plotting_area().get_pixel_range();
 
             // Each band has room for its label, however few its rows.

@@ -2,7 +2,7 @@
 
 use super::picture::{Picture, Supports};
 use super::search::{Found, Job, Muted, Run, Search};
-use super::{Comparison, End, Grid, Problem, Trace};
+use super::{Comparison, End, Grid, Place, Problem, Trace, count_wrong};
 use crate::error::ensure;
 use crate::linear::{
     Alpha, Data, Fit, Model, Probe, Settings, Solver, Standardize, fit_with, probe,
@@ -43,15 +43,10 @@ pub fn linear(
 
     let end = |model: &Model, objective| {
         let test = test.map(|test| score(model, test)).transpose()?;
-        Ok::<_, crate::Error>(End {
-            objective,
-            structure: model.nonzeros(),
-            foreground: None,
-            test,
-        })
+        Ok::<_, crate::Error>(End { test, ..End::new(objective, model.nonzeros()) })
     };
     let lowest = Mutex::new((optimum.summary.objective, None));
-    let run = |Job { method, step, prox_step, seed, traced, threads }| {
+    let run = |Job { method, step, prox_step, seed, traced, threads, .. }| {
         let (prox_step, seed) = (prox_step.or(model.prox_step), model.seed.wrapping_add(seed));
         let (method, trace) = (method.into(), traced);
         let settings = Settings { method, step, prox_step, seed, trace, threads, ..model.clone() };
@@ -61,6 +56,7 @@ pub fn linear(
         let run = Run {
             plan: *driver.plan(),
             end: finite.then(|| end(&model, objective)).transpose()?,
+            members: support(&model).map(|(place, _)| place).collect(),
             trace: Trace { records: driver.trace().to_vec(), foreground: Vec::new() },
             kept: traced.then(|| Supports::new(driver.supports(), columns, model.outputs())),
         };
@@ -69,9 +65,15 @@ pub fn linear(
         }
         Ok(run)
     };
-    let search =
-        Search { run: &run, grid, centre: settings.step, threads: settings.threads, monitor };
-    let Found { methods, batch, kept } = search.all()?;
+    let search = Search {
+        run: &run,
+        grid,
+        centre: settings.step,
+        threads: settings.threads,
+        reduces_variance: false,
+        monitor,
+    };
+    let Found { mut methods, batch, kept } = search.all()?;
 
     // On a nonconvex loss a run may have found a deeper valley than the exact fit did.
     if let Ok((_, Some(start))) = lowest.into_inner() {
@@ -80,15 +82,26 @@ pub fn linear(
     }
     let Fit { model, summary, .. } = optimum;
     ensure!(summary.status != Status::Interrupted, "interrupted");
+    let mut support: Vec<_> = support(&model).collect();
+    support.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let support: Vec<Place> = support.into_iter().map(|(place, _)| place).collect();
+    count_wrong(&mut methods, &support);
     Ok(Comparison {
         problem: Problem::Linear { loss: settings.loss, summary, plain: settings.plain },
-        optimum: end(&model, summary.objective)?,
+        optimum: End { wrong: Some([0, 0]), ..end(&model, summary.objective)? },
         certified: summary.gap.is_some_and(|gap| gap <= 1e-6 * summary.objective),
         epochs,
         batch,
         methods,
-        picture: grid.trace.then(|| Picture::new(&model, &kept)),
+        picture: grid.trace.then(|| Picture::new(&support, &kept)),
     })
+}
+
+/// The weights that are not 0, with their places.
+fn support(model: &Model) -> impl Iterator<Item = (Place, f64)> {
+    let outputs = model.outputs() as u32;
+    let places = model.features.iter().flat_map(move |&j| (0..outputs).map(move |k| (j, k)));
+    places.zip(model.weights.iter().copied()).filter(|(_, weight)| *weight != 0.0)
 }
 
 /// Accuracy, or the root mean squared error.

@@ -32,7 +32,7 @@ pub fn lowrank(
     Settings { method: Some(Default::default()), ..model }.check()?;
     let epochs = settings.epochs.unwrap_or(crate::linear::Settings::EPOCHS as u64);
     let steps = epochs.saturating_mul(frames.rows().div_ceil(settings.batch) as u64);
-    let run = |Job { method, step, prox_step, seed, traced, threads }| {
+    let run = |Job { method, step, prox_step, seed, traced, threads, .. }| {
         let settings = Settings {
             method: Some(method),
             step,
@@ -50,10 +50,18 @@ pub fn lowrank(
             plan: sampled_plan(method, frames.rows(), &settings),
             end: finite.then(|| end(&found)),
             trace: Trace { records, foreground },
+            members: Vec::new(),
             kept: None,
         })
     };
-    let search = Search { run: &run, grid, centre: settings.step, threads, monitor };
+    let search = Search {
+        run: &run,
+        grid,
+        centre: settings.step,
+        threads,
+        reduces_variance: false,
+        monitor,
+    };
     let Found { methods, batch, .. } = search.all()?;
     let Decomposition { nuclear, l1, .. } = optimum;
     Ok(Comparison {
@@ -69,5 +77,5 @@ pub fn lowrank(
 
 fn end(found: &Decomposition) -> End {
     let Decomposition { objective, foreground, .. } = *found;
-    End { objective, structure: found.rank(), foreground: Some(foreground), test: None }
+    End { foreground: Some(foreground), ..End::new(objective, found.rank()) }
 }

@@ -1,4 +1,5 @@
-//! Norm-SGD, Prox-SGD and RDA side by side, on equal terms.
+//! Norm-SGD, Prox-SGD and RDA side by side, on equal terms. On the caller's own finite sum,
+//! Prox-SVRG joins them.
 //!
 //! The methods see the same samples in the same scaling, and try the same step sizes with the same
 //! seeds. Each then runs again, traced, at the step size that gave it the lowest objective.
@@ -18,20 +19,26 @@
 //! # Ok::<(), normsgd::Error>(())
 //! ```
 
+mod function;
 mod linear;
 mod lowrank;
 mod picture;
+mod results;
 mod search;
+mod svrg;
 
+pub use function::{Runs, function};
 pub use linear::linear;
 pub use lowrank::lowrank;
 pub use picture::Picture;
+pub use results::{End, Results, Trace, Trial};
 
 use crate::error::{Result, ensure, positive};
-use crate::{Method, Record};
+use results::{Place, count_wrong};
 
 /// The settings that each method tries.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Grid {
     /// The step sizes span this many powers of ten, and more if a method does best at an end.
     pub decades: u32,
@@ -72,21 +79,27 @@ pub struct Comparison {
     pub optimum: End,
     /// Whether a duality gap certifies `optimum`.
     pub certified: bool,
-    /// Passes over the samples in each run.
+    /// Passes over the samples in each run, or its steps if there are no samples.
     pub epochs: f64,
     /// Samples per step.
     pub batch: usize,
-    /// Norm-SGD, Prox-SGD and RDA, in that order.
+    /// Norm-SGD, Prox-SGD and RDA, in that order, and then perhaps Prox-SVRG.
     pub methods: Vec<Results>,
-    /// Which weights were nonzero when, for a traced linear model.
+    /// Which members the structure had when, unless it is a video or nothing was traced.
     pub picture: Option<Picture>,
 }
 
 impl Comparison {
     /// How far `objective` lies above the optimum's, relative to that.
+    ///
+    /// The caller's own f may have any offset, so there it is relative to the start's excess.
     pub fn gap(&self, objective: f64) -> f64 {
         let least = self.optimum.objective;
-        ((objective - least) / if least > 0.0 { least } else { 1.0 }).clamp(0.0, f64::INFINITY)
+        let unit = match self.problem {
+            Problem::Function { start, .. } => start - least,
+            _ => least,
+        };
+        ((objective - least) / if unit > 0.0 { unit } else { 1.0 }).clamp(0.0, f64::INFINITY)
     }
 
     /// A gap that counts as good, and at how many step sizes each method met it.
@@ -94,7 +107,8 @@ impl Comparison {
     /// The bar is the same for all: twice the best gap of the method that came second.
     pub fn good_steps(&self) -> (f64, Vec<usize>) {
         let gap = |trial: &Trial| self.gap(trial.objective());
-        let [second] = quantiles(self.methods.iter().map(|results| gap(results.best())), [0.5]);
+        let place = 1.0 / (self.methods.len() - 1) as f64;
+        let [second] = quantiles(self.methods.iter().map(|results| gap(results.best())), [place]);
         let good =
             |results: &Results| results.trials.iter().filter(|t| gap(t) <= 2.0 * second).count();
         (2.0 * second, self.methods.iter().map(good).collect())
@@ -114,6 +128,19 @@ pub enum Problem {
         /// Whether the methods ran as the paper has them.
         plain: bool,
     },
+    /// The caller's own f and penalty.
+    Function {
+        /// The length of x.
+        entries: usize,
+        /// The terms of f if it is a finite sum, else 0.
+        samples: usize,
+        /// The objective at the start.
+        start: f64,
+        /// Whether the methods ran as the paper has them.
+        plain: bool,
+        /// Whether an exact gradient shows the best solution to be stationary.
+        stationary: bool,
+    },
     /// Low rank plus sparse.
     LowRank {
         /// The rows of the matrix.
@@ -125,95 +152,6 @@ pub enum Problem {
         /// ν₂
         l1: f64,
     },
-}
-
-/// All the runs of one method.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Results {
-    /// The method.
-    pub method: Method,
-    /// A trial for each step size, from the smallest up.
-    pub trials: Vec<Trial>,
-    /// The same for each of [`Grid::prox_factors`]. Only Norm-SGD has any.
-    pub prox_trials: Vec<(f64, Vec<Trial>)>,
-    /// The method with its default steps.
-    pub untuned: Trial,
-    /// The trace of each seed at the best step size.
-    pub traces: Vec<Trace>,
-}
-
-impl Results {
-    /// The trial with the lowest median objective.
-    pub fn best(&self) -> &Trial {
-        let best = self.trials.iter().min_by(|a, b| a.objective().total_cmp(&b.objective()));
-        best.expect("a grid is never empty")
-    }
-
-    /// The median time that the steps of a traced run took: NaN if there is none.
-    pub fn seconds(&self) -> f64 {
-        let ends = self.traces.iter().filter_map(|trace| trace.records.last());
-        quantiles(ends.map(|record| record.seconds), [0.5])[0]
-    }
-}
-
-/// One setting, run with every seed.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Trial {
-    /// The first step size.
-    pub step: f64,
-    /// Norm-SGD's λ.
-    pub prox_step: f64,
-    /// Where each seed ended, unless it diverged.
-    pub ends: Vec<Option<End>>,
-}
-
-impl Trial {
-    /// Whether any seed diverged.
-    pub fn diverged(&self) -> bool {
-        self.ends.iter().any(Option::is_none)
-    }
-
-    /// The least, the median and the greatest `measure` over the seeds: NaN if any diverged.
-    pub fn spread(&self, measure: impl Fn(&End) -> f64) -> [f64; 3] {
-        let values = self.ends.iter().flatten().filter(|_| !self.diverged()).map(measure);
-        quantiles(values, [0.0, 0.5, 1.0])
-    }
-
-    /// The median `measure` over the seeds: NaN if any diverged.
-    pub fn median(&self, measure: impl Fn(&End) -> f64) -> f64 {
-        self.spread(measure)[1]
-    }
-
-    /// The median objective: infinite if any seed diverged.
-    pub fn objective(&self) -> f64 {
-        if self.diverged() { f64::INFINITY } else { self.median(|end| end.objective) }
-    }
-}
-
-/// Where a run ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct End {
-    /// The objective.
-    pub objective: f64,
-    /// The number of nonzero weights, or the rank.
-    pub structure: usize,
-    /// For low rank plus sparse, the share of S that is not zero.
-    pub foreground: Option<f64>,
-    /// On test rows: a classifier's accuracy, or a regression's root mean squared error.
-    pub test: Option<f64>,
-}
-
-/// One run, at about 100 evenly spaced steps.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Trace {
-    /// The measures.
-    pub records: Vec<Record>,
-    /// For low rank plus sparse, the share of S that is not zero at each record.
-    pub foreground: Vec<f64>,
 }
 
 /// The values below which these `shares` of `values` lie, by linear interpolation: NaN of none.

@@ -1,19 +1,19 @@
 //! Which weights were nonzero when.
 
-use crate::linear::Model;
+use super::Place;
 use std::collections::BTreeSet;
 
 /// A picture shows at most this many weights that the optimum keeps, and this many that it does not.
 const SHOWN: (usize, usize) = (40, 80);
 
-/// The same few weights, followed through each method's first traced run.
+/// The same few weights, followed through each method's [typical](super::Trial::typical) run.
 ///
 /// They are an even sample of the optimum's weights, from the largest down, and then of the other
 /// weights that any method used.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Picture {
-    /// The weights shown, each as its column and its output.
+    /// The weights shown, each as its column and its output. Another penalty's member has its number and 0.
     pub weights: Vec<(usize, usize)>,
     /// How many of them, at the front, the optimum keeps.
     pub kept: usize,
@@ -44,9 +44,12 @@ impl Supports {
     }
 
     fn ever_used(&self) -> impl Iterator<Item = (usize, usize)> {
-        let either = |a: Vec<u8>, b: Vec<u8>| a.iter().zip(b).map(|(a, b)| a | b).collect();
-        let any = self.records.iter().cloned().reduce(either).unwrap_or_default();
-        let used = (0..8 * any.len()).filter(move |&bit| is_set(&any, bit));
+        let bytes = self.records.iter().map(Vec::len).max().unwrap_or(0);
+        let mut any = vec![0; bytes];
+        self.records
+            .iter()
+            .for_each(|bits| any.iter_mut().zip(bits).for_each(|(any, bits)| *any |= bits));
+        let used = (0..8 * bytes).filter(move |&bit| is_set(&any, bit));
         used.map(|bit| (self.columns[bit / self.outputs] as usize, bit % self.outputs))
     }
 
@@ -59,18 +62,13 @@ impl Supports {
 }
 
 fn is_set(bits: &[u8], bit: usize) -> bool {
-    bits[bit / 8] >> (bit % 8) & 1 == 1
+    bits.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1)
 }
 
 impl Picture {
-    pub(super) fn new(optimum: &Model, runs: &[Supports]) -> Self {
-        let outputs = optimum.outputs();
-        let places =
-            optimum.features.iter().flat_map(|&j| (0..outputs).map(move |k| (j as usize, k)));
-        let mut support: Vec<_> =
-            places.zip(&optimum.weights).filter(|(_, w)| **w != 0.0).collect();
-        support.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-        let support: Vec<_> = support.into_iter().map(|(place, _)| place).collect();
+    /// From the `optimum`'s weights, the largest first.
+    pub(super) fn new(optimum: &[Place], runs: &[Supports]) -> Self {
+        let support = Vec::from_iter(optimum.iter().map(|&(j, k)| (j as usize, k as usize)));
         let mut strays: BTreeSet<_> = runs.iter().flat_map(Supports::ever_used).collect();
         support.iter().for_each(|place| _ = strays.remove(place));
         let strays = Vec::from_iter(strays);

@@ -300,6 +300,7 @@ impl Solver {
 impl From<Method> for Solver {
     fn from(method: Method) -> Self {
         match method {
+            Method::Auto => Self::Auto,
             Method::NormSgd => Self::NormSgd,
             Method::ProxSgd => Self::ProxSgd,
             Method::Rda => Self::Rda,

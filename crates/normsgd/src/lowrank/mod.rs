@@ -99,7 +99,7 @@ pub fn fit_from(
         };
     }
     let first = coarse::start(&data, &mut tuner, settings, monitor)?.unwrap_or(first);
-    let mut solved = match settings.method {
+    let mut solved = match settings.method.filter(|&method| method != crate::Method::Auto) {
         None => full_batch::solve(data, first, &mut tuner, settings, monitor)?,
         Some(method) => {
             // Every method gets the same problem: the one that the default arrives at.

@@ -25,8 +25,6 @@ use serde::{Deserialize, Serialize};
     Deserialize,
     strum::Display,
     strum::EnumString,
-    strum::VariantArray,
-    strum::VariantNames,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -38,6 +36,19 @@ pub enum Method {
     ProxSgd,
     /// See [`Rda`].
     Rda,
+    /// Norm-SGD with all the help that there is: its iterates are averaged, and exact gradients
+    /// finish it.
+    Auto,
+}
+
+impl Method {
+    /// The methods of the paper.
+    pub const STOCHASTIC: [Self; 3] = [Self::NormSgd, Self::ProxSgd, Self::Rda];
+
+    /// The method whose steps this one takes.
+    pub fn rule(self) -> Self {
+        if self == Self::Auto { Self::NormSgd } else { self }
+    }
 }
 
 /// One step of a method: z ← `advance(z, x, g)`, then x ← prox_{tφ}(z) with t = `prox_step()`.

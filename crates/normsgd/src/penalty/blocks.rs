@@ -1,4 +1,4 @@
-use super::{Penalty, Structure, check_len};
+use super::{Facts, Penalty, Structure, check_len};
 use crate::{Real, Result};
 use std::ops::Range;
 
@@ -49,5 +49,33 @@ impl<T: Real> Penalty<T> for Blocks<'_, T> {
     fn check(&self, len: usize) -> Result<()> {
         check_len("blocks", self.len, len)?;
         self.blocks.iter().try_for_each(|(block, penalty)| penalty.check(block.len()))
+    }
+
+    fn members(&self, x: &[T]) -> Vec<f64> {
+        self.blocks.iter().flat_map(|(block, penalty)| penalty.members(&x[block.clone()])).collect()
+    }
+
+    fn fit_metric(&self, metric: &mut [f64]) {
+        for (block, penalty) in &self.blocks {
+            penalty.fit_metric(&mut metric[block.clone()]);
+        }
+    }
+
+    fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        for (block, penalty) in &mut self.blocks {
+            let (metric, z) = (&metric[block.clone()], &z[block.clone()]);
+            penalty.prox_in(metric, z, lambda, &mut x[block.clone()])?;
+        }
+        Ok(())
+    }
+
+    fn add_concave(&self, x: &[T], weight: f64, knee: f64, gradient: &mut [T]) {
+        for (block, penalty) in &self.blocks {
+            penalty.add_concave(&x[block.clone()], weight, knee, &mut gradient[block.clone()]);
+        }
+    }
+
+    fn facts(&self) -> Facts {
+        Facts::side_by_side(self.blocks.iter().map(|(_, penalty)| penalty.facts()))
     }
 }

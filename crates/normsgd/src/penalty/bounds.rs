@@ -1,5 +1,6 @@
-use super::{Penalty, PerEntry, Structure, indicator};
+use super::{Facts, Penalty, PerEntry, Step, Structure, indicator};
 use crate::error::ensure;
+use crate::method::Rule;
 use crate::{Real, Result};
 
 /// The box lowerⱼ ≤ xⱼ ≤ upperⱼ. Its prox clamps. Its structure is the set of active bounds.
@@ -33,6 +34,11 @@ impl Bounds {
     }
 }
 
+#[inline(always)]
+fn clamp<T: Real>((lower, upper): (f64, f64), z: T) -> T {
+    num_traits::clamp(z, T::of(lower), T::of(upper))
+}
+
 fn check_interval(lower: f64, upper: f64) -> Result<()> {
     let holds_a_number = lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY;
     ensure!(holds_a_number, "no number lies between the bounds {lower} and {upper}");
@@ -48,8 +54,7 @@ impl<T: Real> Penalty<T> for Bounds {
     }
 
     fn prox(&mut self, z: &[T], _lambda: f64, x: &mut [T]) -> Result<()> {
-        self.intervals
-            .map(z, x, |(lower, upper), z| num_traits::clamp(z, T::of(lower), T::of(upper)));
+        self.intervals.map(z, x, clamp);
         Ok(())
     }
 
@@ -63,5 +68,35 @@ impl<T: Real> Penalty<T> for Bounds {
 
     fn check(&self, len: usize) -> Result<()> {
         self.intervals.check("bounds", len)
+    }
+
+    /// The lower bounds, and then the upper ones.
+    fn members(&self, x: &[T]) -> Vec<f64> {
+        let entries = x.iter().enumerate().map(|(j, &x)| (x, self.at::<T>(j)));
+        let lower = entries.clone().map(|(x, (lower, _))| x == lower);
+        let upper = entries.map(|(x, (lower, upper))| x == upper && lower != upper);
+        lower.chain(upper).map(f64::from).collect()
+    }
+
+    fn fit_metric(&self, _metric: &mut [f64]) {}
+
+    fn prox_in(&mut self, _metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        self.prox(z, lambda, x)
+    }
+
+    fn facts(&self) -> Facts {
+        let all = |holds: fn(f64, f64) -> bool, fact| {
+            if self.intervals.values().iter().all(|&(l, u)| holds(l, u)) { fact } else { 0 }
+        };
+        let order = if self.intervals.is_uniform() { Facts::ORDER } else { 0 };
+        let signs = all(|lower, upper| lower <= 0.0 && upper >= 0.0, Facts::SIGNS);
+        let cone = all(|l, u| [l, u].iter().all(|b| *b == 0.0 || b.is_infinite()), Facts::SIGNS);
+        Facts::constraint(Facts::CLAMPS | order | signs, cone)
+    }
+
+    #[inline(always)]
+    fn step(&mut self, rule: impl Rule, _weight: f64, step: Step<T>) -> Result<()> {
+        self.intervals.step(rule, step, |interval, z, _| clamp(interval, z));
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
-use super::{Penalty, entrywise, soft_threshold};
+use super::{Facts, Penalty, Step, concave_slope, entrywise, soft_threshold};
 use crate::error::nonnegative;
+use crate::method::Rule;
 use crate::{Real, Result};
 
 /// φ(x) = ν₁‖x‖₁ + (ν₂/2)‖x‖². Its prox thresholds by λν₁, then divides by 1 + λν₂.
@@ -30,6 +31,33 @@ impl<T: Real> Penalty<T> for ElasticNet {
     fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
         let (l1, l2) = (T::of(lambda * self.l1), T::of(lambda * self.l2));
         entrywise(z, x, move |_, z| Self::shrink(z, l1, l2));
+        Ok(())
+    }
+
+    fn fit_metric(&self, _metric: &mut [f64]) {}
+
+    fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        let (l1, l2) = (T::of(lambda * self.l1), T::of(lambda * self.l2));
+        entrywise(z, x, move |j, z| Self::shrink(z, metric[j] * l1, metric[j] * l2));
+        Ok(())
+    }
+
+    fn add_concave(&self, x: &[T], weight: f64, knee: f64, gradient: &mut [T]) {
+        for (g, &x) in gradient.iter_mut().zip(x) {
+            *g += x * T::of(weight * self.l1 * concave_slope(x.f64().abs(), knee));
+        }
+    }
+
+    fn facts(&self) -> Facts {
+        let direction = if self.l1 == 0.0 { Facts::DIRECTION } else { 0 };
+        Facts::finite(Facts::SIGNS | Facts::ORDER | direction, Facts::CLAMPS | Facts::BALL)
+    }
+
+    #[inline(always)]
+    fn step(&mut self, rule: impl Rule, weight: f64, step: Step<T>) -> Result<()> {
+        let lambda = weight * rule.prox_step();
+        let (l1, l2) = (T::of(lambda * self.l1), T::of(lambda * self.l2));
+        step.entrywise(rule, move |_, _, z, d| Self::shrink(z, d * l1, d * l2));
         Ok(())
     }
 }

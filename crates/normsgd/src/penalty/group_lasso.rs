@@ -1,4 +1,5 @@
-use super::{Penalty, Structure, check_len, entrywise, soft_threshold};
+use super::{Facts, Penalty, Structure, check_len, concave_slope, entrywise};
+use super::{secular_root, soft_threshold};
 use crate::error::nonnegative;
 use crate::simd::dot;
 use crate::{Real, Result};
@@ -10,10 +11,11 @@ use std::{collections::HashMap, ops::Range};
 /// set of live groups or, with ν₁ > 0, the support.
 #[derive(Clone, Debug)]
 pub struct GroupLasso {
-    /// Each run of neighbouring entries in one group, and that group's number.
+    /// Each run of neighbouring entries in one group, and that group's number, group by group.
     runs: Vec<(Range<usize>, usize)>,
     /// ν√|g| for each group.
     weights: Vec<f64>,
+    sizes: Vec<usize>,
     l1: f64,
 }
 
@@ -35,8 +37,9 @@ impl GroupLasso {
             runs.push((end..end + run.len(), group));
             end += run.len();
         }
-        let weights = sizes.into_iter().map(|size| nu * (size as f64).sqrt()).collect();
-        Ok(Self { runs, weights, l1 })
+        runs.sort_by_key(|(_, group)| *group);
+        let weights = sizes.iter().map(|&size| nu * (size as f64).sqrt()).collect();
+        Ok(Self { runs, weights, sizes, l1 })
     }
 
     /// The factor that shortens a vector of the given length by `by`.
@@ -53,6 +56,11 @@ impl GroupLasso {
             sums[*group] += term(&x[run.clone()]);
         }
         sums
+    }
+
+    fn root_mean_squares<T: Real>(&self, x: &[T]) -> Vec<f64> {
+        let squares = self.sums(x, |run| run.iter().map(|x| x.f64().powi(2)).sum());
+        squares.iter().zip(&self.sizes).map(|(sum, &size)| (sum / size as f64).sqrt()).collect()
     }
 }
 
@@ -85,6 +93,47 @@ impl<T: Real> Penalty<T> for GroupLasso {
     }
 
     fn check(&self, len: usize) -> Result<()> {
-        check_len("groups", self.runs.last().map_or(0, |(run, _)| run.end), len)
+        check_len("groups", self.sizes.iter().sum(), len)
+    }
+
+    fn members(&self, x: &[T]) -> Vec<f64> {
+        match self.l1 > 0.0 {
+            true => x.iter().map(|x| x.f64().abs()).collect(),
+            false => self.root_mean_squares(x),
+        }
+    }
+
+    fn fit_metric(&self, _metric: &mut [f64]) {}
+
+    /// After the threshold, xⱼ shrinks by ρ/(ρ + λν√|g| Dⱼ), where ρ is the group's final length.
+    fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        let by = T::of(lambda * self.l1);
+        entrywise(z, x, move |j, z| soft_threshold(z, metric[j] * by));
+        for runs in self.runs.chunk_by(|a, b| a.1 == b.1) {
+            let by = lambda * self.weights[runs[0].1];
+            if by > 0.0 {
+                let entries = runs.iter().flat_map(|(run, _)| run.clone());
+                let length =
+                    secular_root(entries.clone().map(|j| (x[j].f64(), by * metric[j].f64())));
+                entries.for_each(|j| x[j] *= T::of(length / (length + by * metric[j].f64())));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_concave(&self, x: &[T], weight: f64, knee: f64, gradient: &mut [T]) {
+        let magnitudes = self.root_mean_squares(x);
+        for (run, group) in &self.runs {
+            let nu = self.weights[*group] / (self.sizes[*group] as f64).sqrt();
+            let slope = nu * concave_slope(magnitudes[*group], knee);
+            for j in run.clone() {
+                let own = self.l1 * concave_slope(x[j].f64().abs(), knee);
+                gradient[j] += x[j] * T::of(weight * (slope + own));
+            }
+        }
+    }
+
+    fn facts(&self) -> Facts {
+        Facts::finite(Facts::SIGNS, Facts::DIRECTION)
     }
 }

@@ -1,5 +1,6 @@
-use super::{Penalty, PerEntry};
+use super::{Facts, Penalty, PerEntry, Step, concave_slope, entrywise};
 use crate::error::nonnegative;
+use crate::method::Rule;
 use crate::{Real, Result};
 
 /// φ(x) = Σ νⱼ|xⱼ|. Its prox moves each entry towards 0 by λνⱼ. Its structure is the support.
@@ -41,5 +42,30 @@ impl<T: Real> Penalty<T> for L1 {
 
     fn check(&self, len: usize) -> Result<()> {
         self.nu.check("weights", len)
+    }
+
+    fn fit_metric(&self, _metric: &mut [f64]) {}
+
+    fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        entrywise(z, x, |j, z| soft_threshold(z, metric[j] * T::of(lambda * self.nu.at(j))));
+        Ok(())
+    }
+
+    fn add_concave(&self, x: &[T], weight: f64, knee: f64, gradient: &mut [T]) {
+        for (j, (g, &x)) in gradient.iter_mut().zip(x).enumerate() {
+            *g += x * T::of(weight * self.nu.at(j) * concave_slope(x.f64().abs(), knee));
+        }
+    }
+
+    fn facts(&self) -> Facts {
+        let order = if self.nu.is_uniform() { Facts::ORDER } else { 0 };
+        Facts::finite(Facts::SIGNS | order, Facts::SIGNS | Facts::CLAMPS)
+    }
+
+    #[inline(always)]
+    fn step(&mut self, rule: impl Rule, weight: f64, step: Step<T>) -> Result<()> {
+        let lambda = weight * rule.prox_step();
+        self.nu.step(rule, step, move |nu, z, d| soft_threshold(z, d * T::of(lambda * nu)));
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-use super::{Penalty, Structure, indicator, slack};
+use super::{Facts, Penalty, Structure, indicator, secular_root, slack};
 use crate::error::positive;
 use crate::real::norm;
 use crate::{Real, Result};
@@ -30,5 +30,23 @@ impl<T: Real> Penalty<T> for L2Ball {
     fn structure(&self, x: &[T]) -> Structure {
         let active = norm(x.iter().copied()) >= self.radius * (1.0 - slack::<T>(x.len()));
         Structure::count(active.into())
+    }
+
+    fn members(&self, x: &[T]) -> Vec<f64> {
+        vec![self.structure(x).size as f64]
+    }
+
+    fn fit_metric(&self, _metric: &mut [f64]) {}
+
+    /// xⱼ = zⱼ/(1 + μDⱼ), with the least μ that brings x inside.
+    fn prox_in(&mut self, metric: &[T], z: &[T], _lambda: f64, x: &mut [T]) -> Result<()> {
+        let entries = z.iter().zip(metric).map(|(z, d)| (z.f64(), d.f64()));
+        let mu = secular_root(entries.clone().map(|(z, d)| (z / (d * self.radius), d.recip())));
+        x.iter_mut().zip(entries).for_each(|(x, (z, d))| *x = T::of(z / (1.0 + mu * d)));
+        Ok(())
+    }
+
+    fn facts(&self) -> Facts {
+        Facts::constraint(Facts::SIGNS | Facts::ORDER | Facts::DIRECTION | Facts::BALL, 0)
     }
 }

@@ -3,28 +3,46 @@
 mod blocks;
 mod bounds;
 mod elastic_net;
+mod facts;
 mod group_lasso;
 mod l1;
 mod l1_ball;
 mod l2_ball;
 mod nuclear;
+mod per_entry;
 mod simplex;
+mod sorted_l1;
+mod step;
+mod structure;
+mod sum;
+mod total_variation;
 
 pub use blocks::Blocks;
 pub use bounds::Bounds;
 pub use elastic_net::ElasticNet;
+pub use facts::Facts;
 pub use group_lasso::GroupLasso;
 pub use l1::{L1, soft_threshold};
 pub use l1_ball::L1Ball;
 pub use l2_ball::L2Ball;
 pub use nuclear::Nuclear;
 pub use simplex::Simplex;
+pub use sorted_l1::SortedL1;
+pub use step::Step;
+pub use structure::Structure;
+pub use sum::Sum;
+pub use total_variation::TotalVariation;
 
 use crate::error::ensure;
+use crate::method::Rule;
 use crate::simd::vectorized;
+use crate::size::log_weight;
 use crate::{Real, Result};
+use per_entry::PerEntry;
 
 /// A convex function with a cheap proximal map.
+///
+/// `value` and `prox` are all that a penalty needs. The other methods say what else it can do.
 pub trait Penalty<T: Real = f64> {
     /// φ(x), which is infinite outside a constraint.
     fn value(&self, x: &[T]) -> f64;
@@ -43,74 +61,91 @@ pub trait Penalty<T: Real = f64> {
     fn check(&self, _len: usize) -> Result<()> {
         Ok(())
     }
-}
 
-impl<T: Real, P: Penalty<T> + ?Sized> Penalty<T> for Box<P> {
-    fn value(&self, x: &[T]) -> f64 {
-        (**self).value(x)
+    /// The magnitude of each possible member of the structure, which is 0 if `x` lacks it.
+    fn members(&self, x: &[T]) -> Vec<f64> {
+        x.iter().map(|x| x.f64().abs()).collect()
     }
 
-    fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
-        (**self).prox(z, lambda, x)
+    /// Changes a positive diagonal D to the nearest that [`prox_in`](Self::prox_in) can use. By
+    /// default that is a multiple of the identity.
+    fn fit_metric(&self, metric: &mut [f64]) {
+        make_uniform(metric);
     }
 
-    fn structure(&self, x: &[T]) -> Structure {
-        (**self).structure(x)
+    /// Writes the minimiser of φ(x) + Σ (xⱼ − zⱼ)²/(2λDⱼ), for a `metric` D that has been through
+    /// [`fit_metric`](Self::fit_metric).
+    fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        self.prox(z, lambda * metric.first().map_or(1.0, |d| d.f64()), x)
     }
 
-    fn check(&self, len: usize) -> Result<()> {
-        (**self).check(len)
-    }
-}
+    /// Adds to `gradient` `weight` times that of the smooth concave term which turns φ into the log
+    /// penalty with this `knee`: see [`log_weight`]. By default φ stays as it is.
+    fn add_concave(&self, _x: &[T], _weight: f64, _knee: f64, _gradient: &mut [T]) {}
 
-/// A set of nonzeros, live groups, singular values or active constraints.
-///
-/// It keeps the set's size and a hash of its members, so two structures compare in constant time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Structure {
-    /// The number of members.
-    pub size: usize,
-    hash: u64,
-}
-
-impl Structure {
-    /// The set of the `items` that are members, judged by their position and themselves.
-    pub fn of<A>(items: &[A], is_member: impl Fn(usize, &A) -> bool) -> Self {
-        vectorized(
-            #[inline(always)]
-            || {
-                let mut set = Self::default();
-                for (first, items) in (0..).step_by(64).zip(items.chunks(64)) {
-                    let mut bits = 0_u64;
-                    for (i, item) in items.iter().enumerate() {
-                        bits |= u64::from(is_member(first + i, item)) << i;
-                    }
-                    set = set.and(Self { size: bits.count_ones() as usize, hash: bits });
-                }
-                set
-            },
-        )
+    /// What is known of this penalty, which decides the [`Sum`]s that it may be part of.
+    fn facts(&self) -> Facts {
+        Facts::UNKNOWN
     }
 
-    /// The set of the nonzeros of `x`.
-    pub fn support<T: Real>(x: &[T]) -> Self {
-        Self::of(x, |_, x| !x.is_zero())
-    }
-
-    /// A structure that is only a number, such as a rank.
-    pub fn count(size: usize) -> Self {
-        Self { size, hash: size as u64 }
-    }
-
-    /// This structure followed by another.
-    pub fn and(self, other: Self) -> Self {
-        let mix = |hash: u64| {
-            let product = u128::from(hash) * 0x9e37_79b9_7f4a_7c15;
-            product as u64 ^ (product >> 64) as u64
-        };
-        Self { size: self.size + other.size, hash: mix(mix(self.hash) ^ other.hash) }
+    /// One step of a method on `weight` × φ. A separable penalty does it in a single pass.
+    #[inline(always)]
+    fn step(&mut self, rule: impl Rule, weight: f64, step: Step<T>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        let Step { metric, gradient, z, x } = step;
+        Step { metric, gradient, z, x }.entrywise(rule, |_, x, _, _| x);
+        match metric {
+            Some(metric) => self.prox_in(metric, z, weight * rule.prox_step(), x),
+            None => self.prox(z, weight * rule.prox_step(), x),
+        }
     }
 }
+
+macro_rules! through {
+    ($pointer:ty) => {
+        impl<T: Real, P: Penalty<T> + ?Sized> Penalty<T> for $pointer {
+            fn value(&self, x: &[T]) -> f64 {
+                (**self).value(x)
+            }
+
+            fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+                (**self).prox(z, lambda, x)
+            }
+
+            fn structure(&self, x: &[T]) -> Structure {
+                (**self).structure(x)
+            }
+
+            fn check(&self, len: usize) -> Result<()> {
+                (**self).check(len)
+            }
+
+            fn members(&self, x: &[T]) -> Vec<f64> {
+                (**self).members(x)
+            }
+
+            fn fit_metric(&self, metric: &mut [f64]) {
+                (**self).fit_metric(metric);
+            }
+
+            fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+                (**self).prox_in(metric, z, lambda, x)
+            }
+
+            fn add_concave(&self, x: &[T], weight: f64, knee: f64, gradient: &mut [T]) {
+                (**self).add_concave(x, weight, knee, gradient);
+            }
+
+            fn facts(&self) -> Facts {
+                (**self).facts()
+            }
+        }
+    };
+}
+through!(Box<P>);
+through!(&mut P);
 
 /// xⱼ ← map(j, zⱼ)
 #[inline(always)]
@@ -123,6 +158,35 @@ fn entrywise<T: Real>(z: &[T], x: &mut [T], map: impl Fn(usize, T) -> T) {
             }
         },
     );
+}
+
+/// Gives each entry of a metric the harmonic mean, which stands for the mean curvature.
+fn make_uniform(metric: &mut [f64]) {
+    let mean = metric.len() as f64 / metric.iter().map(|d| d.recip()).sum::<f64>();
+    metric.fill(mean);
+}
+
+/// The derivative, by a member's magnitude m, of the log penalty less L1, divided by m.
+#[inline(always)]
+fn concave_slope(magnitude: f64, knee: f64) -> f64 {
+    -log_weight(magnitude, knee) / knee
+}
+
+/// The least t ≥ 0 with Σ (aⱼ/(bⱼ + t))² ≤ 1, for pairs (aⱼ, bⱼ) with bⱼ > 0.
+///
+/// Newton's method on the inverse root of that sum rises to it from below (Moré and Sorensen).
+fn secular_root(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+    let mut t = 0.0;
+    loop {
+        let (sum, slope) = pairs.clone().fold((0.0, 0.0), |(sum, slope), (a, b)| {
+            let term = (a / (b + t)).powi(2);
+            (sum + term, slope + term / (b + t))
+        });
+        match t + (f64::sqrt(sum) - 1.0) * sum / slope {
+            next if next > t && sum > 1.0 + 4.0 * f64::EPSILON => t = next,
+            _ => return t,
+        }
+    }
 }
 
 /// How far, relatively, rounding may leave a sum of `len` projected entries from its bound.
@@ -138,40 +202,4 @@ fn indicator(feasible: bool) -> f64 {
 fn check_len(what: &str, expected: usize, len: usize) -> Result<()> {
     ensure!(expected == len, "the penalty's {what} cover {expected} entries, but x has {len}");
     Ok(())
-}
-
-/// One value for all entries, or one each.
-#[derive(Clone, Debug)]
-enum PerEntry<V = f64> {
-    All(V),
-    Each(Vec<V>),
-}
-
-impl<V: Copy> PerEntry<V> {
-    #[inline(always)]
-    fn at(&self, i: usize) -> V {
-        match self {
-            Self::All(value) => *value,
-            Self::Each(values) => values[i],
-        }
-    }
-
-    /// xⱼ ← map(valueⱼ, zⱼ)
-    #[inline(always)]
-    fn map<T: Real>(&self, z: &[T], x: &mut [T], map: impl Fn(V, T) -> T) {
-        match *self {
-            Self::All(value) => entrywise(z, x, move |_, z| map(value, z)),
-            Self::Each(ref values) => {
-                let values = &values[..];
-                entrywise(z, x, move |j, z| map(values[j], z));
-            }
-        }
-    }
-
-    fn check(&self, what: &str, len: usize) -> Result<()> {
-        match self {
-            Self::All(_) => Ok(()),
-            Self::Each(values) => check_len(what, values.len(), len),
-        }
-    }
 }

@@ -1,6 +1,6 @@
-use super::{Penalty, Structure, check_len, slack};
+use super::{Facts, Penalty, Structure, check_len, concave_slope, slack};
 use crate::error::{ensure, nonnegative};
-use crate::subspace::{Subspace, product};
+use crate::subspace::{Subspace, product, scale_columns};
 use crate::{Error, Real, Result};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::svd::{ComputeSvdVectors::Thin, svd, svd_scratch};
@@ -24,12 +24,34 @@ pub struct Nuclear {
     nu: f64,
     /// It holds the columns of the last prox, if their rank was low.
     subspace: Option<Subspace>,
-    /// The last prox and its singular values, which a trace asks for next.
-    last: (Vec<f64>, Vec<f64>),
+    /// The last prox and its factors, which a trace or the log penalty asks for next.
+    last: Option<(Vec<f64>, Shrunk)>,
 }
 
-/// A prox, and its singular values that are not 0.
-type Shrunk = (Mat<f64>, Vec<f64>);
+/// The matrix left · rightᵀ. Each pair of columns gives one of the singular `values`, none of them 0.
+#[derive(Clone, Debug)]
+struct Shrunk {
+    left: Mat<f64>,
+    right: Mat<f64>,
+    values: Vec<f64>,
+}
+
+impl Shrunk {
+    /// A matrix with this decomposition, less `threshold` on each singular value.
+    fn new((u, s, v): &(Mat<f64>, Vec<f64>, Mat<f64>), threshold: f64) -> Self {
+        let values: Vec<f64> = s.iter().map(|s| s - threshold).take_while(|&s| s > 0.0).collect();
+        let left = Mat::from_fn(u.nrows(), values.len(), |i, r| u[(i, r)] * values[r]);
+        Self { left, right: v.subcols(0, values.len()).to_owned(), values }
+    }
+
+    /// Calls `update` with each entry of `x` and that of the matrix.
+    fn update<T>(&self, x: &mut [T], update: impl Fn(&mut T, f64)) {
+        let matrix = product(self.left.as_ref(), self.right.transpose());
+        for (row, column) in x.chunks_exact_mut(matrix.nrows()).zip(matrix.col_iter()) {
+            row.iter_mut().zip(column.iter()).for_each(|(x, &value)| update(x, value));
+        }
+    }
+}
 
 /// U, the singular values from the largest down, and V.
 fn decompose(x: MatRef<f64>) -> Option<(Mat<f64>, Vec<f64>, Mat<f64>)> {
@@ -65,12 +87,18 @@ impl Nuclear {
         Mat::from_fn(self.columns, self.rows, |j, i| x[i * self.columns + j].f64())
     }
 
+    fn factors<T: Real>(&self, x: &[T]) -> Option<Shrunk> {
+        match &self.last {
+            Some((last, factors)) if x.iter().map(|x| x.f64()).eq(last.iter().copied()) => {
+                Some(factors.clone())
+            }
+            _ => Some(Shrunk::new(&decompose(self.matrix(x).as_ref())?, 0.0)),
+        }
+    }
+
     /// The singular values of `x`, but for those that its rounding to a relative `noise` could give.
     fn singular_values<T: Real>(&self, x: &[T], noise: f64) -> Option<Vec<f64>> {
-        let mut values = match x.iter().map(|x| x.f64()).eq(self.last.0.iter().copied()) {
-            true => self.last.1.clone(),
-            false => decompose(self.matrix(x).as_ref())?.1,
-        };
+        let mut values = self.factors(x)?.values;
         values.truncate(values.iter().filter(|&&value| value > noise * values[0]).count());
         Some(values)
     }
@@ -99,7 +127,7 @@ impl Nuclear {
                 });
                 let right = product(w.as_ref(), ritz.rotation.subcols(0, rank));
                 let values = ritz.values[..rank].iter().map(|s| s - threshold).collect();
-                return Some((product(left.as_ref(), right.transpose()), values));
+                return Some(Shrunk { left, right, values });
             }
         }
         None
@@ -109,15 +137,13 @@ impl Nuclear {
         if let Some(x) = self.shrink_leading(z, threshold) {
             return Ok(x);
         }
-        let (u, s, v) = decompose(z).ok_or(Error::Numerical("the SVD did not converge".into()))?;
-        let rank = s.iter().take_while(|&&s| s > threshold).count();
+        let svd = decompose(z).ok_or(Error::Numerical("the SVD did not converge".into()))?;
+        let shrunk = Shrunk::new(&svd, threshold);
         // With the vectors just below the threshold, which are the likeliest to cross it.
-        let width = rank + 2;
-        self.subspace =
-            (NARROW * (width + 3) <= s.len()).then(|| Subspace::around(u.subcols(0, width)));
-        let values: Vec<f64> = s[..rank].iter().map(|s| s - threshold).collect();
-        let left = Mat::from_fn(z.nrows(), rank, |i, r| u[(i, r)] * values[r]);
-        Ok((product(left.as_ref(), v.subcols(0, rank).transpose()), values))
+        let width = shrunk.values.len() + 2;
+        self.subspace = (NARROW * (width + 3) <= svd.1.len())
+            .then(|| Subspace::around(svd.0.subcols(0, width)));
+        Ok(shrunk)
     }
 }
 
@@ -132,20 +158,36 @@ impl<T: Real> Penalty<T> for Nuclear {
             x.copy_from_slice(z);
             return Ok(());
         }
-        let (shrunk, values) = self.shrink(self.matrix(z).as_ref(), lambda * self.nu)?;
-        for (row, column) in x.chunks_exact_mut(self.columns).zip(shrunk.col_iter()) {
-            row.iter_mut().zip(column.iter()).for_each(|(x, &value)| *x = T::of(value));
-        }
-        self.last = (x.iter().map(|x| x.f64()).collect(), values);
+        let shrunk = self.shrink(self.matrix(z).as_ref(), lambda * self.nu)?;
+        shrunk.update(x, |x, value| *x = T::of(value));
+        self.last = Some((x.iter().map(|x| x.f64()).collect(), shrunk));
         Ok(())
     }
 
     fn structure(&self, x: &[T]) -> Structure {
-        let noise = slack::<T>(self.rows.max(self.columns));
-        Structure::count(self.singular_values(x, noise).map_or(0, |values| values.len()))
+        Structure::count(self.members(x).iter().filter(|&&value| value > 0.0).count())
     }
 
     fn check(&self, len: usize) -> Result<()> {
         check_len("rows and columns", self.rows * self.columns, len)
+    }
+
+    fn members(&self, x: &[T]) -> Vec<f64> {
+        let noise = slack::<T>(self.rows.max(self.columns));
+        let mut values = self.singular_values(x, noise).unwrap_or_default();
+        values.resize(self.rows.min(self.columns), 0.0);
+        values
+    }
+
+    fn add_concave(&self, x: &[T], weight: f64, knee: f64, gradient: &mut [T]) {
+        if let Some(mut factors) = self.factors(x) {
+            let Shrunk { left, values, .. } = &mut factors;
+            scale_columns(left, |r| weight * self.nu * concave_slope(values[r], knee));
+            factors.update(gradient, |g, value| *g += T::of(value));
+        }
+    }
+
+    fn facts(&self) -> Facts {
+        Facts::finite(0, Facts::DIRECTION)
     }
 }

@@ -1,6 +1,7 @@
 //! The comparison of the three methods, against the public fits that it stands for.
 
-use normsgd::compare::{self, Comparison, Grid, quantiles};
+use crate::regression::{self, Regression};
+use normsgd::compare::{self, Comparison, Grid, Runs, quantiles};
 use normsgd::linear::{self, Alpha, Data, Loss, Matrix, Settings};
 use normsgd::rand::{RngExt, SeedableRng};
 use normsgd::{Method, Rng, Silent};
@@ -67,9 +68,16 @@ fn the_picture_follows_the_data_s_own_columns() {
     let picture = found.picture.unwrap();
     assert_eq!(picture.weights[..picture.kept], PLANTED.map(|column| (column, 0)));
     for (rows, results) in picture.nonzero.iter().zip(&found.methods) {
-        for (at, record) in results.traces[0].records.iter().enumerate() {
+        for (at, record) in results.typical_trace().unwrap().records.iter().enumerate() {
             assert_eq!(rows.iter().filter(|row| row[at]).count(), record.structure);
         }
+        // The picture shows the run that the verdict describes.
+        let ends =
+            |rows: &[Vec<bool>], on| rows.iter().filter(|row| row.last() == Some(&on)).count();
+        let (kept, dropped) = rows.split_at(picture.kept);
+        let end = results.best().typical_end().unwrap();
+        assert_eq!(end.wrong, Some([ends(kept, false), ends(dropped, true)]));
+        assert_eq!(end.structure as f64, results.best().median(|end| end.structure as f64));
     }
     assert!(picture.turnover[0] < 0.2 && picture.turnover[1] > 2.0, "{:?}", picture.turnover);
 }
@@ -92,6 +100,23 @@ fn threads_change_no_result() {
         trials.map(|trial| trial.ends).collect::<Vec<_>>()
     };
     assert_eq!(ends(1), ends(3));
+}
+
+#[test]
+fn on_a_finite_sum_prox_svrg_converges_on_the_same_gradients_and_norm_sgd_identifies() {
+    let f = Regression::new(0, 0.0).in_units(1e-4, 1.0, 3.0);
+    let runs = Runs { steps: Some(3000), batch: 4, ..Runs::default() };
+    let (start, grid) = ([0.0; regression::COLUMNS], Grid { decades: 2, ..Grid::default() });
+    let found = compare::function(f.clone(), f.l1(), &start, &runs, &grid, &Silent).unwrap();
+    assert_eq!(found.optimum.structure, f.optimum().iter().filter(|&&x| x != 0.0).count());
+    let [norm, prox, _, svrg] = &found.methods[..] else { panic!("there are four methods") };
+    for (results, identifies) in [(norm, true), (prox, false), (svrg, true)] {
+        let trace = results.typical_trace().unwrap();
+        assert_eq!(trace.records.last().unwrap().epoch, 30.0);
+        assert_eq!(trace.settled_at().is_some(), identifies);
+        assert_eq!(results.best().typical_end().unwrap().wrong == Some([0, 0]), identifies);
+    }
+    assert!(found.gap(svrg.best().objective()) < 1e-9 && found.gap(norm.best().objective()) < 1e-3);
 }
 
 #[test]

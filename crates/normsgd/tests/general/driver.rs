@@ -3,8 +3,6 @@ use normsgd::penalty::{L1, soft_threshold};
 use normsgd::*;
 use std::ops::ControlFlow;
 
-const METHODS: [Method; 3] = [Method::NormSgd, Method::ProxSgd, Method::Rda];
-
 fn l1() -> L1 {
     L1::new(1.0).unwrap()
 }
@@ -17,7 +15,7 @@ fn quadratic(noise: f64) -> Quadratic {
 fn each_method_follows_its_formula() {
     let (gamma, lambda) = (2.0, 1.5);
     let slope = |x: f64, k: usize| x - 3.0 + (k as f64).sin();
-    for method in METHODS {
+    for method in Method::STOCHASTIC {
         let (mut z, mut x, mut sum) = (0.0, 0.0, 0.0);
         let expected: Vec<f64> = (1..=50)
             .map(|k| {
@@ -28,7 +26,7 @@ fn each_method_follows_its_formula() {
                 x = match method {
                     Method::NormSgd => soft_threshold(z, lambda),
                     Method::ProxSgd => soft_threshold(x - alpha * g, alpha),
-                    Method::Rda => soft_threshold(-t * sum / k as f64, t),
+                    _ => soft_threshold(-t * sum / k as f64, t),
                 };
                 x
             })
@@ -48,28 +46,6 @@ fn each_method_follows_its_formula() {
         });
         assert_eq!(solution.unwrap().steps, 50);
     }
-}
-
-#[test]
-fn default_steps_follow_the_scale_of_f() {
-    for scale in [1e-6, 1.0, 1e6] {
-        let mut f = quadratic(0.3);
-        let gradient = |x: &[f64], rng: &mut Rng, g: &mut [f64]| {
-            f.gradient(x, &[], rng, g).unwrap();
-            g.iter_mut().for_each(|g| *g *= scale);
-        };
-        let x =
-            minimize(gradient, L1::new(scale).unwrap(), &[0.0; 3], &Options::default()).unwrap().x;
-        assert!((x[0] - 2.0).abs() < 0.1 && x[1] == 0.0 && (x[2] + 1.0).abs() < 0.1, "{x:?}");
-    }
-}
-
-#[test]
-fn default_steps_survive_noise_that_cannot_be_replayed() {
-    let (mut f, mut own) = (quadratic(1.0), <Rng as rand::SeedableRng>::seed_from_u64(0));
-    let gradient = |x: &[f64], _: &mut Rng, g: &mut [f64]| f.gradient(x, &[], &mut own, g).unwrap();
-    let x = minimize(gradient, l1(), &[0.0; 3], &Options::default()).unwrap().x;
-    assert!((x[0] - 2.0).abs() < 0.1 && x[1] == 0.0 && (x[2] + 1.0).abs() < 0.1, "{x:?}");
 }
 
 #[test]

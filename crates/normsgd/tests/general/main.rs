@@ -2,8 +2,12 @@
 
 mod comparison;
 mod driver;
+mod exact;
 mod identification;
 mod penalties;
+mod regression;
+mod sizes;
+mod tuning;
 
 use normsgd::{Objective, Result, Rng, rand::RngExt};
 use rand_distr::StandardNormal;
