@@ -1,5 +1,6 @@
 """What a linear model knows of its input's columns."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,8 @@ class ColumnReader(BaseEstimator, Keywords):
     feature_names_in_: Array
     feature_ids_: range | Array
     _encoding: _frames.Encoding | None
+    # For a frame that was used as a matrix: the encoder of later ones that have gaps or text.
+    _fallback: _normsgd.Encoder | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -27,6 +30,25 @@ class ColumnReader(BaseEstimator, Keywords):
     @property
     def _threads(self) -> int | None:
         return thread_count(self.threads)
+
+    @property
+    def coef_(self) -> Array:
+        """The weights, one for each feature."""
+        if (weights := self.__dict__.get("coef_")) is None:
+            raise AttributeError(f"{type(self).__name__} has no coef_ until it is fitted")
+        # scikit-learn's selectors take coef_ to have an entry for each column of X, and ask for
+        # nothing else if it exists. So they, and only they, get such entries.
+        encoding = self.__dict__.get("_encoding")
+        if (
+            encoding
+            and sys._getframe(1).f_globals.get("__package__") == "sklearn.feature_selection"
+        ):
+            return encoding.importances(weights)
+        return weights
+
+    @coef_.setter
+    def coef_(self, weights: Array) -> None:
+        self.__dict__["coef_"] = weights
 
     @property
     def coef_names_(self) -> Array:
@@ -42,14 +64,22 @@ class ColumnReader(BaseEstimator, Keywords):
 
     def _matrix(self, X: Any, reset: bool) -> _arrays.Matrix | _normsgd.Encoded:
         if reset:
-            self._encoding = None
-            self.__dict__.pop("feature_ids_", None)
-            if _frames.needs_encoder(X, self):
+            self._forget_columns()
+            has_options = _frames.has_options(X, self)
+            if _frames.is_frame(X) and 0 not in X.shape:
                 _frames.check_columns(self, X, reset=True)
-                self._encoding, encoded = _frames.Encoding.fit(X, self)
-                return encoded
+                if has_options or (plain := _frames.as_matrix(X)) is None:
+                    self._encoding, encoded = _frames.Encoding.fit(X, self)
+                    return encoded
+                values, self._fallback = plain
+                return _arrays.flatten(values, self)
         if self._encoding is not None:
             return self._encoding.transform(X, self._threads)
+        if self._fallback is not None and _frames.is_frame(X):
+            _frames.check_columns(self, X, reset=False)
+            if (values := _frames.without_gaps(X)) is None:
+                return _frames.Encoding(self._fallback).transform(X, self._threads)
+            return _arrays.flatten(values, self)
 
         matrix = _arrays.flatten(X, self)
         if reset:
@@ -61,6 +91,10 @@ class ColumnReader(BaseEstimator, Keywords):
             _frames.check_columns(self, shaped, reset)
         return matrix
 
+    def _forget_columns(self) -> None:
+        self._encoding = self._fallback = None
+        self.__dict__.pop("feature_ids_", None)
+
     def _saved_columns(self) -> object:
         """What a model file is to say about the columns."""
         if self._encoding is not None:
@@ -69,7 +103,7 @@ class ColumnReader(BaseEstimator, Keywords):
             ids = self.feature_ids_
             return *self._id_span, None if isinstance(ids, range) else ids.tolist()
         if hasattr(self, "feature_names_in_"):
-            return self.feature_names_in_.tolist()
+            return self._fallback or self.feature_names_in_.tolist()
         return self.n_features_in_
 
     def _restore_columns(self, saved: Mapping[str, Any]) -> None:

@@ -3,22 +3,25 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from . import _normsgd
-from ._convert import Array, vector, warn
+from . import _normsgd, _series
+from ._convert import Array, warn
+from ._series import library
 
 ROLES = ("drop", "categorical", "numeric")
 OPTIONS = (*ROLES, "missing", "keep_case")
 
+# The rows of a sparse frame that are made dense, to look for ids in them.
+SPARSE_OPENING = 100
+
 
 def is_frame(X: Any) -> bool:
-    return _library(X) in ("pandas", "polars") and hasattr(X, "columns")
+    return library(X) in ("pandas", "polars") and hasattr(X, "columns")
 
 
 def check_columns(estimator: Any, X: Any, reset: bool) -> None:
@@ -30,59 +33,112 @@ def check_columns(estimator: Any, X: Any, reset: bool) -> None:
     if reset and names and set(map(type, names)) == {str} and len(set(names)) == len(names):
         estimator.n_features_in_, estimator.feature_names_in_ = len(names), np.array(names, object)
     elif reset or kept is None or names != kept.tolist():
-        if not reset and kept is not None and _library(X) == "polars":
+        if not reset and kept is not None and library(X) == "polars":
             raise ValueError("The feature names should match those of the fit, in the same order")
         validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def needs_encoder(X: Any, estimator: Any) -> bool:
-    """A frame of plain numbers is a matrix, unless its columns are given options."""
-    for name in OPTIONS:
-        if (
-            (value := getattr(estimator, name)) is not None
-            and value is not False
-            and np.size(value)
-        ):
-            if not is_frame(X):
-                raise ValueError(f"{', '.join(OPTIONS)} are for pandas and polars data frames")
-            return True
-    return is_frame(X) and not all(_kind(dtype) in ("number", "flag") for dtype in set(X.dtypes))
+def has_options(X: Any, estimator: Any) -> bool:
+    """Whether the estimator says anything about X's columns."""
+    values = (getattr(estimator, name) for name in OPTIONS)
+    given = any(value is not None and value is not False and np.size(value) for value in values)
+    if given and not is_frame(X):
+        raise ValueError(f"{', '.join(OPTIONS)} are for pandas and polars data frames")
+    return given
+
+
+def as_matrix(X: Any) -> tuple[Any, _normsgd.Encoder] | None:
+    """X's values and its encoder, if that would leave them as they are. They then need no copy."""
+    if (values := _series.numbers(X)) is None:
+        return None
+    with np.errstate(all="ignore"):
+        means = np.ravel(values.sum(axis=0, dtype=np.float64)) / len(X)
+    if not np.isfinite(means).all():
+        return None
+    opening = values[:SPARSE_OPENING].toarray() if sparse.issparse(values) else values
+    encoder = _normsgd.Encoder.of_matrix(_names(X), len(X), means, np.require(opening, None, "A"))
+    return None if encoder is None else (values, encoder)
+
+
+def without_gaps(X: Any) -> Any:
+    """A frame's values, if they are all numbers."""
+    if (values := _series.numbers(X)) is None:
+        return None
+    stored = values.data if sparse.issparse(values) else values
+    return None if np.isnan(stored.min(initial=0)) else values
+
+
+class Choices:
+    """What an estimator says about a frame's columns, in the encoder's terms."""
+
+    def __init__(self, X: Any, estimator: Any) -> None:
+        positions, names = {label: j for j, label in enumerate(X.columns)}, _names(X)
+        self.kinds = [""] * len(names)
+        self.options: dict[str, Any] = {
+            "missing": [str(word) for word in _listed(estimator.missing)],
+            "keep_case": estimator.keep_case,
+        }
+        for role, kind in zip(ROLES, ("unused", "written", "number"), strict=True):
+            self.options[role] = []
+            for label in _listed(getattr(estimator, role)):
+                if label not in positions:
+                    raise ValueError(f"X has no column {label!r}")
+                self.kinds[j := positions[label]] = kind
+                # The encoder knows a column with no name by its number from 1.
+                self.options[role].append(names[j] or str(j + 1))
+
+    def table(self, X: Any) -> tuple[list[str], list[Any]]:
+        columns = list(map(_series.converted, _columns(X), self.kinds))
+        for label, column in zip(X.columns, columns, strict=True):
+            if column is None:
+                raise ValueError(
+                    f"column {label!r} holds lists or records; flatten it, or name it in drop="
+                )
+        return _names(X), columns
 
 
 class Encoding:
     """How a frame's columns become features. ``notes`` says what was done to the training data."""
+
+    warns = True
 
     def __init__(self, encoder: _normsgd.Encoder, notes: Iterable[str] = ()) -> None:
         self.encoder, self.notes = encoder, list(notes)
 
     @classmethod
     def fit(cls, X: Any, estimator: Any) -> tuple["Encoding", _normsgd.Encoded]:
-        labels, frame = list(X.columns), _columns(X)
-        positions = {label: position for position, label in enumerate(labels)}
-
-        def name(label: Any) -> str:
-            # The encoder knows a column with no name by its number from 1.
-            if label not in positions:
-                raise ValueError(f"X has no column {label!r}")
-            return frame[0][positions[label]] or str(positions[label] + 1)
-
-        roles = {role: _listed(getattr(estimator, role)) for role in ROLES}
-        given = {label for chosen in roles.values() for label in chosen}
-        kinds = zip(labels, map(_kind, X.dtypes), strict=True)
-        roles["categorical"] += [c for c, kind in kinds if kind == "category" and c not in given]
-        choices = {role: [name(label) for label in chosen] for role, chosen in roles.items()} | {
-            "missing": [str(word) for word in _listed(estimator.missing)],
-            "keep_case": estimator.keep_case,
-        }
-        with _in_python_terms():
-            encoder, matrix, notes = _normsgd.Encoder.fit(frame, choices, estimator._threads)
-        return cls(encoder, _report(notes)), matrix
+        choices = Choices(X, estimator)
+        with in_python_terms():
+            table = choices.table(X)
+            encoder, matrix, notes = _normsgd.Encoder.fit(
+                table, choices.options, estimator._threads
+            )
+        return cls(encoder, report(notes)), matrix
 
     def transform(self, X: Any, threads: int | None) -> _normsgd.Encoded:
-        with _in_python_terms():
-            matrix, notes = self.encoder.transform(_columns(X), threads)
-        _report(notes)
+        if not is_frame(X) and (sparse.issparse(X) or np.ndim(X := np.asarray(X)) != 2):
+            raise ValueError(
+                "the model was fitted on a table, so X must be a data frame or a 2-D array"
+            )
+        names, known = _names(X), dict(self.encoder.kinds())
+        by_position = len(names) == len(known) and known.keys().isdisjoint(names)
+        kinds = known.values() if by_position else (known.get(name, "") for name in names)
+        # Lists are no values. They matter only in a column that the model uses, which is warned of.
+        columns = [
+            np.full(len(X), np.nan) if column is None else column
+            for column in map(_series.converted, _columns(X), kinds)
+        ]
+        with in_python_terms():
+            matrix, notes = self.encoder.transform((names, columns), threads)
+        if self.warns:
+            report(notes)
         return matrix
+
+    def importances(self, coef: Array) -> Array:
+        """For each column, the norm of its weights, each times its feature's standard deviation."""
+        squares = np.square(np.atleast_2d(coef) * self.encoder.spreads()).sum(axis=0)
+        widths = [width for _, width in self.encoder.columns()]
+        return np.sqrt(np.bincount(np.repeat(range(len(widths)), widths), squares, len(widths)))
 
     def per_feature(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The settings that have an entry per column, with one per feature."""
@@ -107,75 +163,20 @@ class Encoding:
         return spread_out
 
 
-def _library(value: Any) -> str:
-    return _library_of(value.__class__)
-
-
-@lru_cache
-def _library_of(kind: type) -> str:
-    """Of the base class, for a subclass of a frame."""
-    modules = (cls.__module__.partition(".")[0] for cls in kind.__mro__)
-    return next((module for module in modules if module in ("pandas", "polars")), "")
-
-
-def _kind(dtype: Any) -> str:
-    if _library(dtype) == "polars":
-        names = {"Boolean": "flag", "Categorical": "category", "Enum": "category"}
-        return "number" if dtype.is_numeric() else names.get(dtype.base_type().__name__, "text")
-    if dtype.kind == "c":
-        raise ValueError("Complex data not supported")
-    if dtype.name == "category":
-        return "category"
-    return "number" if dtype.kind in "iuf" else "flag" if dtype.kind == "b" else "text"
-
-
 def _listed(values: Any) -> list[Any]:
     return [] if values is None else [values] if np.ndim(values) == 0 else list(values)
 
 
-def _columns(X: Any) -> tuple[list[str], list[Any]]:
-    """The names, all empty unless they are text, and each column's numbers or codes and words."""
-    if is_frame(X):
-        names = list(X.columns) if all(isinstance(c, str) for c in X.columns) else [""] * X.shape[1]
-        if _library(X) == "polars":
-            return names, [_polars_column(column) for column in X.get_columns()]
-        return names, [_pandas_column(column) for _, column in X.items()]
-    if sparse.issparse(X) or np.ndim(X := np.asarray(X)) != 2:
-        raise ValueError(
-            "the model was fitted on a table, so X must be a data frame or a 2-D array"
-        )
-    return [""] * X.shape[1], [_array_column(column) for column in X.T]
+def _names(X: Any) -> list[str]:
+    """They are all empty unless they are text."""
+    names: list[Any] = np.asarray(X.columns, object).tolist() if is_frame(X) else [None]
+    return names if all(isinstance(name, str) for name in names) else [""] * X.shape[1]
 
 
-def _pandas_column(column: Any) -> Any:
-    if _kind(column.dtype) == "number":
-        return vector(column.to_numpy(np.float64, na_value=np.nan))
-    codes, words = column.factorize()
-    return vector(codes, np.int64), [_word(word) for word in words.tolist()]
-
-
-def _polars_column(column: Any) -> Any:
-    import polars
-
-    if _kind(column.dtype) == "number":
-        return vector(column.cast(polars.Float64).to_numpy())
-    text = column.cast(polars.String)
-    words = text.drop_nulls().unique(maintain_order=True)
-    codes = text.cast(polars.Enum(words)).to_physical().cast(polars.Int64).fill_null(-1)
-    return vector(codes.to_numpy(), np.int64), words.to_list()
-
-
-def _array_column(column: Array) -> Any:
-    if column.dtype.kind in "iuf":
-        return vector(column)
-    return np.arange(len(column), dtype=np.int64), [_word(word) for word in column.tolist()]
-
-
-def _word(value: object) -> str:
-    """As a file would spell it."""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return "" if value is None else str(value)
+def _columns(X: Any) -> Iterable[Any]:
+    if not is_frame(X):
+        return X.T
+    return X.get_columns() if library(X) == "polars" else (column for _, column in X.items())
 
 
 def _keywords_for_flags(message: str) -> str:
@@ -186,14 +187,15 @@ def _keywords_for_flags(message: str) -> str:
 
 
 @contextmanager
-def _in_python_terms() -> Iterator[None]:
+def in_python_terms() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
         raise ValueError(_keywords_for_flags(str(error))) from None
 
 
-def _report(notes: list[tuple[str, bool]]) -> list[str]:
+def report(notes: list[tuple[str, bool]]) -> list[str]:
+    """Warns of the notes that are warnings, and returns them all."""
     for text, is_warning in notes:
         if is_warning:
             warn(_keywords_for_flags(text))

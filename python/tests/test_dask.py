@@ -249,7 +249,7 @@ def test_a_frame_with_categories_and_gaps_is_encoded_as_in_memory(frame, rng, cl
     frame["flag"], frame["note"] = frame.c > 0, [f"row {i}" for i in range(300)]
     frame.loc[::7, "a"] = np.nan
     lazy = dd.from_pandas(frame, npartitions=5)
-    model = SparseClassifier(categorical=["town", "d"], drop=["note"], l1_ratio=0.8)
+    model = SparseClassifier("max/100", categorical=["town", "d"], drop=["note"], l1_ratio=0.8)
     parts, whole = assert_same_fit(model, lazy, y, frame, y)
     assert_array_equal(parts.coef_names_, whole.coef_names_)
     parts.save(tmp_path / "model.json")
@@ -257,10 +257,10 @@ def test_a_frame_with_categories_and_gaps_is_encoded_as_in_memory(frame, rng, cl
     assert_allclose(scores.compute(), whole.decision_function(frame), atol=1e-3)
     with pytest.raises(ValueError, match="columns that are missing: .a."):
         parts.predict(lazy.drop(columns="a"))
-    with pytest.raises(ValueError, match="'town' holds str.*categorical= or drop="):
-        SparseClassifier().fit(lazy, y)
-    with pytest.raises(ValueError, match="X.replace"):
-        model.set_params(missing=[999]).fit(lazy, y)
+    with pytest.warns(UserWarning, match='left out as ids.*"note"'):
+        model = SparseClassifier("max/100", missing=["d=1"], l1_ratio=0.8)
+        parts, whole = assert_same_fit(model, lazy, y, frame, y)
+    assert parts.notes_ == whole.notes_
 
 
 @pytest.mark.parametrize("classes", [2, 3])

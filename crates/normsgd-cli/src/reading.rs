@@ -18,6 +18,9 @@ pub struct FileFlags {
     /// The text's encoding, such as windows-1252 [default: UTF-8, or what a byte-order mark says]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// The sheet of a workbook
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// The character between cells, or tab or space
     #[arg(long, value_name = "CHAR", value_parser = separator)]
     separator: Option<u8>,
@@ -30,7 +33,7 @@ pub struct FileFlags {
     /// The first row is data
     #[arg(long)]
     no_header: bool,
-    /// Lines of a CSV file that are no part of the table, such as 1-3,58
+    /// Lines of a CSV file, or rows of a sheet, that are no part of the table, such as 1-3,58
     #[arg(long, value_name = "LINES", value_delimiter = ',', value_parser = lines)]
     skip_lines: Vec<RangeInclusive<u64>>,
 }
@@ -40,6 +43,7 @@ impl FileFlags {
         ReadOptions {
             format: self.format,
             encoding: self.encoding.clone(),
+            sheet: self.sheet.clone(),
             separator: self.separator,
             decimal: self.decimal,
             header: (self.header || self.no_header).then_some(self.header),
@@ -79,10 +83,10 @@ pub struct ColumnFlags {
     /// Columns to leave out
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     drop: Vec<String>,
-    /// Columns of categories that look like numbers, dates or ids
+    /// Columns of categories, to be taken as written
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// Columns of numbers that look like ids
+    /// Columns of numbers that look like ids, row numbers or codes
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     numeric: Vec<String>,
     /// One more spelling of a missing value, for all columns or for one; may be repeated

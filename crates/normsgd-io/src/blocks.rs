@@ -1,11 +1,11 @@
 //! Any kind of file under a known schema, a block of rows at a time.
 
-use crate::csv::{Csv, Expected};
-use crate::format::{Format, TextFormat};
+use crate::csv::Csv;
+use crate::format::Format;
 use crate::parquet::Parquet;
-use crate::table::{Header, Source, Table};
+use crate::table::{Binding, Column, Encoder, Expected, Header, Kind, Source, Table, Tally, Use};
 use crate::{
-    Block, Error, Features, Files, Note, ReadOptions, Result, Schema, array, libsvm, table,
+    Block, Error, Features, Files, Note, ReadOptions, Result, Schema, TextFormat, array, libsvm,
 };
 use normsgd::Monitor;
 use std::path::Path;
@@ -51,14 +51,14 @@ pub(crate) fn read_file<T>(
     // The file's own number for each wanted feature, and what was assumed to find it.
     let from = |first: u64| wanted.iter().map(|&column| u64::from(column) + first).collect();
     let (numbers, assumed): (Vec<u64>, _) = match (format, &schema.features) {
-        (Format::Text(TextFormat::Csv), features) => {
-            let source = Csv::open(input, options, &expected(features))?;
+        (Format::Text(TextFormat::Csv) | Format::Workbook, features) => {
+            let source = Csv::open((format, input), options, &expected(features))?;
             let source = Continued { first: first.get_or_insert(source.header()).clone(), source };
-            return table::read_blocks(source, (schema, wanted), monitor, work, finish);
+            return read_table(source, (schema, wanted), monitor, work, finish);
         }
-        (Format::Parquet, _) => {
-            let source = Parquet::open(input, options)?;
-            return table::read_blocks(source, (schema, wanted), monitor, work, finish);
+        (Format::Parquet, features) => {
+            let source = Parquet::open(input, options, &expected(features))?;
+            return read_table(source, (schema, wanted), monitor, work, finish);
         }
         (_, Features::Table(_)) => {
             let message = "the model was fitted on a table, but this is not one; if it is CSV, give --format csv";
@@ -103,28 +103,88 @@ impl<S: Source> Source for Continued<S> {
         if own.named || !first.named || own.names.len() != first.names.len() {
             return own;
         }
-        Arc::new(Header { path: own.path.clone(), names: first.names.clone(), named: true, ..*own })
+        Arc::new(Header { names: first.names.clone(), named: true, ..(*own).clone() })
     }
 
     fn stream<T>(
         self,
-        used: &[bool],
+        uses: &[Use],
         monitor: &dyn Monitor,
         work: impl Fn(&mut Table) -> Result<T> + Sync,
         finish: impl FnMut(&Table, T, f64) -> Result<()> + Send,
     ) -> Result<Vec<Note>> {
-        self.source.stream(used, monitor, work, finish)
+        self.source.stream(uses, monitor, work, finish)
     }
 }
 
-/// What a table for these features should look like.
+/// What a table of new rows for these features should look like.
 fn expected(features: &Features) -> Expected<'_> {
-    match features {
-        Features::Table(encoder) => {
-            let names =
-                encoder.columns.iter().filter(|_| encoder.named).map(|column| &*column.name);
-            Expected { names: names.collect(), width: encoder.columns.len() }
-        }
-        _ => Expected { names: Vec::new(), width: features.count() },
+    let encoder = features.encoder();
+    let named = encoder.filter(|encoder| encoder.named).into_iter().flat_map(|e| &e.columns);
+    Expected {
+        names: named.map(|column| &*column.name).collect(),
+        width: encoder.map_or(features.count(), |encoder| encoder.columns.len()),
+        encoder,
+        keeps_empty_rows: true,
     }
+}
+
+/// [`read_blocks`] for an opened table.
+fn read_table<T>(
+    source: impl Source,
+    (schema, wanted): (&Schema, &[u32]),
+    monitor: &dyn Monitor,
+    work: impl Fn(Block) -> Result<T> + Sync,
+    mut finish: impl FnMut(T) -> Result<()> + Send,
+) -> Result<Vec<Note>> {
+    let header = source.header();
+    let encoder = match &schema.features {
+        Features::Table(encoder) => encoder,
+        &Features::Positions(columns) => &positional(columns, &header)?,
+        Features::Ids(_) => {
+            return Err(header.invalid("this is a table, but the model was fitted on LIBSVM data"));
+        }
+    };
+    let binding = Binding::new(encoder, &header, wanted)?;
+    let encode = |table: &mut Table| {
+        binding.settle_decimal(table)?;
+        let y = match binding.target {
+            Some(column) => schema.targets(table.extract(column)),
+            None => vec![f64::NAN; table.rows()],
+        };
+        let (x, tally) = binding.encode(table)?;
+        Ok((work(Block { x, y })?, tally))
+    };
+    let mut uses = binding.uses();
+    if let Some(target) = binding.target {
+        // Labels that are numbers were taken as written.
+        let labels = schema.labels.as_deref().unwrap_or_default();
+        let are_written = labels.iter().any(|label| label.parse::<f64>().is_ok());
+        uses[target] = if are_written { Use::Written } else { Use::Levels };
+    }
+    let mut all = Tally::default();
+    let mut notes =
+        source.stream(&uses, monitor, encode, |_, (result, tally): (T, Tally), _| {
+            all.add(tally);
+            finish(result)
+        })?;
+    notes.extend(binding.notes(&all));
+    Ok(notes)
+}
+
+/// The encoder of a table that holds an array's columns, and then perhaps the target.
+fn positional(columns: usize, header: &Header) -> Result<Encoder> {
+    let width = header.names.len();
+    if !(columns..=columns + 1).contains(&width) {
+        let message =
+            format!("it has {width} columns, but the model was fitted on an array of {columns}");
+        return Err(header.invalid(message));
+    }
+    let number = Kind::Number { mean: f64::NAN, unit: None };
+    let column = |j| {
+        Column::new(Header::made_up(j), if j < columns { number.clone() } else { Kind::Target })
+    };
+    let mut encoder = Encoder::new((0..=columns).map(column).collect(), false, Default::default());
+    encoder.names_units = false;
+    Ok(encoder)
 }

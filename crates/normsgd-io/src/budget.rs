@@ -3,7 +3,7 @@
 //! Everything here follows from the budget, the data and the settings, so the same three always
 //! give the same parts and therefore the same bits.
 
-use crate::cache::{Parts, Spool, bytes_of};
+use crate::cache::{Parts, Plan, Spool, bytes_of};
 use crate::{Dataset, Files, Note, Result};
 use normsgd::linear::partitions::Partitions;
 use normsgd::linear::{Footprint, Settings};
@@ -66,16 +66,6 @@ fn safe_share(free: u64, container: Option<CGroupLimits>, own: Option<u64>) -> O
 /// The most bytes of rows that a reader may hold before it moves them to disk.
 pub(crate) fn reading_limit(memory: Option<usize>) -> usize {
     memory.map_or(usize::MAX, |memory| (memory.saturating_sub(PROGRAM) / 3).max(PART.0))
-}
-
-/// The shares of a streamed fit.
-#[derive(Clone, Copy)]
-pub(crate) struct Plan {
-    pub parts: usize,
-    /// The bytes for parts that stay in memory, such as those of a working set.
-    pub held: usize,
-    /// The bytes for each fit's Hessians.
-    pub hessians: usize,
 }
 
 /// What decides the memory of a fit.

@@ -2,7 +2,7 @@
 
 use crate::cache::Spool;
 use crate::table::{Encoder, Kind, Reading, Table, Targets};
-use crate::{Result, TrainingOptions};
+use crate::{Note, Result, TrainingOptions};
 use normsgd::linear::{Data, Matrix, Standardize};
 
 /// Training data.
@@ -110,15 +110,6 @@ fn no_rows() -> Matrix<'static> {
     Matrix::dense(0, 0, Vec::<f32>::new()).expect("no values fill no rows")
 }
 
-/// Something that a reader did or noticed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Note {
-    /// Routine, such as how missing values were filled in.
-    Info(String),
-    /// A choice that the user may want to change.
-    Warning(String),
-}
-
 /// Consecutive rows of a file, with the columns of a known [`Schema`].
 #[derive(Debug)]
 #[non_exhaustive]
@@ -163,6 +154,11 @@ impl Schema {
             }
             None => label.parse().ok(),
         }
+    }
+
+    /// The targets in a table of one column, as in [`Block::y`].
+    pub(crate) fn targets(&self, column: Table) -> Vec<f64> {
+        column.into_known_targets(self.labels.as_deref(), &self.label_reading())
     }
 
     /// The user's rules for reading the targets.

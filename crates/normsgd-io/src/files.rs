@@ -6,8 +6,10 @@ use foldhash::HashSet;
 use normsgd::{Monitor, Progress};
 use std::path::{Path, PathBuf};
 
-const DATA_EXTENSIONS: [&str; 9] =
-    ["svm", "libsvm", "svmlight", "csv", "tsv", "parquet", "pq", "npy", "npz"];
+const DATA_EXTENSIONS: [&str; 14] = [
+    "svm", "libsvm", "svmlight", "csv", "tsv", "parquet", "pq", "npy", "npz", "xlsx", "xlsm",
+    "xlsb", "xls", "ods",
+];
 
 /// Files to be read one after another, as if they were one.
 #[derive(Clone, Debug)]

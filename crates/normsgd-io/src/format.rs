@@ -1,22 +1,13 @@
 //! Which format a data file has.
 
 use crate::input::Input;
-use crate::{Error, ReadOptions, Result};
+use crate::{Error, ReadOptions, Result, TextFormat, workbook};
 use std::path::Path;
-
-/// The formats of text. Binary formats are always known by their first bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-pub enum TextFormat {
-    /// `label id:value ...`
-    Libsvm,
-    /// A table, with any separator.
-    Csv,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Text(TextFormat),
+    Workbook,
     Parquet,
     Npy,
     Npz,
@@ -29,9 +20,15 @@ impl Format {
         let (format, input) = Self::detect(path, options)?;
         let for_csv =
             options.decimal.is_some() || options.header.is_some() || !options.skip_lines.is_empty();
-        if for_csv && format != Self::Text(TextFormat::Csv) {
+        if for_csv && !matches!(format, Self::Text(TextFormat::Csv) | Self::Workbook) {
             let message = "this is not CSV, so it has no header, decimal mark or lines to skip";
             return Err(Error::invalid(&input.origin.path, message));
+        }
+        if options.sheet.is_some() && format != Self::Workbook {
+            return Err(Error::invalid(
+                &input.origin.path,
+                "this is not a workbook, so it has no sheets",
+            ));
         }
         Ok((format, input))
     }
@@ -44,7 +41,7 @@ impl Format {
         let mut input = input.into_text(options.encoding.as_deref())?;
         let head = input.peek(8 << 10)?;
         if 8 * head.iter().filter(|&&byte| byte == 0).count() > head.len() {
-            let message = "this is not LIBSVM, CSV, Parquet, .npy or .npz data; if it is UTF-16 text, give --encoding utf-16le";
+            let message = "this is not LIBSVM, CSV, a workbook, Parquet, .npy or .npz data; if it is UTF-16 text, give --encoding utf-16le";
             return Err(Error::invalid(&input.origin.path, message));
         }
         let by_flag = options.format.or(options.separator.and(Some(TextFormat::Csv)));
@@ -61,8 +58,9 @@ impl Format {
     }
 
     pub fn binary(input: &mut Input) -> Result<Option<Self>> {
-        Ok(match &input.peek(6)?[..] {
-            b"\x93NUMPY" => Some(Self::Npy),
+        Ok(match &input.peek(64)?[..] {
+            head if workbook::starts(head) => Some(Self::Workbook),
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Some(Self::Npy),
             [b'P', b'K', 3, 4, ..] => Some(Self::Npz),
             [b'P', b'A', b'R', b'1', ..=0x1f, ..] => Some(Self::Parquet),
             _ => None,

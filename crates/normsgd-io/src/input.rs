@@ -79,6 +79,11 @@ impl Input {
         Ok(Self { bytes: Box::new(decoder.build(self.bytes)), ..self })
     }
 
+    /// What this input has been converted to.
+    pub fn with_bytes(self, bytes: Vec<u8>) -> Self {
+        Self { bytes: Box::new(Cursor::new(bytes)), is_plain_file: false, ..self }
+    }
+
     /// The next `len` bytes, or all that are left. They stay unread.
     pub fn peek(&mut self, len: usize) -> Result<Vec<u8>> {
         let mut head = vec![0; len];

@@ -1,7 +1,6 @@
 //! What the user says about a data file.
 
 use crate::table::{ColumnOptions, DateOrder, Decimal};
-use crate::{PerRow, TextFormat};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -12,6 +11,8 @@ pub struct ReadOptions {
     pub format: Option<TextFormat>,
     /// The text's encoding, such as `windows-1252`. By default UTF-8, or what a byte-order mark says.
     pub encoding: Option<String>,
+    /// The name of a workbook's sheet. By default the one that holds the table.
+    pub sheet: Option<String>,
     /// The byte between the cells of a CSV file.
     pub separator: Option<u8>,
     /// The decimal mark of a CSV file.
@@ -75,4 +76,23 @@ impl TrainingOptions {
             .map(String::as_str)
             .collect()
     }
+}
+
+/// The formats of text. Binary formats are always known by their first bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum TextFormat {
+    /// `label id:value ...`
+    Libsvm,
+    /// A table, with any separator.
+    Csv,
+}
+
+/// Where to find a value for each row.
+#[derive(Clone, Debug)]
+pub enum PerRow {
+    /// A column of the table, or an array of the `.npz` file.
+    Column(String),
+    /// A `.npy` vector, or text with a value on each line.
+    File(PathBuf),
 }

@@ -3,19 +3,10 @@
 use crate::array::Npy;
 use crate::format::Format;
 use crate::input::Input;
-use crate::table::{Header, Table, spelling};
+use crate::table::{Header, Table, Use, spelling};
 use crate::{Error, Result, csv};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-
-/// Where to find a value for each row.
-#[derive(Clone, Debug)]
-pub enum PerRow {
-    /// A column of the table, or an array of the `.npz` file.
-    Column(String),
-    /// A `.npy` vector, or text with a value on each line.
-    File(PathBuf),
-}
 
 /// Reads a file of values into a table whose one column is called `name`.
 ///
@@ -24,7 +15,7 @@ pub(crate) fn read(path: &Path, name: &str, rows: Option<usize>) -> Result<Table
     let mut input = Input::open(path)?;
     if Format::binary(&mut input)? == Some(Format::Npy) {
         let table = Npy::open(input).map_err(Error::io(path))?.column(path, name)?;
-        return rows.into_iter().try_fold(table, with_rows);
+        return rows.into_iter().try_fold(table, Table::with_rows);
     }
     let records = csv::read_records(input)?;
     let value = |cells: &'_ [String]| cells[cells.len() - 1].clone();
@@ -45,22 +36,9 @@ pub(crate) fn read(path: &Path, name: &str, rows: Option<usize>) -> Result<Table
                 format!("there should be one {name} on each line"),
             ));
         }
-        let cell = table.cell(0, value(cells).as_bytes()).expect("a String is UTF-8");
+        let cell = table.cell(0, value(cells).as_bytes(), Use::Values).expect("a String is UTF-8");
         table.cells.push(cell);
         table.places.push(*line);
     }
-    rows.into_iter().try_fold(table, with_rows)
-}
-
-/// The table, if it has that many rows.
-pub(crate) fn with_rows(table: Table, rows: usize) -> Result<Table> {
-    if table.rows() == rows {
-        Ok(table)
-    } else {
-        Err(miscount(&table.header.path, table.rows(), rows))
-    }
-}
-
-pub(crate) fn miscount(path: &Path, values: usize, rows: usize) -> Error {
-    Error::invalid(path, format!("it has {values} values, but the data has {rows} rows"))
+    rows.into_iter().try_fold(table, Table::with_rows)
 }

@@ -1,8 +1,7 @@
 //! A model applied to a file, block by block.
 
 use crate::blocks::read_file;
-use crate::dataset::{Block, Note};
-use crate::{Error, Files, ReadOptions, Result, SavedModel, export, per_row};
+use crate::{Block, Error, Files, Note, ReadOptions, Result, SavedModel, export, per_row, table};
 use normsgd::Monitor;
 use normsgd::linear::{Matrix, Model, Values};
 
@@ -114,7 +113,7 @@ impl SavedModel {
         };
         let given =
             options.labels.as_deref().map(|path| per_row::read(path, "label", None)).transpose()?;
-        let given = given.map(|labels| labels.into_known_targets(&self.schema));
+        let given = given.map(|labels| self.schema.targets(labels));
         let mut scores = Scores::default();
         let mut finish = |(text, predicted, y): (String, Vec<f64>, Vec<f64>)| {
             for (predicted, y) in predicted.into_iter().zip(y) {
@@ -141,7 +140,7 @@ impl SavedModel {
             .zip(given)
             .filter(|(_, given)| given.len() as u64 != scores.rows)
         {
-            return Err(per_row::miscount(path, given.len(), scores.rows as usize));
+            return Err(table::miscount(path, given.len(), scores.rows as usize));
         }
         Ok(Scores { notes, ..scores })
     }

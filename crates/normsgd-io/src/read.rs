@@ -1,9 +1,12 @@
 //! Training data from any kind of file.
 
-use crate::csv::{Csv, Expected};
-use crate::format::{Format, TextFormat};
+use crate::csv::Csv;
+use crate::format::Format;
 use crate::parquet::Parquet;
-use crate::{Dataset, Error, Files, PerRow, ReadOptions, Result, array, libsvm, per_row, table};
+use crate::table_reader::TableReader;
+use crate::{
+    Dataset, Error, Files, PerRow, ReadOptions, Result, TextFormat, array, libsvm, per_row,
+};
 use normsgd::Monitor;
 use normsgd::parallel::with_threads_if;
 use std::path::{Path, PathBuf};
@@ -42,32 +45,26 @@ fn read_rows(files: &Files, options: &ReadOptions, monitor: &dyn Monitor) -> Res
         || [&columns.drop, &columns.categorical, &columns.numeric, &columns.missing]
             .iter()
             .any(|list| !list.is_empty());
-    let (mut tables, mut libsvm) = (None::<table::Reader>, None);
+    let (mut tables, mut libsvm) = (None::<TableReader>, None);
     let (mut array, mut last) = (None, PathBuf::new());
     for (path, share) in files.shares(monitor) {
         let (format, input) = Format::open(path, options)?;
         last.clone_from(&input.origin.path);
         let refuse = |message: &str| Err(Error::invalid(&last, message));
+        let expected = || TableReader::expected(tables.as_ref(), options);
         match format {
-            Format::Text(TextFormat::Csv) | Format::Parquet if libsvm.is_some() => {
+            Format::Text(TextFormat::Csv) | Format::Workbook | Format::Parquet
+                if libsvm.is_some() =>
+            {
                 return refuse("this is a table, but the files before it are LIBSVM");
             }
-            Format::Text(TextFormat::Csv) => {
-                let expected = match tables.as_ref().map(table::Reader::header) {
-                    Some(header) => {
-                        let names = header.names.iter().filter(|_| header.named);
-                        Expected {
-                            names: names.map(|name| &**name).collect(),
-                            width: header.names.len(),
-                        }
-                    }
-                    None => Expected { names: training.names(), width: 0 },
-                };
-                let source = Csv::open(input, options, &expected)?;
-                table::Reader::read(&mut tables, source, options, &share)?;
+            Format::Text(TextFormat::Csv) | Format::Workbook => {
+                let source = Csv::open((format, input), options, &expected())?;
+                TableReader::read(&mut tables, source, options, &share)?;
             }
             Format::Parquet => {
-                table::Reader::read(&mut tables, Parquet::open(input, options)?, options, &share)?
+                let source = Parquet::open(input, options, &expected())?;
+                TableReader::read(&mut tables, source, options, &share)?;
             }
             Format::Npy | Format::Npz if files.paths.len() > 1 => {
                 return refuse("an array cannot be joined to other files; give it alone");
@@ -90,7 +87,7 @@ fn read_rows(files: &Files, options: &ReadOptions, monitor: &dyn Monitor) -> Res
             }
         }
     }
-    let read = tables.map(table::Reader::finish).or(libsvm.map(libsvm::Reader::finish));
+    let read = tables.map(TableReader::finish).or(libsvm.map(libsvm::Reader::finish));
     let dataset = read.transpose()?.or(array).filter(|dataset| dataset.rows() > 0);
     dataset.ok_or_else(|| Error::invalid(&last, "it holds no rows"))
 }

@@ -1,6 +1,6 @@
 //! Whether a file's targets are classes or amounts.
 
-use crate::dataset::{Dataset, Note};
+use crate::{Dataset, Features, Note};
 use foldhash::HashMap;
 use normsgd::linear::Loss;
 
@@ -29,10 +29,30 @@ impl Dataset {
         let counts = self.count_targets()?;
         let values = || counts.keys().map(|&bits| f64::from_bits(bits));
         let (distinct, whole) = (counts.len(), values().all(|y| y.fract() == 0.0));
-        if distinct <= 2 || (whole && distinct <= PLAINLY_CLASSES) {
-            return Ok(Loss::default());
-        }
         let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+        if distinct <= 2 || (whole && distinct <= PLAINLY_CLASSES) {
+            // LIBSVM's labels are classes by convention.
+            let may_count =
+                distinct > 2 && low == 0.0 && !matches!(self.schema.features, Features::Ids(_));
+            let mut rows =
+                Vec::from_iter(counts.iter().map(|(&y, &rows)| (f64::from_bits(y), rows as f64)));
+            rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+            if !(may_count && tails_off(&rows)) {
+                return Ok(Loss::default());
+            }
+            let seen = format!(
+                "the targets are whole numbers from 0 to {high} that tail off as counts do"
+            );
+            if !is_poisson(&rows) {
+                return refuse(format!(
+                    "{seen}; give --loss poisson if they are counts, or --loss logistic if they are classes"
+                ));
+            }
+            self.notes.push(Note::Warning(format!(
+                "{seen}, so this is a count model, with --loss poisson; give --loss logistic if they are classes"
+            )));
+            return Ok(Loss::Poisson);
+        }
         // Class codes leave no gaps, and each one recurs.
         if whole && high - low + 1.0 == distinct as f64 && counts.values().all(|&rows| rows > 1) {
             return refuse(format!(
@@ -65,4 +85,28 @@ impl Dataset {
         }
         Ok(counts)
     }
+}
+
+/// Whether the rows with each rising target have one peak, up to noise, and then a thin tail.
+fn tails_off(rows: &[(f64, f64)]) -> bool {
+    let largest = |from: usize| (from..rows.len()).max_by(|&a, &b| rows[a].1.total_cmp(&rows[b].1));
+    let (Some(peak), Some(later_peak)) = (largest(0), largest(1)) else { return false };
+    // A difference of two counts has a standard error of the root of their sum.
+    let rises = |a: f64, b: f64| b - a > 3.0 * (a + b).sqrt();
+    let (last, thin) = (rows[rows.len() - 1].1, if rows.len() == 3 { 0.02 } else { 0.08 });
+    // Before a long tail, extra zeros may be a peak of their own.
+    let (first, top) = if rows.len() >= 8 { (1, later_peak) } else { (0, peak) };
+    rows[1].0 == 1.0
+        && last <= (thin * rows[peak].1).min(0.5 * rows[later_peak].1)
+        && !rows[first..=top].windows(2).any(|pair| rises(pair[1].1, pair[0].1))
+        && !rows[top..].windows(2).any(|pair| rises(pair[0].1, pair[1].1))
+}
+
+/// Whether there are several targets, and their variance is about their mean. Class codes that are
+/// sorted by their frequency are seldom so.
+fn is_poisson(rows: &[(f64, f64)]) -> bool {
+    let moment = |power: i32| rows.iter().map(|(y, rows)| rows * y.powi(power)).sum::<f64>();
+    let mean = moment(1) / moment(0);
+    let dispersion = (moment(2) / moment(0) - mean * mean) / mean;
+    rows.len() >= 5 && (0.85..1.2).contains(&dispersion)
 }

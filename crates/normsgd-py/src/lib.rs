@@ -38,15 +38,13 @@ mod _normsgd {
     #[pymodule_export]
     use crate::network::network_step;
     #[pymodule_export]
-    use crate::partitions::{
-        answer, arrays, fit_partitions, measure, merge, transform_part, without_spreads,
-    };
+    use crate::partitions::{answer, arrays, fit_partitions, measure, merge, transform_part};
     #[pymodule_export]
     use crate::penalty::{penalty_prox, penalty_value};
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]
-    use crate::table::{Encoded, Encoder};
+    use crate::table::{Encoded, Encoder, merge_profiles, profile};
 
     #[pymodule_export]
     const MAX_CLASSES: usize = normsgd::linear::MAX_CLASSES;

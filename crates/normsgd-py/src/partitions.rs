@@ -4,7 +4,7 @@ use crate::convert::{Result, carried};
 use crate::job::{self, Reporter};
 use crate::linear::{self, Coefficients, DenseModel, Vector};
 use crate::matrix::Input;
-use crate::table::{Encoded, Encoder};
+use crate::table::Encoded;
 use normsgd::linear::partitions::{Answer, Layout, Partitions, Request, Transform};
 use normsgd::linear::{Job, Values};
 use normsgd::{Monitor, Progress};
@@ -195,10 +195,4 @@ pub fn arrays<'py>(py: Python<'py>, encoded: &Encoded) -> PyResult<Bound<'py, Py
     });
     let layout = if indices.is_some() { "csr" } else { "rows" };
     (layout, (x.rows(), x.columns()), values, indices).into_pyobject(py)
-}
-
-/// An encoder that was learnt from made-up rows must not claim their spreads.
-#[pyfunction]
-pub fn without_spreads(encoder: &Encoder) -> Encoder {
-    Encoder(encoder.0.clone().without_spreads())
 }

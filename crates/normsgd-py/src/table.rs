@@ -4,9 +4,10 @@ use crate::convert::Result;
 use crate::job;
 use normsgd::linear::Matrix;
 use normsgd_io::Note;
-use normsgd_io::table::{self, ColumnOptions, Series, Table};
-use numpy::PyReadonlyArray1;
+use normsgd_io::table::{self, ColumnOptions, Profile, Series, Table};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyType;
 
 /// What messages call the table.
@@ -19,8 +20,16 @@ pub struct Frame<'py>(Vec<String>, Vec<Column<'py>>);
 #[derive(FromPyObject)]
 enum Column<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
-    /// A code for each row, and the words that the codes stand for.
-    Text(PyReadonlyArray1<'py, i64>, Vec<String>),
+    /// Seconds, and whether they count from 1970.
+    Times(PyReadonlyArray1<'py, f64>, bool),
+    /// A code for each row, the words that the codes stand for, and whether they are of a type of category.
+    Text(PyReadonlyArray1<'py, i64>, Vec<String>, bool),
+}
+
+#[derive(FromPyObject)]
+enum Floats<'py> {
+    Double(PyReadonlyArray2<'py, f64>),
+    Single(PyReadonlyArray2<'py, f32>),
 }
 
 impl Frame<'_> {
@@ -34,7 +43,14 @@ impl Frame<'_> {
         for column in &self.1 {
             columns.push(match column {
                 Column::Numbers(values) => Series::Numbers(values.as_slice()?),
-                Column::Text(codes, words) => Series::Text { codes: codes.as_slice()?, words },
+                Column::Times(seconds, false) => Series::Seconds(seconds.as_slice()?),
+                Column::Times(seconds, true) => Series::Dates(seconds.as_slice()?),
+                Column::Text(codes, words, false) => {
+                    Series::Text { codes: codes.as_slice()?, words }
+                }
+                Column::Text(codes, words, true) => {
+                    Series::Categories { codes: codes.as_slice()?, words }
+                }
             });
         }
         let names = self.0.clone();
@@ -50,6 +66,29 @@ pub struct Options {
     numeric: Vec<String>,
     missing: Vec<String>,
     keep_case: bool,
+}
+
+impl From<Options> for ColumnOptions {
+    fn from(Options { drop, categorical, numeric, missing, keep_case }: Options) -> Self {
+        Self { drop, categorical, numeric, missing, keep_case }
+    }
+}
+
+/// What the encoder needs to know of a part of a frame.
+#[pyfunction]
+pub fn profile(py: Python, frame: Frame, options: Options) -> Result<Vec<u8>> {
+    let profile = |table| Ok(Profile::of(table, &options.into())?.to_bytes());
+    frame.with_table(py, profile)
+}
+
+/// The profile of consecutive parts, from theirs.
+#[pyfunction]
+pub fn merge_profiles(py: Python, first: &[u8], later: Vec<PyBackedBytes>) -> Result<Vec<u8>> {
+    py.detach(|| {
+        let mut profile = Profile::from_bytes(first)?;
+        later.iter().try_for_each(|next| profile.add(Profile::from_bytes(next)?))?;
+        Ok(profile.to_bytes())
+    })
 }
 
 /// A frame's features, which stay in Rust.
@@ -97,11 +136,41 @@ impl Encoder {
         options: Options,
         threads: Option<usize>,
     ) -> Result<(Self, Encoded, Notes)> {
-        let Options { drop, categorical, numeric, missing, keep_case } = options;
-        let options = ColumnOptions { drop, categorical, numeric, missing, keep_case };
+        let options = options.into();
         let (encoder, x, notes) =
             frame.with_table(py, |table| Ok(table::Encoder::fit(table, &options, threads)?))?;
         Ok((Self(encoder), Encoded(x), texts(notes)))
+    }
+
+    #[staticmethod]
+    fn of_profile(py: Python, profile: &[u8], options: Options) -> Result<(Self, Notes)> {
+        let (encoder, notes) =
+            py.detach(|| Profile::from_bytes(profile)?.encoder(&options.into()))?;
+        Ok((Self(encoder), texts(notes)))
+    }
+
+    /// The encoder of a frame of numbers with no gaps, from its first rows, if it keeps each column.
+    #[staticmethod]
+    fn of_matrix(
+        names: Vec<String>,
+        rows: usize,
+        means: PyReadonlyArray1<f64>,
+        values: Floats,
+    ) -> Result<Option<Self>> {
+        let means = means.as_slice()?;
+        let encoder = match values {
+            Floats::Double(values) => {
+                let values = values.as_array();
+                table::Encoder::of_matrix(names, rows, means, |i, j| values.get((i, j)).copied())
+            }
+            Floats::Single(values) => {
+                let values = values.as_array();
+                table::Encoder::of_matrix(names, rows, means, |i, j| {
+                    Some((*values.get((i, j))?).into())
+                })
+            }
+        };
+        Ok(encoder?.map(Self))
     }
 
     fn transform(
@@ -117,9 +186,18 @@ impl Encoder {
         Ok((Encoded(x), texts(notes)))
     }
 
+    /// Each column's name and kind.
+    fn kinds(&self) -> Vec<(&str, &str)> {
+        self.0.kinds().collect()
+    }
+
     /// Each column's name and number of features.
     fn columns(&self) -> Vec<(&str, usize)> {
         self.0.columns().map(|(name, features)| (name, features.len())).collect()
+    }
+
+    fn spreads(&self) -> Vec<f64> {
+        (0..self.0.features()).map(|feature| self.0.spread(feature)).collect()
     }
 
     fn feature_names(&self) -> Vec<String> {

@@ -13,9 +13,9 @@ from .._frames import is_frame
 from .._linear import LinearModel
 from . import frames
 from .alignment import blanked, narrowed
-from .blocks import Rows, csr, is_sparse, reduced, shared, stack, tasks
+from .blocks import Rows, csr, is_sparse, shared, stack, tasks
 from .cluster import Cluster, Part, Size
-from .reader import TO_FIND_LABELS, TO_READ, reader, row_of_zeros
+from .reader import TO_FIND_LABELS, TO_READ, no_rows, reader, row_of_zeros
 
 # Blocks are joined until a pass over them outweighs scheduling it, and sending its sums.
 PART_VALUES, VALUES_PER_COLUMN = 1 << 22, 16
@@ -27,19 +27,18 @@ def fit_on_workers(
     """The fit, its number of features and its settings."""
     if not isinstance(folds := model.folds, int | np.integer | None):
         raise ValueError("with Dask, folds must be a count")
-    example, profiled = row_of_zeros(X), frames.profiled_columns(model, X)
+    example = row_of_zeros(X)
+    learns_columns = is_frame(example) and not warm
     rows = Rows(*narrowed(blanked(X, model.drop), y, weights))
     sizes, labels, profile = rows.measure(
         tasks(_size, ((block, _normsgd.VERSION) for block in rows.blocks)),
         rows.of_targets(_labels, reader(model, TO_FIND_LABELS)) if model._classifies else [],
-        profiled
-        and reduced(frames.merge, tasks(frames.profile, ((b, profiled) for b in rows.blocks))),
+        frames.profile(model, X, rows.blocks) if learns_columns else None,
     )
-    if profiled:
-        example = frames.stand_in(X.columns, profile)
-    features = model._matrix(example, reset=not warm).shape[1]
-    if not warm:
-        frames.forget_stand_in(model)
+    if learns_columns:
+        frames.learn_columns(model, X, profile)
+    reset = not warm and not learns_columns
+    features = model._matrix(example if reset else no_rows(model, X), reset).shape[1]
     if labels:
         model._targets(np.concatenate([each for each in labels if len(each)]), reset=not warm)
     settings = model._settings(example) | ({} if folds is None else {"folds": int(folds)})

@@ -13,15 +13,15 @@ from .._convert import Array, vector
 from .._linear import LinearModel
 from .alignment import narrowed, shuffles
 from .blocks import Rows, csr, is_sparse, row_blocks, shared, tasks
-from .reader import TO_PREDICT, reader, row_of_zeros
+from .reader import TO_PREDICT, no_rows, reader
 
 
 def predict(model: LinearModel, method: str, X: Any) -> Any:
     """A Dask array with a block for each block of X's rows."""
     check_is_fitted(model)
-    copy, example = reader(model, TO_PREDICT), row_of_zeros(X)
+    copy = reader(model, TO_PREDICT)
     # Wrong columns are refused now, and not when the result is computed.
-    copy._matrix(example if copy._encoding is None else _no_rows(X), reset=False)
+    copy._matrix(no_rows(copy, X), reset=False)
     # A shuffle stays as it is, so that it is still the one that the targets come from.
     if not shuffles(X):
         (X,) = narrowed(X)
@@ -40,10 +40,6 @@ def _empty_result(model: Any, method: str) -> Array:
         return model.classes_[:0] if model._classifies else np.empty(0)
     is_one_score = method == "decision_function" and len(model.classes_) == 2
     return np.empty(0 if is_one_score else (0, len(model.classes_)))
-
-
-def _no_rows(X: Any) -> Any:
-    return X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
 
 
 def _predict(model: Any, method: str, block: Any, empty: Array) -> Array:

@@ -28,7 +28,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// The training data (LIBSVM, CSV, Parquet, .npy or .npz; compressed or not): files, a folder,
+    /// The training data (LIBSVM, CSV, Excel, Parquet, .npy or .npz; compressed or not): files, a folder,
     /// or - for standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,

@@ -30,10 +30,10 @@ fn a_damaged_or_mistaken_model_is_named() {
     let model = dir.read("m.json");
     dir.write("half.json", &model[..model.len() / 2]);
     dir.write("huge.json", model.replace("\"features\": 1", "\"features\": 2147483647"));
-    dir.write("newer.json", model.replace("\"version\": 1", "\"version\": 2"));
+    dir.write("newer.json", model.replace("\"version\": 1", "\"version\": 3"));
     dir.fails("predict half.json b", &["half.json", "damaged"]);
     dir.fails("show huge.json", &["huge.json", "damaged"]);
-    dir.fails("show newer.json", &["version 2"]);
+    dir.fails("show newer.json", &["version 3"]);
     dir.fails("predict b m.json", &["b: this is not a normsgd model file"]);
 }
 

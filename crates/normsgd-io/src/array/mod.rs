@@ -10,8 +10,7 @@ use crate::dataset::{Block, Dataset, Features, Ids, Schema};
 use crate::format::Format;
 use crate::ids::{IdSet, Numbering};
 use crate::input::Input;
-use crate::per_row::{self, PerRow};
-use crate::{Error, ReadOptions, Result, budget, storage};
+use crate::{Error, PerRow, ReadOptions, Result, budget, storage};
 use normsgd::linear::{Matrix, Values};
 use normsgd::{Monitor, Real, parallel};
 use npz::Npz;
@@ -60,7 +59,7 @@ pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Resul
             .filter(|npz| npz.has(name) || name != "y")
             .ok_or_else(missing)?
             .array(name);
-        per_row::with_rows(array.map_err(Error::io(path))?.column(path, name)?, rows)
+        array.map_err(Error::io(path))?.column(path, name)?.with_rows(rows)
     };
     if options.labels.is_none() {
         let targets = column(training.target.as_deref().unwrap_or("y"))?;
@@ -178,10 +177,11 @@ pub(crate) fn read_blocks(
     };
     if format == Format::Npz {
         let (x, mut npz) = open_matrix(input, format)?;
-        let targets = npz.as_mut().filter(|npz| npz.has("y")).map(|npz| {
-            per_row::with_rows(npz.array("y").map_err(&io)?.column(path, "y")?, x.rows())
-        });
-        return give(&x, 0, targets.transpose()?.map(|targets| targets.into_known_targets(schema)));
+        let targets = npz
+            .as_mut()
+            .filter(|npz| npz.has("y"))
+            .map(|npz| npz.array("y").map_err(&io)?.column(path, "y")?.with_rows(x.rows()));
+        return give(&x, 0, targets.transpose()?.map(|targets| schema.targets(targets)));
     }
     let mut npy = Npy::open(input).map_err(&io)?;
     if npy.by_columns {

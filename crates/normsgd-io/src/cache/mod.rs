@@ -11,5 +11,5 @@ mod spool;
 
 pub(crate) use disk::{Array, Disk, temporary_file};
 pub(crate) use item::Item;
-pub(crate) use parts::Parts;
+pub(crate) use parts::{Parts, Plan};
 pub(crate) use spool::{Spool, bytes_of};

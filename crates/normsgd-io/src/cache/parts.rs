@@ -3,7 +3,6 @@
 use super::Spool;
 use super::load::{Arena, Form, Rows};
 use super::spool::Segment;
-use crate::budget::Plan;
 use crate::{Note, Result};
 use normsgd::linear::partitions::{Answer, Layout, Partitions, Request, Transform};
 use normsgd::linear::{Matrix, Values};
@@ -13,6 +12,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// What the solver is told of the speed of reading. It is not measured, since it decides last bits.
 const BYTES_PER_SECOND: f64 = 8e9;
+
+/// The shares of a streamed fit.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub parts: usize,
+    /// The bytes for parts that stay in memory, such as those of a working set.
+    pub held: usize,
+    /// The bytes for each fit's Hessians.
+    pub hessians: usize,
+}
 
 /// Rows in parts, of which one at a time is read into memory.
 pub(crate) struct Parts {

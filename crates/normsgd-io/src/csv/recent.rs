@@ -1,6 +1,6 @@
 //! The cells of fields that were seen lately, which a column of categories repeats again and again.
 
-use crate::table::Table;
+use crate::table::{Table, Use};
 use crate::text::number::last_words;
 use std::ops::Range;
 
@@ -24,12 +24,12 @@ impl Recent {
     pub fn cell(
         &mut self,
         table: &mut Table,
-        column: usize,
+        (column, wanted): (usize, Use),
         text: &[u8],
         field: Range<usize>,
     ) -> Option<f64> {
         let Some([a, b, c]) = last_words(&text[..field.end], field.len(), 0) else {
-            return parse(table, column, &text[field]);
+            return parse(table, column, wanted, &text[field]);
         };
         let d = (column as u64 + 1) << 8 | field.len() as u64;
         let mix = |word: u64| word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -38,13 +38,13 @@ impl Recent {
         if (slot[0] ^ a) | (slot[1] ^ b) | (slot[2] ^ c) | (slot[3] ^ d) == 0 {
             return Some(table.again(f64::from_bits(slot[4])));
         }
-        let cell = parse(table, column, &text[field])?;
+        let cell = parse(table, column, wanted, &text[field])?;
         *slot = [a, b, c, d, cell.to_bits()];
         Some(cell)
     }
 }
 
 #[inline(never)]
-fn parse(table: &mut Table, column: usize, field: &[u8]) -> Option<f64> {
-    table.cell(column, &super::records::value(field))
+fn parse(table: &mut Table, column: usize, wanted: Use, field: &[u8]) -> Option<f64> {
+    table.cell(column, &super::records::value(field), wanted)
 }

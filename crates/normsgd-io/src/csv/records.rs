@@ -23,11 +23,15 @@ pub(super) struct Record<'a> {
 impl<'a> Record<'a> {
     /// The values of the fields, without their quotes and outer spaces.
     pub fn values(self) -> impl Iterator<Item = Cow<'a, [u8]>> {
+        self.fields().map(value)
+    }
+
+    pub fn fields(self) -> impl Iterator<Item = &'a [u8]> {
         let starts = [self.start].into_iter().chain(self.ends.iter().map(|&end| end as usize + 1));
         let fields =
             starts.zip(self.ends).map(move |(start, &end)| &self.text[start..end as usize]);
         // Columns that are lined up with spaces have several between them.
-        fields.filter(move |field| self.separator != b' ' || !field.is_empty()).map(value)
+        fields.filter(move |field| self.separator != b' ' || !field.is_empty())
     }
 }
 
@@ -39,6 +43,18 @@ pub(super) fn value(field: &[u8]) -> Cow<'_, [u8]> {
         [b'"', inner @ .., b'"'] => with_single_quotes(inner.trim_ascii().to_vec()).into(),
         plain => plain.into(),
     }
+}
+
+/// Files that are joined end to end keep their byte-order marks.
+#[inline(always)]
+pub(super) fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// Whether a field is one quoted text, in which any quote is doubled.
+pub(super) fn is_quoted(field: &[u8]) -> bool {
+    let [b'"', inner @ .., b'"'] = field.trim_ascii() else { return false };
+    inner.chunk_by(|a, b| a == b).all(|run| run[0] != b'"' || run.len() % 2 == 0)
 }
 
 fn with_single_quotes(mut value: Vec<u8>) -> Vec<u8> {

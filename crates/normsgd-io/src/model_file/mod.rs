@@ -1,31 +1,19 @@
 //! Model files.
 
-mod layout;
+mod model;
 mod stored;
+
+pub use model::SavedModel;
 
 use crate::dataset::Schema;
 use crate::input::Input;
 use crate::table::Encoder;
 use crate::{Error, Result, write_atomically};
 use normsgd::linear::{Folds, Model, Settings, Standardize, Summary};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::io::Read;
 use std::path::Path;
-
-/// A model with all that is needed to apply it to a file.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct SavedModel {
-    /// The weights. Their columns are those of the schema.
-    pub model: Model,
-    /// How a file becomes the model's columns and classes.
-    pub schema: Schema,
-    /// How the fit ended.
-    pub summary: Summary,
-    /// The settings that were not the defaults, as a record. Predictions do not depend on them.
-    pub settings: Map<String, Value>,
-}
 
 impl SavedModel {
     /// Joins a fit's result to the schema of its data.
@@ -66,10 +54,8 @@ impl SavedModel {
 
     /// The text of the model file.
     pub fn to_json(&self) -> Vec<u8> {
-        let mut json = Vec::new();
-        let mut serializer =
-            serde_json::Serializer::with_formatter(&mut json, layout::Lines::default());
-        stored::File::from(self).serialize(&mut serializer).expect("every key is text");
+        let mut json =
+            serde_json::to_vec_pretty(&stored::File::from(self)).expect("every key is text");
         json.push(b'\n');
         json
     }
@@ -90,10 +76,10 @@ impl SavedModel {
         let head: Head =
             serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
         match (head.format.as_deref(), head.version) {
-            (Some(stored::FORMAT), Some(stored::VERSION)) => {}
+            (Some(stored::FORMAT), Some(1..=stored::VERSION)) => {}
             (Some(stored::FORMAT), Some(version)) => {
                 return refuse(&format!(
-                    "the model file has version {version}, but this normsgd reads version {}; upgrade it",
+                    "the model file has version {version}, but this normsgd reads up to version {}; upgrade it",
                     stored::VERSION
                 ));
             }

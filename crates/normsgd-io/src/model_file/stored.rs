@@ -1,7 +1,8 @@
-//! Version 1 of the model file. docs/formats.md describes it, and saved files depend on it.
+//! The model file as it is stored. docs/formats.md describes it, and saved files depend on it.
 
 use super::SavedModel;
 use crate::dataset::{Features, Ids, Schema};
+use crate::table::spelling::Unit;
 use crate::table::{Column, Encoder, Kind, Reading};
 use normsgd::Status;
 use normsgd::linear::{HeldOut, Loss, Matrix, Model, Summary};
@@ -9,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(super) const FORMAT: &str = "normsgd-model";
-pub(super) const VERSION: u64 = 1;
+
+/// Version 2 adds keys to a table's input that a reader must not ignore.
+pub(super) const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct File {
@@ -77,6 +80,10 @@ pub(super) enum Input {
 pub(super) struct Table {
     named: bool,
     keep_case: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    decimal_comma: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    names_units: bool,
     /// Words that mean a missing value in every column.
     missing: Vec<String>,
     columns: Vec<TableColumn>,
@@ -88,6 +95,10 @@ struct TableColumn {
     kind: ColumnKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     mean: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unit: Option<Unit>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    as_written: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     categories: Vec<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -112,18 +123,28 @@ impl From<&Encoder> for Input {
             rules.iter().filter(|rule| rule.0 == column).map(|rule| rule.1.clone()).collect()
         };
         let column = |(j, column): (usize, &Column)| {
-            let (kind, mean, categories) = match &column.kind {
-                &Kind::Number { mean } => (ColumnKind::Number, Some(mean), Vec::new()),
-                Kind::Category(categories) => (ColumnKind::Category, None, categories.clone()),
-                Kind::Target => (ColumnKind::Target, None, Vec::new()),
-                Kind::Unused => (ColumnKind::Unused, None, Vec::new()),
+            let (mut mean, mut unit, mut categories, mut as_written) = Default::default();
+            let kind = match &column.kind {
+                Kind::Number { mean: own_mean, unit: own_unit } => {
+                    (mean, unit) = (Some(*own_mean), *own_unit);
+                    ColumnKind::Number
+                }
+                Kind::Category { names, written } => {
+                    (categories, as_written) = (names.clone(), *written);
+                    ColumnKind::Category
+                }
+                Kind::Target => ColumnKind::Target,
+                Kind::Unused => ColumnKind::Unused,
             };
-            let (name, missing_feature) = (column.name.clone(), column.flags_missing);
-            TableColumn { name, kind, mean, categories, missing_feature, missing: missing(Some(j)) }
+            let (name, missing_feature, missing) =
+                (column.name.clone(), column.flags_missing, missing(Some(j)));
+            TableColumn { name, kind, mean, unit, as_written, categories, missing_feature, missing }
         };
         Self::Table(Table {
             named: encoder.named,
             keep_case: encoder.reading.keep_case,
+            decimal_comma: encoder.reading.decimal_comma,
+            names_units: encoder.names_units,
             missing: missing(None),
             columns: encoder.columns.iter().enumerate().map(column).collect(),
         })
@@ -131,21 +152,40 @@ impl From<&Encoder> for Input {
 }
 
 impl From<Table> for Encoder {
-    fn from(Table { named, keep_case, missing, columns }: Table) -> Self {
+    fn from(
+        Table { named, keep_case, decimal_comma, names_units, missing, columns }: Table,
+    ) -> Self {
         let mut missing: Vec<_> = missing.into_iter().map(|word| (None, word)).collect();
         let column = |(j, column): (usize, TableColumn)| {
             missing.extend(column.missing.into_iter().map(|word| (Some(j), word)));
             let kind = match column.kind {
-                ColumnKind::Number => Kind::Number { mean: column.mean.unwrap_or(f64::NAN) },
-                ColumnKind::Category => Kind::Category(column.categories),
+                ColumnKind::Number => {
+                    Kind::Number { mean: column.mean.unwrap_or(f64::NAN), unit: column.unit }
+                }
+                ColumnKind::Category => {
+                    Kind::Category { names: column.categories, written: column.as_written }
+                }
                 ColumnKind::Target => Kind::Target,
                 ColumnKind::Unused => Kind::Unused,
             };
             Column { name: column.name, kind, flags_missing: column.missing_feature }
         };
         let columns = columns.into_iter().enumerate().map(column).collect();
-        Self::new(columns, named, Reading { missing, keep_case })
+        let mut encoder = Self::new(columns, named, Reading { missing, keep_case, decimal_comma });
+        encoder.names_units = names_units;
+        encoder
     }
+}
+
+/// Whether a reader of version 1 would misread rows for this encoder.
+fn needs_version_2(encoder: &Encoder) -> bool {
+    let is_new = |column: &Column| {
+        matches!(
+            column.kind,
+            Kind::Number { unit: Some(_), .. } | Kind::Category { written: true, .. }
+        )
+    };
+    encoder.reading.decimal_comma || encoder.columns.iter().any(is_new)
 }
 
 impl From<&SavedModel> for File {
@@ -164,7 +204,7 @@ impl From<&SavedModel> for File {
         let names = || model.classes.iter().map(|&class| schema.label(class)).collect();
         Self {
             format: FORMAT.into(),
-            version: VERSION,
+            version: if schema.features.encoder().is_some_and(needs_version_2) { 2 } else { 1 },
             loss: model.loss,
             classes: match schema.labels {
                 Some(_) => Classes::Text(names()),

@@ -1,9 +1,11 @@
 //! One column of a row group, with its values spelled as a CSV export would spell them.
 
 use super::dictionary::Dictionary;
-use crate::table::Series;
+use super::types::{Clock, Leaf, word};
+use crate::table::{Series, Use, calendar};
 use foldhash::HashMap;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use num_bigint::BigInt;
+use parquet::basic::{ConvertedType, LogicalType};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result};
@@ -63,7 +65,8 @@ impl Batch {
 /// A column whose first rows have been read.
 pub(super) struct Column<'a> {
     group: &'a dyn RowGroupReader,
-    leaf: usize,
+    leaf: Leaf,
+    wanted: Use,
     rows_read: usize,
     /// Text is read as codes for as long as it is stored so, and then by `reader`.
     dictionary: Option<Dictionary>,
@@ -72,15 +75,15 @@ pub(super) struct Column<'a> {
 }
 
 impl<'a> Column<'a> {
-    pub fn new(group: &'a dyn RowGroupReader, leaf: usize) -> Result<Self> {
-        let dictionary = Dictionary::open(group, leaf)?;
-        Ok(Self { group, leaf, rows_read: 0, dictionary, reader: None, levels: Vec::new() })
+    pub fn new(group: &'a dyn RowGroupReader, leaf: Leaf, wanted: Use) -> Result<Self> {
+        let dictionary = Dictionary::open(group, leaf.position)?;
+        Ok(Self { group, leaf, wanted, rows_read: 0, dictionary, reader: None, levels: Vec::new() })
     }
 
     pub fn next(&mut self, rows: usize) -> Result<Batch> {
-        let mut wanted = Wanted { skip: 0, rows, levels: &mut self.levels };
+        let mut next = Next { skip: 0, rows, levels: &mut self.levels };
         let coded = self.dictionary.as_mut().and_then(|Dictionary { codes, words }| {
-            let codes = wanted.of(codes).ok()?.into_iter().map(i64::from);
+            let codes = next.of(codes).ok()?.into_iter().map(i64::from);
             Some(Batch::Text(codes.collect(), words.clone()))
         });
         let mut batch = if let Some(batch) = coded {
@@ -89,11 +92,12 @@ impl<'a> Column<'a> {
             let reader = match &mut self.reader {
                 Some(reader) => reader,
                 None => {
-                    (self.dictionary, wanted.skip) = (None, self.rows_read);
-                    self.reader.insert(self.group.get_column_reader(self.leaf)?)
+                    (self.dictionary, next.skip) = (None, self.rows_read);
+                    self.reader.insert(self.group.get_column_reader(self.leaf.position)?)
                 }
             };
-            decode(reader, self.group.metadata().column(self.leaf).column_descr(), wanted)?
+            let column = self.group.metadata().column(self.leaf.position).column_descr();
+            Decoder { column, clock: self.leaf.clock, wanted: self.wanted }.decode(reader, next)?
         };
         self.rows_read += rows;
         batch.spread(&self.levels);
@@ -102,13 +106,13 @@ impl<'a> Column<'a> {
 }
 
 /// The rows to read next, and where to say which of them have a value.
-struct Wanted<'a> {
+struct Next<'a> {
     skip: usize,
     rows: usize,
     levels: &'a mut Vec<i16>,
 }
 
-impl Wanted<'_> {
+impl Next<'_> {
     fn of<T: DataType>(&mut self, reader: &mut ColumnReaderImpl<T>) -> Result<Vec<T::T>> {
         let mut values = Vec::with_capacity(self.rows);
         self.levels.clear();
@@ -119,86 +123,98 @@ impl Wanted<'_> {
     }
 }
 
-fn decode(
-    reader: &mut ColumnReader,
-    column: &ColumnDescriptor,
-    mut wanted: Wanted,
-) -> Result<Batch> {
-    use ColumnReader::*;
-    let unsigned =
-        matches!(column.converted_type(), ConvertedType::UINT_32 | ConvertedType::UINT_64);
-    Ok(match reader {
-        BoolColumnReader(reader) => Batch::text(wanted.of(reader)?, bool::to_string),
-        FloatColumnReader(reader) => Batch::numbers(wanted.of(reader)?, f64::from),
-        DoubleColumnReader(reader) => Batch::Numbers(wanted.of(reader)?),
-        Int32ColumnReader(reader) => {
-            let widen = |&n: &i32| if unsigned { (n as u32).into() } else { n.into() };
-            integers(wanted.of(reader)?.iter().map(widen), column)
-        }
-        Int64ColumnReader(reader) => {
-            let widen = |&n: &i64| if unsigned { (n as u64).into() } else { n.into() };
-            integers(wanted.of(reader)?.iter().map(widen), column)
-        }
-        Int96ColumnReader(reader) => {
-            let seconds = wanted.of(reader)?.into_iter().map(|time| time.to_seconds());
-            Batch::text(seconds.map(|seconds| seconds.div_euclid(86_400).into()), date)
-        }
-        ByteArrayColumnReader(reader) => bytes(wanted.of(reader)?.iter().map(|v| v.data()), column),
-        FixedLenByteArrayColumnReader(reader) => {
-            bytes(wanted.of(reader)?.iter().map(|v| v.data()), column)
-        }
-    })
+/// How a column's stored values become numbers or text.
+struct Decoder<'a> {
+    column: &'a ColumnDescriptor,
+    clock: Option<Clock>,
+    wanted: Use,
 }
 
-fn integers(values: impl Iterator<Item = i128> + Clone, column: &ColumnDescriptor) -> Batch {
-    let per_day: Option<i128> = match (column.logical_type_ref(), column.converted_type()) {
-        (_, ConvertedType::DATE) => Some(1),
-        (_, ConvertedType::TIMESTAMP_MILLIS) => Some(86_400_000),
-        (_, ConvertedType::TIMESTAMP_MICROS) => Some(86_400_000_000),
-        (Some(LogicalType::Timestamp(time)), _) => Some(match time.unit {
-            TimeUnit::MILLIS => 86_400_000,
-            TimeUnit::MICROS => 86_400_000_000,
-            TimeUnit::NANOS => 86_400_000_000_000,
-        }),
-        _ => None,
-    };
-    if let Some(per_day) = per_day {
-        Batch::text(values.map(|time| time.div_euclid(per_day)), date)
-    } else if column.converted_type() == ConvertedType::DECIMAL {
-        let scale = 10f64.powi(column.type_scale());
-        Batch::numbers(values, |digits| digits as f64 / scale)
-    } else if values.clone().any(|value| value.abs() >= 10i128.pow(15)) {
-        Batch::text(values, i128::to_string)
-    } else {
-        Batch::numbers(values, |value| value as i64 as f64)
-    }
-}
-
-fn bytes<'a>(values: impl Iterator<Item = &'a [u8]> + Clone, column: &ColumnDescriptor) -> Batch {
-    if column.converted_type() == ConvertedType::DECIMAL {
-        let sign = |bytes: &[u8]| -i128::from(bytes.first().is_some_and(|&byte| byte >= 0x80));
-        let big_endian = |bytes: &[u8]| {
-            bytes.iter().fold(sign(bytes), |value, &byte| value << 8 | i128::from(byte))
-        };
-        integers(values.map(big_endian), column)
-    } else if column.logical_type_ref() == Some(&LogicalType::Float16) {
-        Batch::numbers(values, |bytes| {
-            bytes.try_into().map_or(f64::NAN, |bytes| half::f16::from_le_bytes(bytes).into())
+impl Decoder<'_> {
+    fn decode(&self, reader: &mut ColumnReader, mut next: Next) -> Result<Batch> {
+        use ColumnReader::*;
+        let unsigned =
+            matches!(self.column.converted_type(), ConvertedType::UINT_32 | ConvertedType::UINT_64);
+        Ok(match reader {
+            BoolColumnReader(reader) => Batch::text(next.of(reader)?, bool::to_string),
+            FloatColumnReader(reader) if self.wanted == Use::Written => {
+                let spell = |&bits: &u32| match f32::from_bits(bits) {
+                    value if value.is_nan() => String::new(),
+                    value => (value + 0.0).to_string(),
+                };
+                Batch::text(next.of(reader)?.into_iter().map(f32::to_bits), spell)
+            }
+            FloatColumnReader(reader) => Batch::numbers(next.of(reader)?, f64::from),
+            DoubleColumnReader(reader) => Batch::Numbers(next.of(reader)?),
+            Int32ColumnReader(reader) => {
+                let widen = |&n: &i32| if unsigned { (n as u32).into() } else { n.into() };
+                self.integers(next.of(reader)?.iter().map(widen))
+            }
+            Int64ColumnReader(reader) => {
+                let widen = |&n: &i64| if unsigned { (n as u64).into() } else { n.into() };
+                self.integers(next.of(reader)?.iter().map(widen))
+            }
+            Int96ColumnReader(reader) => {
+                self.integers(next.of(reader)?.iter().map(|time| time.to_micros().into()))
+            }
+            ByteArrayColumnReader(reader) => self.bytes(next.of(reader)?.iter().map(|v| v.data())),
+            FixedLenByteArrayColumnReader(reader) => {
+                self.bytes(next.of(reader)?.iter().map(|v| v.data()))
+            }
         })
-    } else {
-        Batch::text(values, |bytes| word(bytes))
     }
-}
 
-pub(super) fn word(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), String::from)
-}
+    fn integers(&self, values: impl Iterator<Item = i128> + Clone) -> Batch {
+        match self.clock {
+            Some(Clock::Dates { per_day }) if self.wanted == Use::Values => {
+                Batch::numbers(values, |time| time as i64 as f64 / (per_day as f64 / calendar::DAY))
+            }
+            Some(Clock::Dates { per_day }) => {
+                let days = values.map(|time| (time as i64).div_euclid(per_day));
+                Batch::text(days, |&days| calendar::spell_date(days))
+            }
+            Some(Clock::Seconds { ticks }) if self.wanted == Use::Written => {
+                Batch::text(values, |&time| calendar::spell_clock(time as f64 / ticks))
+            }
+            Some(Clock::Seconds { ticks }) => {
+                Batch::numbers(values, |time| time as i64 as f64 / ticks)
+            }
+            None if self.is_decimal() => Batch::numbers(values, |digits| self.decimal(digits)),
+            None if values.clone().any(|value| value.abs() >= 10i128.pow(15)) => {
+                Batch::text(values, i128::to_string)
+            }
+            None => Batch::numbers(values, |value| value as i64 as f64),
+        }
+    }
 
-fn date(days_since_1970: &i128) -> String {
-    const JULIAN_1970: i128 = 2_440_588;
-    let date = (days_since_1970 + JULIAN_1970)
-        .try_into()
-        .ok()
-        .and_then(|day| time::Date::from_julian_day(day).ok());
-    date.map_or(String::new(), |date| date.to_string())
+    fn bytes<'a>(&self, values: impl Iterator<Item = &'a [u8]>) -> Batch {
+        if self.is_decimal() {
+            Batch::numbers(values, |bytes| {
+                let digits = BigInt::from_signed_bytes_be(bytes);
+                i128::try_from(&digits).map_or_else(|_| self.parse(digits), |d| self.decimal(d))
+            })
+        } else if self.column.logical_type_ref() == Some(&LogicalType::Float16) {
+            Batch::numbers(values, |bytes| {
+                bytes.try_into().map_or(f64::NAN, |bytes| half::f16::from_le_bytes(bytes).into())
+            })
+        } else {
+            Batch::text(values, |bytes| word(bytes))
+        }
+    }
+
+    fn is_decimal(&self) -> bool {
+        self.column.converted_type() == ConvertedType::DECIMAL
+    }
+
+    /// The number with these digits, correctly rounded.
+    fn decimal(&self, digits: i128) -> f64 {
+        let scale = self.column.type_scale();
+        // Both operands are then exact.
+        let is_small = digits.unsigned_abs() < 1 << 53 && (0..=22).contains(&scale);
+        if is_small { digits as i64 as f64 / 10f64.powi(scale) } else { self.parse(digits) }
+    }
+
+    fn parse(&self, digits: impl std::fmt::Display) -> f64 {
+        format!("{digits}e{}", -i64::from(self.column.type_scale())).parse().unwrap_or(f64::NAN)
+    }
 }

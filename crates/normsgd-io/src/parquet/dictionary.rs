@@ -3,7 +3,7 @@
 //! The parquet crate gives each row its text, which would then have to be looked up again. So it is
 //! shown a column of integers instead, whose dictionary is 0, 1, 2, ….
 
-use super::column::word;
+use super::types::word;
 use parquet::basic::{ConvertedType, Encoding, Type as Physical};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;

@@ -3,9 +3,11 @@
 mod column;
 mod dictionary;
 mod shared_file;
+mod types;
 
 use crate::input::Input;
-use crate::table::{Header, Source, Table};
+use crate::table::spelling::name_key;
+use crate::table::{Declared, Expected, Header, Source, Table, Use};
 use crate::text::quoted;
 use crate::{Error, Note, ReadOptions, Result};
 use column::{Batch, Column};
@@ -14,6 +16,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use shared_file::SharedFile;
 use std::sync::Arc;
+use types::{Clock, Leaf};
 
 const BATCH_CELLS: usize = 1 << 18;
 
@@ -21,38 +24,51 @@ const BATCH_CELLS: usize = 1 << 18;
 pub(crate) struct Parquet {
     file: SerializedFileReader<SharedFile>,
     header: Arc<Header>,
+    /// The stored column behind each of the header's, unless that holds lists or records.
+    leaves: Vec<Option<Leaf>>,
     threads: Option<usize>,
 }
 
 impl Parquet {
-    pub fn open(input: Input, options: &ReadOptions) -> Result<Self> {
+    /// A frame's index is none of its columns, unless it is `expected`.
+    pub fn open(input: Input, options: &ReadOptions, expected: &Expected) -> Result<Self> {
         let path = input.origin.path.clone();
         let file = SerializedFileReader::new(SharedFile(input.into_file()?.into()))
             .map_err(|error| Error::invalid(&path, error))?;
-        let fields = file.metadata().file_metadata().schema().get_fields();
-        let header = Header::new(
-            &path,
-            fields.iter().map(|field| field.name().trim().into()).collect(),
-            false,
-        )?;
-        Ok(Self { file, header: Arc::new(header), threads: options.threads })
+        let about = file.metadata().file_metadata();
+        let (schema, fields) = (about.schema_descr(), about.schema().get_fields());
+        let mut types = types::from_arrow(about).unwrap_or(vec![Declared::Nothing; fields.len()]);
+        let mut leaves = vec![None; fields.len()];
+        for (position, stored) in schema.columns().iter().enumerate() {
+            let field = schema.get_column_root_idx(position);
+            if stored.max_rep_level() == 0 && stored.path().parts().len() == 1 {
+                let clock = Clock::of(stored, types[field]);
+                types[field] = clock.map_or(types[field], Clock::declared);
+                leaves[field] = Some(Leaf { position, clock });
+            }
+        }
+        let is_index = types::is_index(about);
+        let is_expected =
+            |name| expected.names.iter().any(|known| name_key(known) == name_key(name));
+        let is_shown = |&j: &usize| !is_index(fields[j].name()) || is_expected(fields[j].name());
+        let shown = Vec::from_iter((0..fields.len()).filter(is_shown));
+        let names = shown.iter().map(|&j| fields[j].name().trim().into()).collect();
+        let (types, leaves) = shown.iter().map(|&j| (types[j], leaves[j])).unzip();
+        let header = Arc::new(Header { types, ..Header::new(&path, names, false)? });
+        Ok(Self { file, header, leaves, threads: options.threads })
     }
 
-    /// The stored column behind each used one.
-    fn leaves(&self, used: &[bool]) -> Result<Vec<Option<usize>>> {
-        let (schema, mut leaves) =
-            (self.file.metadata().file_metadata().schema_descr(), vec![None; used.len()]);
-        for (leaf, stored) in schema.columns().iter().enumerate() {
-            let column = schema.get_column_root_idx(leaf);
-            if used[column] && (stored.max_rep_level() > 0 || stored.path().parts().len() > 1) {
-                let name = quoted(&self.header.names[column]);
-                return Err(self.header.invalid(format!(
-                    "column {name} holds lists or records; flatten it, or leave it out with --drop"
-                )));
-            }
-            leaves[column] = used[column].then_some(leaf);
-        }
-        Ok(leaves)
+    /// The stored column behind each one that is read, and what is wanted of it.
+    fn wanted(&self, uses: &[Use]) -> Result<Vec<Option<(Leaf, Use)>>> {
+        let leaf = |(column, &wanted): (usize, &Use)| match self.leaves[column] {
+            _ if wanted == Use::Skip => Ok(None),
+            Some(leaf) => Ok(Some((leaf, wanted))),
+            None => Err(self.header.invalid(format!(
+                "column {} holds lists or records; flatten it, or leave it out with --drop",
+                quoted(&self.header.names[column])
+            ))),
+        };
+        uses.iter().enumerate().map(leaf).collect()
     }
 }
 
@@ -63,13 +79,13 @@ impl Source for Parquet {
 
     fn stream<T>(
         self,
-        used: &[bool],
+        uses: &[Use],
         monitor: &dyn Monitor,
         work: impl Fn(&mut Table) -> Result<T> + Sync,
         mut finish: impl FnMut(&Table, T, f64) -> Result<()> + Send,
     ) -> Result<Vec<Note>> {
         let (leaves, all_rows) =
-            (self.leaves(used)?, self.file.metadata().file_metadata().num_rows());
+            (self.wanted(uses)?, self.file.metadata().file_metadata().num_rows());
         let (mut table, mut rows_read) = (Table::new(self.header()), 0);
         let mut deliver = |batches: Option<Vec<Batch>>| {
             let Some(batches) = batches else { return Ok(()) };
@@ -86,13 +102,14 @@ impl Source for Parquet {
         let damaged = |error: ParquetError| {
             self.header.invalid(format!("it is damaged, or cannot be read: {error}"))
         };
-        let step = (BATCH_CELLS / used.len().max(1)).max(64);
+        let step = (BATCH_CELLS / uses.len().max(1)).max(64);
         parallel::with_threads(self.threads, || {
             let mut decoded = None;
             for group in 0..self.file.num_row_groups() {
                 let group = self.file.get_row_group(group).map_err(damaged)?;
-                let open =
-                    |leaf: &Option<usize>| leaf.map(|leaf| Column::new(&*group, leaf)).transpose();
+                let open = |leaf: &Option<_>| {
+                    leaf.map(|(leaf, wanted)| Column::new(&*group, leaf, wanted)).transpose()
+                };
                 let columns: Result<Vec<_>, _> = parallel::map(&leaves, open).into_iter().collect();
                 let (mut columns, rows) =
                     (columns.map_err(damaged)?, group.metadata().num_rows().max(0) as usize);

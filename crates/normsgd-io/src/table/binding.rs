@@ -1,32 +1,65 @@
 //! An encoder matched to the columns of one table.
 
-use super::header::listing;
-use super::{Encoder, Header, Kind, Table, kinds, matching, spelling, words};
+use super::categories::Finder;
+use super::header::{Declared, listing};
+use super::spelling::{self, Unit};
+use super::words::{self, Word};
+use super::{Encoder, Header, Kind, Table, Use, kinds, matching};
 use crate::cache::Spool;
-use crate::dataset::Note;
 use crate::text::quoted;
-use crate::{Result, pipeline, storage};
-use foldhash::HashMap;
+use crate::{Note, Result, pipeline, storage};
 use normsgd::linear::Matrix;
-
 use std::collections::BTreeMap;
 
-/// For each of the encoder's columns: how many cells held no known category, and one of them.
-pub(super) type Unseen = BTreeMap<usize, (usize, String)>;
+const NO_TIME: &str = "but the model was fitted on times such as 1:30:00";
+
+impl Encoder {
+    /// The features of another table, whose columns are matched by name.
+    pub fn transform(&self, mut table: Table) -> Result<(Matrix<'static>, Vec<Note>)> {
+        let wanted: Vec<u32> = (0..self.features() as u32).collect();
+        let binding = Binding::new(self, &table.header, &wanted)?;
+        binding.settle_decimal(&mut table)?;
+        let (x, tally) = binding.encode(&mut table)?;
+        Ok((x, binding.notes(&tally)))
+    }
+}
+
+/// What some rows held that the training data did not, for each of the encoder's columns.
+#[derive(Default)]
+pub(crate) struct Tally {
+    rows: usize,
+    /// How many cells held no known category, and one of them.
+    unseen: BTreeMap<usize, (usize, String)>,
+    missing: BTreeMap<usize, usize>,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: Self) {
+        self.rows += other.rows;
+        for (column, (count, word)) in other.unseen {
+            self.unseen.entry(column).or_insert((0, word)).0 += count;
+        }
+        for (column, count) in other.missing {
+            *self.missing.entry(column).or_default() += count;
+        }
+    }
+}
 
 /// Makes the wanted features, and only those, from a table's cells.
-pub(super) struct Binding<'a> {
+pub(crate) struct Binding<'a> {
     encoder: &'a Encoder,
     steps: Vec<Step>,
     /// The step for each column of the table.
     step_of: Vec<Option<usize>>,
-    /// By step and key, the output of each known category, if it is wanted.
-    categories: HashMap<(usize, String), Option<u32>>,
+    /// For each step of categories: how to find one, and the output of each that is wanted.
+    categories: BTreeMap<usize, (Finder<'a>, Vec<Option<u32>>)>,
     outputs: usize,
     /// Where the table has the target.
     pub target: Option<usize>,
     /// The encoder's columns that the table lacks, and that no wanted feature needs.
     absent: Vec<usize>,
+    /// False for the training data, whose cells have become numbers in their columns' units.
+    checks_units: bool,
 }
 
 /// What one column gives.
@@ -57,7 +90,8 @@ impl<'a> Binding<'a> {
     /// All the features of the table that the encoder was learnt from.
     pub fn in_order(encoder: &'a Encoder) -> Self {
         let (width, all) = (encoder.columns.len(), Vec::from_iter(0..encoder.features() as u32));
-        Self::with_sources(encoder, &(0..width).map(Some).collect::<Vec<_>>(), width, &all)
+        let sources = Vec::from_iter((0..width).map(Some));
+        Self { checks_units: false, ..Self::with_sources(encoder, &sources, width, &all) }
     }
 
     fn with_sources(
@@ -67,7 +101,7 @@ impl<'a> Binding<'a> {
         wanted: &[u32],
     ) -> Self {
         let (mut steps, mut step_of, mut categories) =
-            (Vec::new(), vec![None; width], HashMap::default());
+            (Vec::new(), vec![None; width], BTreeMap::new());
         let (mut target, mut absent) = (None, Vec::new());
         let output =
             |feature: usize| wanted.binary_search(&(feature as u32)).ok().map(|k| k as u32);
@@ -77,13 +111,13 @@ impl<'a> Binding<'a> {
                 (Kind::Target, _) => target = source,
                 (_, None) if !features.is_empty() => absent.push(j),
                 (kind, Some(source)) if is_wanted(encoder, j, wanted) => {
-                    if let Kind::Category(names) = kind {
-                        let entry = |(name, feature): (&String, usize)| {
-                            ((steps.len(), encoder.reading.key(name)), output(feature))
-                        };
-                        categories.extend(names.iter().zip(features.clone()).map(entry));
+                    if let Kind::Category { names, written } = kind {
+                        let finder = Finder::new(names, &encoder.reading, *written);
+                        categories
+                            .insert(steps.len(), (finder, features.clone().map(output).collect()));
                     }
-                    let mean = if let Kind::Number { mean } = *kind { Some(mean) } else { None };
+                    let mean =
+                        if let Kind::Number { mean, .. } = *kind { Some(mean) } else { None };
                     let (value, flag) = (
                         mean.and(output(features.start)),
                         output(features.end - 1).filter(|_| column.flags_missing),
@@ -94,18 +128,30 @@ impl<'a> Binding<'a> {
                 _ => {}
             }
         }
-        Self { encoder, steps, step_of, categories, outputs: wanted.len(), target, absent }
+        let outputs = wanted.len();
+        Self { encoder, steps, step_of, categories, outputs, target, absent, checks_units: true }
     }
 
-    /// Whether a column of the table has to be parsed.
-    pub fn uses(&self, source: usize) -> bool {
-        self.step_of[source].is_some() || self.target == Some(source)
+    /// What the features need of each of the table's columns.
+    pub fn uses(&self) -> Vec<Use> {
+        let wanted = |step: usize| match self.encoder.columns[self.steps[step].column].kind {
+            Kind::Category { written: true, .. } => Use::Written,
+            Kind::Category { .. } => Use::Levels,
+            _ => Use::Values,
+        };
+        self.step_of.iter().map(|step| step.map_or(Use::Skip, wanted)).collect()
+    }
+
+    /// Finds the decimal mark of any text in a table with types.
+    pub fn settle_decimal(&self, table: &mut Table) -> Result<()> {
+        let is_number = |j: usize| self.step_of[j].is_some_and(|k| self.steps[k].mean.is_some());
+        table.settle_decimal(self.encoder.reading.decimal_comma, is_number)
     }
 
     /// The wanted features of each row. It may take the table's cells.
-    pub fn encode(&self, table: &mut Table) -> Result<(Matrix<'static>, Unseen)> {
-        let (flags, unseen) = self.interpret(table)?;
-        Ok((self.matrix(std::mem::take(&mut table.cells), &flags)?, unseen))
+    pub fn encode(&self, table: &mut Table) -> Result<(Matrix<'static>, Tally)> {
+        let (flags, tally) = self.interpret(table)?;
+        Ok((self.matrix(std::mem::take(&mut table.cells), &flags)?, tally))
     }
 
     /// [`Self::encode`] for a table on disk.
@@ -163,47 +209,126 @@ impl<'a> Binding<'a> {
     }
 
     /// For each word, the output that it sets to 1. Afterwards a word among numbers is a missing value.
-    fn interpret(&self, table: &mut Table) -> Result<(Vec<Option<u32>>, Unseen)> {
+    fn interpret(&self, table: &mut Table) -> Result<(Vec<Option<u32>>, Tally)> {
         let reading = &self.encoder.reading;
         reading.spell_out_missing(table, |source| Some(self.steps[self.step_of[source]?].column));
         let categorical: Vec<usize> =
             self.steps.iter().filter(|step| step.mean.is_none()).map(|step| step.source).collect();
         table.spell_out(&categorical, |_, _| true);
+        if self.checks_units {
+            self.check_units(table)?;
+        }
         let (mut flags, mut numbers) =
             (vec![None; table.words.len()], vec![f64::NAN; table.words.len()]);
-        let mut unseen = Unseen::new();
-        for (code, ((source, word), &count)) in
+        let (mut tally, mut units) =
+            (Tally { rows: table.rows(), ..Tally::default() }, BTreeMap::new());
+        for (code, ((source, text), &count)) in
             table.words.iter().zip(&table.words.counts).enumerate()
         {
             let Some(index) = self.step_of[source].filter(|_| count > 0) else { continue };
-            let step = &self.steps[index];
-            let is_missing = if step.mean.is_some() {
-                spelling::is_missing_number
-            } else {
-                spelling::is_missing_category
+            let (step, categories) = (&self.steps[index], self.categories.get(&index));
+            let is_missing = match categories {
+                Some((finder, outputs)) => match finder.exactly(text) {
+                    Some(category) => {
+                        flags[code] = outputs[category];
+                        continue;
+                    }
+                    None => spelling::is_missing_category(text),
+                },
+                None => spelling::is_missing_number(text),
             };
-            let row = || table.find_word(source, |found| found == code).map_or(0, |(row, _)| row);
-            if is_missing(word) || reading.says_missing(step.column, word) {
+            if is_missing || reading.says_missing(step.column, text) {
                 if step.mean.is_some_and(f64::is_nan) {
-                    return Err(table.fault(
-                        row(),
-                        source,
-                        "has no value, which a model fitted on an array needs",
-                    ));
+                    let message = "has no value, which a model fitted on an array needs";
+                    return Err(table.word_fault(source, code, message.into()));
                 }
                 flags[code] = step.flag;
-            } else if step.mean.is_some() {
-                let number = spelling::to_number(word, table.decimal);
-                numbers[code] =
-                    number.ok_or_else(|| kinds::not_a_number(table, row(), source, word, false))?;
-            } else if let Some(&output) = self.categories.get(&(index, reading.key(word))) {
-                flags[code] = output;
+                *tally.missing.entry(step.column).or_default() += count;
+            } else if let Some((finder, outputs)) = categories {
+                match finder.loosely(text) {
+                    Some(category) => flags[code] = outputs[category],
+                    None => {
+                        tally.unseen.entry(step.column).or_insert_with(|| (0, text.into())).0 +=
+                            count
+                    }
+                }
             } else {
-                unseen.entry(step.column).or_insert_with(|| (0, word.into())).0 += count;
+                let unit = units.entry(index).or_insert(self.unit(step));
+                numbers[code] = self.number(table, step, Word { code, text, count }, unit)?;
             }
         }
         table.read_out(&numbers);
-        Ok((flags, unseen))
+        Ok((flags, tally))
+    }
+
+    fn unit(&self, step: &Step) -> Option<Unit> {
+        if let Kind::Number { unit, .. } = self.encoder.columns[step.column].kind {
+            unit
+        } else {
+            None
+        }
+    }
+
+    /// The number that a word stands for. The first currency settles a `unit` that is not known.
+    fn number(
+        &self,
+        table: &Table,
+        step: &Step,
+        word: Word,
+        unit: &mut Option<Unit>,
+    ) -> Result<f64> {
+        let is_time = *unit == Some(Unit::Seconds);
+        if let Some(number) = spelling::to_number(word.text, table.decimal).filter(|_| !is_time) {
+            *unit = kinds::common_currency(table, step.source, [word].into_iter(), *unit)?;
+            return Ok(number);
+        }
+        // True is 1 only in a column that may have held flags.
+        let is_amount = !is_time && step.mean.is_some_and(|mean| (mean - 0.5).abs() > 0.5);
+        spelling::flag_or_seconds(word.text, *unit).filter(|_| !is_amount).ok_or_else(|| {
+            let row = table.row_of(step.source, word.code);
+            match is_time {
+                true => {
+                    table.fault(row, step.source, format!("holds {}, {NO_TIME}", quoted(word.text)))
+                }
+                false => kinds::not_a_number(table, row, step.source, word.text, false),
+            }
+        })
+    }
+
+    /// Refuses a column whose type or number cells are not in the unit that the model knows.
+    fn check_units(&self, table: &mut Table) -> Result<()> {
+        let number_cells = table.number_cells();
+        for step in
+            self.steps.iter().filter(|step| step.mean.is_some() && number_cells[step.source] > 0)
+        {
+            let (source, is_time) = (step.source, self.unit(step) == Some(Unit::Seconds));
+            match (table.header.declared(source), is_time) {
+                (Declared::Dates, _) => return Err(kinds::dates_for_numbers(table, source)),
+                (Declared::Seconds { .. }, true) => {}
+                (Declared::Seconds { ticks: Some(ticks) }, false) if !self.encoder.names_units => {
+                    let width = table.width();
+                    let cells = table.cells.iter_mut().skip(source).step_by(width);
+                    cells
+                        .filter(|cell| !cell.is_nan())
+                        .for_each(|cell| *cell = (*cell * ticks).round());
+                }
+                (Declared::Seconds { .. }, false) => {
+                    let message =
+                        "holds times, but the model was fitted on plain numbers; convert them";
+                    return Err(table.fault(None, source, message));
+                }
+                (_, true) => {
+                    let row = table.column(source).position(|cell| !cell.is_nan());
+                    return Err(table.fault(
+                        row,
+                        source,
+                        format!("holds a plain number, {NO_TIME}"),
+                    ));
+                }
+                (_, false) => {}
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -240,8 +365,8 @@ impl<'a> Binding<'a> {
         cells
     }
 
-    /// Warnings about absent columns and unseen categories.
-    pub fn notes(&self, unseen: &Unseen) -> Vec<Note> {
+    /// Warnings about absent columns, unseen categories and gaps of a new kind.
+    pub fn notes(&self, Tally { rows, unseen, missing }: &Tally) -> Vec<Note> {
         let mut notes = Vec::new();
         if !self.absent.is_empty() {
             notes.push(format!(
@@ -260,6 +385,21 @@ impl<'a> Binding<'a> {
             notes.push(format!(
                 "unseen categories count as none of the known ones: {}",
                 listing(unseen.iter().map(item))
+            ));
+        }
+        let name = |j: usize| quoted(&self.encoder.columns[j].name);
+        let (empty, others): (Vec<_>, Vec<_>) =
+            missing.iter().partition(|(_, count)| *count == rows && *rows > 1);
+        if !empty.is_empty() {
+            let names = listing(empty.iter().map(|(j, _)| name(**j)));
+            notes.push(format!("columns that the model uses are missing in every row: {names}"));
+        }
+        let new =
+            Vec::from_iter(others.iter().filter(|(j, _)| !self.encoder.columns[**j].flags_missing));
+        if !new.is_empty() {
+            notes.push(format!(
+                "values are missing where the training data had none, and count as the mean or as no category: {}",
+                listing(new.iter().map(|(j, count)| format!("{count} in {}", name(**j))))
             ));
         }
         notes.into_iter().map(Note::Warning).collect()

@@ -173,6 +173,20 @@ fn iso_duration(word: &str) -> Option<f64> {
     (rest.is_empty() && word != "T").then_some(total)
 }
 
+/// `01:30:00`, with any decimals.
+pub(crate) fn spell_clock(seconds: f64) -> String {
+    let (sign, size) = (if seconds < 0.0 { "-" } else { "" }, seconds.abs().to_string());
+    let (whole, decimals) = (seconds.abs() as u64, size.find('.').map_or("", |at| &size[at..]));
+    format!("{sign}{:02}:{:02}:{:02}{decimals}", whole / 3600, whole / 60 % 60, whole % 60)
+}
+
+/// `2024-01-31`, or nothing for a day outside the calendar.
+pub(crate) fn spell_date(days_since_1970: i64) -> String {
+    let day = i32::try_from(days_since_1970).ok().and_then(|days| days.checked_add(JULIAN_1970));
+    let date = day.and_then(|day| time::Date::from_julian_day(day).ok());
+    date.map_or(String::new(), |date| date.to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,30 +1,42 @@
 //! A table's cells, before anything is decided about its columns.
 
 use super::pages::Pages;
-use super::words::{self, Words};
-use super::{Decimal, Header, spelling};
+use super::words::{self, Word, Words};
+use super::{Decimal, Header, decimal, spelling};
 use crate::text::{number, quoted};
-use crate::{Error, Result, limits};
+use crate::{Error, Result};
 use foldhash::HashMap;
 use normsgd::{buffer, parallel};
-
 use std::sync::Arc;
+
+/// What is wanted of a column's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    /// Nothing: they may all be 0.
+    Skip,
+    /// Their values.
+    Values,
+    /// Their values, but a typed date as its day in text.
+    Levels,
+    /// Their text, even if it spells a number.
+    Written,
+}
 
 /// Rows of cells, each a number or a word.
 #[derive(Debug, Default)]
 pub struct Table {
     pub(crate) header: Arc<Header>,
     /// The headers of any further files that the rows come from.
-    pub(super) later_files: Vec<Arc<Header>>,
+    pub(crate) later_files: Vec<Arc<Header>>,
     /// Any rows that come before those of `cells` and `places`.
-    pub(super) pages: Option<Pages>,
+    pub(crate) pages: Option<Pages>,
     /// Row by row. See [`words::code`].
     pub(crate) cells: Vec<f64>,
     /// The line or the row number of each row, from 1. See [`Self::place`].
     pub(crate) places: Vec<u64>,
     /// How numbers are written, if that is known.
     pub(crate) decimal: Option<Decimal>,
-    pub(super) words: Words,
+    pub(crate) words: Words,
 }
 
 impl Table {
@@ -55,9 +67,11 @@ impl Table {
     }
 
     /// The cell for `text` in `column`, unless it is not UTF-8.
-    pub(crate) fn cell(&mut self, column: usize, text: &[u8]) -> Option<f64> {
+    pub(crate) fn cell(&mut self, column: usize, text: &[u8], wanted: Use) -> Option<f64> {
         let text = text.trim_ascii();
         let value = match (text.first(), self.decimal) {
+            _ if wanted == Use::Skip => Some(0.0),
+            _ if wanted == Use::Written => None,
             (Some(b'0'..=b'9' | b'+' | b'-' | b'.' | b','), _) if is_code(text) => None,
             (Some(b'0'..=b'9' | b'+' | b'-' | b','), Some(Decimal::Comma)) => {
                 number::comma_float(text)
@@ -76,26 +90,53 @@ impl Table {
         self.words.again(cell)
     }
 
-    pub(super) fn check_size(&self) -> Result<()> {
-        if self.words.len() <= limits::WORDS {
+    /// The words that occur in each column.
+    pub(super) fn words_by_column(&self) -> Vec<Vec<Word<'_>>> {
+        let mut columns = vec![Vec::new(); self.width()];
+        for (code, ((column, text), &count)) in
+            self.words.iter().zip(&self.words.counts).enumerate()
+        {
+            columns[column].extend((count > 0).then_some(Word { code, text, count }));
+        }
+        columns
+    }
+
+    /// For each column, how many of its cells are numbers.
+    pub(super) fn number_cells(&self) -> Vec<usize> {
+        let mut numbers = vec![self.rows(); self.width()];
+        self.words.iter().zip(&self.words.counts).for_each(|((j, _), count)| numbers[j] -= count);
+        numbers
+    }
+
+    /// Finds the decimal mark of the text in a table with types, from the columns that `may_have`
+    /// numbers. A CSV file's mark is found before its cells are read.
+    pub(crate) fn settle_decimal(
+        &mut self,
+        had_comma: bool,
+        may_have: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        const WORDS: usize = 50_000;
+        if self.header.counts_lines || self.decimal.is_some() {
             return Ok(());
         }
-        let mut counts = vec![0usize; self.width()];
-        self.words.iter().for_each(|(column, _)| counts[column] += 1);
-        let worst = (0..counts.len()).max_by_key(|&column| counts[column]).unwrap_or(0);
-        Err(self.header.invalid(format!(
-            "it has more than the limit of {} distinct text values, most of them in column {}; \
-             leave that out with --drop",
-            limits::WORDS,
-            quoted(&self.header.names[worst])
-        )))
+        let words = self.words.iter().enumerate().take(WORDS);
+        let words = words.filter(|&(code, (j, _))| self.words.counts[code] > 0 && may_have(j));
+        let found =
+            decimal::choose(words.map(|(code, (j, word))| (j, code, word)), None, had_comma);
+        self.decimal = found.map_err(|(code, word)| {
+            let message = format!(
+                "holds {}, which may have decimals or thousands; convert it to a type of number",
+                quoted(word)
+            );
+            self.word_fault(self.words.iter().nth(code).map_or(0, |word| word.0), code, message)
+        })?;
+        Ok(())
     }
 
     /// Turns the `chosen` numbers of `columns` into words.
     pub(super) fn spell_out(&mut self, columns: &[usize], chosen: impl Fn(usize, f64) -> bool) {
         let (width, mut known) = (self.width(), HashMap::default());
-        let mut numbers = vec![self.rows(); width];
-        self.words.iter().zip(&self.words.counts).for_each(|((j, _), count)| numbers[j] -= count);
+        let numbers = self.number_cells();
         let columns: Vec<usize> = columns.iter().copied().filter(|&j| numbers[j] > 0).collect();
         if columns.is_empty() {
             return;
@@ -157,23 +198,36 @@ impl Table {
             .find_map(|(row, code)| Some((row, self.words.get(code.filter(|&code| wanted(code))?))))
     }
 
-    /// An error that names a row and a column. The message follows the column's name.
+    /// An error that names a column, and a row if there is one. The message follows the column's name.
     pub(crate) fn fault(
         &self,
-        row: usize,
+        row: impl Into<Option<usize>>,
         column: usize,
         message: impl std::fmt::Display,
     ) -> Error {
-        let (Header { path, counts_lines, .. }, place) = self.place(row);
         let message = format!("column {} {message}", quoted(&self.header.names[column]));
-        match counts_lines {
-            true => Error::at_line(path, place, message),
-            false => Error::invalid(path, format!("in row {place}, {message}")),
+        match row.into().map(|row| self.place(row)) {
+            Some((Header { path, counts_lines: true, .. }, line)) => {
+                Error::at_line(path, line, message)
+            }
+            Some((header, row)) => header.invalid(format!("in row {row}, {message}")),
+            None => self.header.invalid(message),
         }
+    }
+
+    /// The first row that has a word, if the rows are here.
+    pub(super) fn row_of(&self, column: usize, code: usize) -> Option<usize> {
+        Some(self.find_word(column, |found| found == code)?.0)
+    }
+
+    /// [`Self::fault`] at the first row that has a word.
+    pub(super) fn word_fault(&self, column: usize, code: usize, message: String) -> Error {
+        self.fault(self.row_of(column, code), column, message)
     }
 }
 
 /// Digits that a number would not keep as they are: `007`, or more than an `f64` holds.
-pub(super) fn is_code(text: &[u8]) -> bool {
+pub(super) fn is_code(text: impl AsRef<[u8]>) -> bool {
+    let text = text.as_ref();
     (text.len() > 15 || matches!(text, [b'0', _, ..])) && text.iter().all(u8::is_ascii_digit)
 }

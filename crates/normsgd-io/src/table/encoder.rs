@@ -1,12 +1,7 @@
 //! The encoding of a table: which features each column gives.
 
-use super::binding::Binding;
-use super::spelling;
-use super::{ColumnOptions, Table, learn};
-use crate::Result;
-use crate::dataset::Note;
-use normsgd::linear::Matrix;
-use normsgd::parallel::with_threads_if;
+use super::reading::Reading;
+use super::spelling::Unit;
 use std::ops::Range;
 
 /// How a table becomes a matrix. Each column gives consecutive features, in the columns' order.
@@ -16,6 +11,8 @@ pub struct Encoder {
     /// False if the training table had no names, so that columns are matched by position.
     pub(crate) named: bool,
     pub(crate) reading: Reading,
+    /// False for an array and for a model of 0.1.0, whose numbers may have a unit that is not named.
+    pub(crate) names_units: bool,
     /// Each feature's standard deviation in the training data, or 0 where it is not known.
     pub(crate) spreads: Vec<f64>,
     /// The first feature of each column, and then the number of features.
@@ -30,74 +27,27 @@ pub(crate) struct Column {
     pub flags_missing: bool,
 }
 
+impl Column {
+    pub fn new(name: String, kind: Kind) -> Self {
+        Self { name, kind, flags_missing: false }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
     /// One feature. A missing value becomes the mean, and is an error if that is NaN.
     Number {
         mean: f64,
+        unit: Option<Unit>,
     },
-    /// A feature for each of these categories.
-    Category(Vec<String>),
+    /// A feature for each of these categories. If they are taken as `written`, two spellings are
+    /// two categories, and `NA` may be one.
+    Category {
+        names: Vec<String>,
+        written: bool,
+    },
     Target,
     Unused,
-}
-
-/// The user's rules for reading words.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Reading {
-    /// More words that mean a missing value, in one column or in all.
-    pub missing: Vec<(Option<usize>, String)>,
-    pub keep_case: bool,
-}
-
-impl Reading {
-    pub fn key(&self, word: &str) -> String {
-        spelling::category_key(word, self.keep_case)
-    }
-
-    fn missing_in(&self, column: usize) -> impl Iterator<Item = &str> {
-        self.missing
-            .iter()
-            .filter(move |rule| rule.0.is_none_or(|c| c == column))
-            .map(|rule| &*rule.1)
-    }
-
-    pub fn says_missing(&self, column: usize, word: &str) -> bool {
-        self.missing_in(column).any(|missing| self.key(missing) == self.key(word))
-    }
-
-    /// Sets to NaN the [`Table::word_numbers`] that stand for a missing value or lie outside the
-    /// `wanted` columns.
-    pub fn keep_numbers(&self, table: &Table, numbers: &mut [f64], wanted: impl Fn(usize) -> bool) {
-        for ((column, word), number) in table.words.iter().zip(numbers) {
-            if !number.is_nan() && (!wanted(column) || self.says_missing(column, word)) {
-                *number = f64::NAN;
-            }
-        }
-    }
-
-    /// The rules for one column, as they apply to a table of that column alone.
-    pub fn of_column(&self, column: usize) -> Self {
-        Self { missing: self.missing_in(column).map(|word| (None, word.into())).collect(), ..*self }
-    }
-
-    /// Turns the numbers that stand for a missing value into words. `column_of` gives the column
-    /// that the rules know for each one of the table.
-    pub fn spell_out_missing(&self, table: &mut Table, column_of: impl Fn(usize) -> Option<usize>) {
-        let number = |(column, word): &(Option<usize>, String)| {
-            Some((*column, spelling::to_number(word, None)?))
-        };
-        let rules: Vec<_> = self.missing.iter().filter_map(number).collect();
-        if !rules.is_empty() {
-            let columns: Vec<usize> =
-                (0..table.width()).filter(|&j| column_of(j).is_some()).collect();
-            table.spell_out(&columns, |j, value| {
-                rules.iter().any(|&(column, number)| {
-                    number == value && (column.is_none() || column == column_of(j))
-                })
-            });
-        }
-    }
 }
 
 impl Encoder {
@@ -106,41 +56,19 @@ impl Encoder {
         for Column { kind, flags_missing, .. } in &columns {
             let features = match kind {
                 Kind::Number { .. } => 1 + usize::from(*flags_missing),
-                Kind::Category(categories) => categories.len() + usize::from(*flags_missing),
+                Kind::Category { names, .. } => names.len() + usize::from(*flags_missing),
                 Kind::Target | Kind::Unused => 0,
             };
             starts.push(starts[starts.len() - 1] + features);
         }
-        Self { spreads: vec![0.0; starts[columns.len()]], columns, named, reading, starts }
+        let spreads = vec![0.0; starts[columns.len()]];
+        Self { spreads, columns, named, reading, names_units: true, starts }
     }
 
     /// The encoding of named columns of numbers, whose means and spreads are not known.
     pub fn of_numbers(names: Vec<String>) -> Self {
-        let column =
-            |name| Column { name, kind: Kind::Number { mean: f64::NAN }, flags_missing: false };
+        let column = |name| Column::new(name, Kind::Number { mean: f64::NAN, unit: None });
         Self::new(names.into_iter().map(column).collect(), true, Reading::default())
-    }
-
-    /// Works out the encoding of a table of features, and applies it.
-    pub fn fit(
-        mut table: Table,
-        options: &ColumnOptions,
-        threads: Option<usize>,
-    ) -> Result<(Self, Matrix<'static>, Vec<Note>)> {
-        let (roles, reading) = (options.roles(&table.header)?, options.reading(&table.header));
-        with_threads_if(table.is_large(), threads, || {
-            let (encoder, notes) = learn::encoder(&mut table, &roles, reading)?;
-            let (x, _) = Binding::in_order(&encoder).encode(&mut table)?;
-            Ok((encoder, x, notes))
-        })?
-    }
-
-    /// The features of another table, whose columns are matched by name.
-    pub fn transform(&self, mut table: Table) -> Result<(Matrix<'static>, Vec<Note>)> {
-        let wanted: Vec<u32> = (0..self.features() as u32).collect();
-        let binding = Binding::new(self, &table.header, &wanted)?;
-        let (x, unseen) = binding.encode(&mut table)?;
-        Ok((x, binding.notes(&unseen)))
     }
 
     /// The number of features.
@@ -155,6 +83,21 @@ impl Encoder {
         columns.map(|(j, column)| (&*column.name, self.features_of(j)))
     }
 
+    /// The name of each column but the target, and what it is taken as: `number`, `category`,
+    /// `written` for categories that are taken as written, or `unused`.
+    pub fn kinds(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.columns.iter().filter_map(|column| {
+            let kind = match column.kind {
+                Kind::Number { .. } => "number",
+                Kind::Category { written: false, .. } => "category",
+                Kind::Category { written: true, .. } => "written",
+                Kind::Unused => "unused",
+                Kind::Target => return None,
+            };
+            Some((&*column.name, kind))
+        })
+    }
+
     /// The name of the target column, if the training table had one.
     pub fn target(&self) -> Option<&str> {
         self.columns.iter().find(|column| column.kind == Kind::Target).map(|column| &*column.name)
@@ -165,8 +108,8 @@ impl Encoder {
         let (Column { name, kind, .. }, offset) = self.locate(feature);
         match kind {
             Kind::Number { .. } if offset == 0 => name.clone(),
-            Kind::Category(categories) if offset < categories.len() => {
-                format!("{name}={}", categories[offset])
+            Kind::Category { names, .. } if offset < names.len() => {
+                format!("{name}={}", names[offset])
             }
             _ => format!("{name} (missing)"),
         }
@@ -183,15 +126,18 @@ impl Encoder {
         self.spreads[feature]
     }
 
-    /// The same encoding, with no spread known.
-    pub fn without_spreads(self) -> Self {
-        Self::new(self.columns, self.named, self.reading)
+    /// Whether a word is one of some column's categories, as it is spelled there.
+    pub(crate) fn has_category(&self, is_word: impl Fn(&str) -> bool) -> bool {
+        self.columns.iter().any(|column| match &column.kind {
+            Kind::Category { names, .. } => names.iter().any(|name| is_word(name)),
+            _ => false,
+        })
     }
 
     /// A group label for each feature: the categories of a column share one.
     pub fn category_groups(&self) -> Vec<usize> {
         let group = |feature| match self.locate(feature) {
-            (Column { kind: Kind::Category(_), .. }, offset) => feature - offset,
+            (Column { kind: Kind::Category { .. }, .. }, offset) => feature - offset,
             _ => feature,
         };
         (0..self.features()).map(group).collect()

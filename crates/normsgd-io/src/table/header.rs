@@ -4,11 +4,12 @@ use super::spelling;
 use crate::text::quoted;
 use crate::{Error, Result, limits};
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 /// Where a table comes from, and what its columns are called. No two have the same name.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Header {
     pub path: PathBuf,
     pub names: Vec<String>,
@@ -16,6 +17,21 @@ pub(crate) struct Header {
     pub named: bool,
     /// What the numbers in [`Table::places`](super::Table) count.
     pub counts_lines: bool,
+    /// One for each column, or none if the source has no types.
+    pub types: Vec<Declared>,
+}
+
+/// What a column's type says beyond its values.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Declared {
+    Nothing,
+    Categories,
+    /// The cells are seconds since 1970.
+    Dates,
+    /// Durations or times of day. The cells are seconds, which a file stores as so many `ticks` each.
+    Seconds {
+        ticks: Option<f64>,
+    },
 }
 
 impl Header {
@@ -37,7 +53,11 @@ impl Header {
             unique
         };
         let names = names.into_iter().enumerate().map(unique).collect();
-        Ok(Self { path: path.into(), names, named, counts_lines })
+        Ok(Self { path: path.into(), names, named, counts_lines, types: Vec::new() })
+    }
+
+    pub fn declared(&self, column: usize) -> Declared {
+        self.types.get(column).copied().unwrap_or(Declared::Nothing)
     }
 
     /// The name of a column that has none.
@@ -80,7 +100,7 @@ impl Header {
 }
 
 /// The first few items, for a message.
-pub(super) fn listing(items: impl ExactSizeIterator<Item = String>) -> String {
+pub(crate) fn listing(items: impl ExactSizeIterator<Item = String>) -> String {
     const SHOWN: usize = 8;
     let more = items.len().saturating_sub(SHOWN);
     let shown = items.take(SHOWN).collect::<Vec<_>>().join(", ");

@@ -1,15 +1,18 @@
 //! The encoder that suits a table, with notes on what was done to its columns.
 
-use super::encoder::Reading;
+use super::categories::{self, Category};
 use super::header::listing;
-use super::kinds::{self, Category, Verdict, Word};
+use super::kinds::{Judge, Verdict};
+use super::moments::Moments;
+use super::reading::Reading;
 use super::roles::Role;
-use super::{Column, Encoder, Kind, Table, spelling};
-use crate::Result;
-use crate::dataset::Note;
+use super::spelling::{self, Unit};
+use super::words::{LONE, Word};
+use super::{Binding, Column, ColumnOptions, Decimal, Encoder, Kind, Table};
 use crate::text::quoted;
-
-use normsgd::{parallel, simd};
+use crate::{Note, Result};
+use normsgd::linear::Matrix;
+use normsgd::parallel::with_threads_if;
 use std::collections::BTreeMap;
 
 /// In a column with more categories than this that occur just once, those get no feature.
@@ -18,36 +21,70 @@ const SINGLES: usize = 20;
 /// In a table of so few rows, values that never recur are no sign of ids.
 const TINY: usize = 5;
 
-/// Learns the encoding of `table`.
-pub(super) fn encoder(
+impl Encoder {
+    /// Works out the encoding of a table of features, and applies it.
+    pub fn fit(
+        mut table: Table,
+        options: &ColumnOptions,
+        threads: Option<usize>,
+    ) -> Result<(Self, Matrix<'static>, Vec<Note>)> {
+        let (roles, reading) = (options.roles(&table.header)?, options.reading(&table.header));
+        with_threads_if(table.is_large(), threads, || {
+            let (encoder, notes) = encoder(&mut table, &roles, reading)?;
+            let (x, _) = Binding::in_order(&encoder).encode(&mut table)?;
+            Ok((encoder, x, notes))
+        })?
+    }
+}
+
+/// Learns the encoding of `table`, and gives each column's cells one form: numbers, or else words.
+pub(crate) fn encoder(
     table: &mut Table,
     roles: &[Role],
     reading: Reading,
 ) -> Result<(Encoder, Vec<Note>)> {
-    if table.rows() == 0 {
+    reading.spell_out_missing(table, Some);
+    table.settle_decimal(false, |j| roles[j].has_numbers())?;
+    let (verdicts, numbers) = {
+        let judge = Judge { table, rows: table.rows(), cells: &table.numbers(), reading: &reading };
+        judge.all(roles, Role::FEATURES)?
+    };
+    table.read_out(&numbers);
+    let categorical =
+        (0..table.width()).filter(|&j| verdicts[j].is_some_and(Verdict::is_categorical));
+    table.spell_out(&Vec::from_iter(categorical), |_, _| true);
+    build(table, table.rows(), (&verdicts, &table.moments()), roles, reading)
+}
+
+/// The encoder of a table with so many `rows`, from its words and what is known of its columns.
+pub(super) fn build(
+    table: &Table,
+    rows: usize,
+    (verdicts, moments): (&[Option<Verdict>], &[Moments]),
+    roles: &[Role],
+    reading: Reading,
+) -> Result<(Encoder, Vec<Note>)> {
+    if rows == 0 {
         return Err(table.header.invalid("it holds no rows"));
     }
-    reading.spell_out_missing(table, Some);
-    let verdicts = settle(table, roles, &reading)?;
-    let mut learner =
-        Learner { table, reading: &reading, spreads: Vec::new(), remarks: Remarks::default() };
-    let (words, moments) = (kinds::words_by_column(table), moments(table));
-    let column = |j: usize| {
+    let reading = Reading { decimal_comma: table.decimal == Some(Decimal::Comma), ..reading };
+    let (spreads, remarks) = (Vec::new(), Remarks::default());
+    let mut learner = Learner { table, rows, reading: &reading, spreads, remarks };
+    let column = |(j, words): (usize, Vec<Word>)| {
         let (kind, missing) = match verdicts[j] {
-            Some(Verdict::Numbers) => learner.numbers(j, &words[j], moments[j])?,
-            Some(Verdict::Categories | Verdict::Mixed) => {
-                learner.categories(j, &words[j], verdicts[j] == Some(Verdict::Mixed))
-            }
+            Some(Verdict::Numbers(unit)) => learner.numbers(j, moments[j], unit)?,
+            Some(verdict) if verdict.is_categorical() => learner.categories(j, words, verdict),
             Some(verdict) => {
                 learner.remarks.add(Remark::LeftOut(verdict), quoted(&table.header.names[j]));
                 (Kind::Unused, 0)
             }
             None => (if roles[j] == Role::Target { Kind::Target } else { Kind::Unused }, 0),
         };
-        learner.spreads.extend((missing > 0).then(|| flag_spread(missing, table.rows())));
+        learner.spreads.extend((missing > 0).then(|| flag_spread(missing, rows)));
         Ok(Column { name: table.header.names[j].clone(), kind, flags_missing: missing > 0 })
     };
-    let columns = (0..table.width()).map(column).collect::<Result<_>>()?;
+    let columns =
+        table.words_by_column().into_iter().enumerate().map(column).collect::<Result<_>>()?;
     let (spreads, notes) = (learner.spreads, learner.remarks.into_notes());
     let mut encoder = Encoder::new(columns, table.header.named, reading);
     encoder.spreads = spreads;
@@ -68,77 +105,13 @@ pub(super) fn encoder(
     Ok((encoder, notes))
 }
 
-/// Judges each feature column, and then gives its cells one form: numbers, or else words.
-fn settle(table: &mut Table, roles: &[Role], reading: &Reading) -> Result<Vec<Option<Verdict>>> {
-    let mut numbers = table.word_numbers();
-    let judge = |(j, words): (usize, Vec<Word>)| {
-        let is_feature = matches!(roles[j], Role::Feature | Role::Numeric | Role::Categorical);
-        is_feature
-            .then(|| kinds::judge(table, j, (&words, &numbers), roles[j], reading))
-            .transpose()
-    };
-    let verdicts = parallel::map(kinds::words_by_column(table).into_iter().enumerate(), judge);
-    let verdicts: Vec<_> = verdicts.into_iter().collect::<Result<_>>()?;
-    reading.keep_numbers(table, &mut numbers, |j| verdicts[j] == Some(Verdict::Numbers));
-    table.read_out(&numbers);
-    let categorical =
-        |&j: &usize| matches!(verdicts[j], Some(Verdict::Categories | Verdict::Mixed));
-    table.spell_out(&(0..table.width()).filter(categorical).collect::<Vec<_>>(), |_, _| true);
-    Ok(verdicts)
-}
-
-/// A column's numbers, as a shift and the sums of their distances and squared distances from it.
-#[derive(Clone, Copy)]
-struct Moments {
-    shift: f64,
-    sum: f64,
-    squares: f64,
-}
-
-fn moments(table: &Table) -> Vec<Moments> {
-    let width = table.width();
-    // Shifting by a value of the column keeps the squares from cancelling.
-    let first = table.blocks().next().unwrap_or_default();
-    let shift = |j| first.iter().skip(j).step_by(width).take(1000).find(|cell| !cell.is_nan());
-    let shifts: Vec<f64> = (0..width).map(|j| *shift(j).unwrap_or(&0.0)).collect();
-    let add_up = |cells: &[f64]| {
-        let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
-        simd::vectorized(
-            #[inline(always)]
-            || {
-                for row in cells.chunks(width) {
-                    for (((cell, shift), sum), square) in
-                        row.iter().zip(&shifts).zip(&mut sums).zip(&mut squares)
-                    {
-                        let distance = if cell.is_nan() { 0.0 } else { cell - shift };
-                        (*sum, *square) = (*sum + distance, *square + distance * distance);
-                    }
-                }
-            },
-        );
-        (sums, squares)
-    };
-    let mut totals: Vec<_> =
-        shifts.iter().map(|&shift| Moments { shift, sum: 0.0, squares: 0.0 }).collect();
-    for cells in table.blocks() {
-        let rows = parallel::split(cells.len() / width, 8);
-        for (sums, squares) in
-            parallel::map(rows, |rows| add_up(&cells[rows.start * width..rows.end * width]))
-        {
-            for ((total, sum), square) in totals.iter_mut().zip(sums).zip(squares) {
-                (total.sum, total.squares) = (total.sum + sum, total.squares + square);
-            }
-        }
-    }
-    totals
-}
-
 fn flag_spread(ones: usize, rows: usize) -> f64 {
     (ones as f64 * (rows - ones) as f64).sqrt() / rows as f64
 }
 
 struct Learner<'a> {
     table: &'a Table,
+    rows: usize,
     reading: &'a Reading,
     spreads: Vec<f64>,
     remarks: Remarks,
@@ -149,38 +122,51 @@ impl Learner<'_> {
     fn numbers(
         &mut self,
         column: usize,
-        words: &[Word],
         moments: Moments,
+        unit: Option<Unit>,
     ) -> Result<(Kind, usize)> {
-        let (rows, name) = (self.table.rows(), &self.table.header.names[column]);
-        let missing: usize = words.iter().map(|word| word.count).sum();
-        if !moments.squares.is_finite() {
-            return Err(self.table.header.invalid(format!(
-                "the numbers in column {} are too large; rescale them",
-                quoted(name)
-            )));
-        }
+        let (missing, name) =
+            (self.rows - moments.count, || quoted(&self.table.header.names[column]));
+        let too_large = || {
+            let message = format!("the numbers in column {} are too large; rescale them", name());
+            self.table.header.invalid(message)
+        };
+        self.spreads.push(moments.spread(self.rows).ok_or_else(too_large)?);
         if missing > 0 {
-            self.remarks.add(Remark::MissingNumbers, format!("{missing} in {}", quoted(name)));
+            self.remarks.add(Remark::MissingNumbers, format!("{missing} in {}", name()));
         }
-        let offset = moments.sum / (rows - missing) as f64;
-        self.spreads.push(((moments.squares - offset * moments.sum).max(0.0) / rows as f64).sqrt());
-        Ok((Kind::Number { mean: moments.shift + offset }, missing))
+        if unit == Some(Unit::Seconds) {
+            self.remarks.add(Remark::Seconds, name());
+        }
+        Ok((Kind::Number { mean: moments.mean(), unit }, missing))
     }
 
-    fn categories(&mut self, column: usize, words: &[Word], mixed: bool) -> (Kind, usize) {
-        let (rows, name) = (self.table.rows(), quoted(&self.table.header.names[column]));
-        let is_missing = |word: &Word| {
-            spelling::is_missing_category(word.text) || self.reading.says_missing(column, word.text)
+    fn categories(
+        &mut self,
+        column: usize,
+        mut words: Vec<Word>,
+        verdict: Verdict,
+    ) -> (Kind, usize) {
+        let (rows, name) = (self.rows, quoted(&self.table.header.names[column]));
+        let written = matches!(verdict, Verdict::Written | Verdict::Codes);
+        let is_missing = match verdict {
+            Verdict::Written => str::is_empty,
+            _ => spelling::is_missing_category,
         };
-        let (missing, words): (Vec<Word>, Vec<Word>) = words.iter().copied().partition(is_missing);
-        let missing: usize = missing.iter().map(|word| word.count).sum();
-        let mut categories = if words.len() == rows && rows > TINY {
-            Vec::new()
-        } else {
-            kinds::categories(words, self.reading)
+        let (mut missing, mut lone) = (0, 0);
+        words.retain(|&Word { text, count, .. }| {
+            let is_missing = is_missing(text) || self.reading.says_missing(column, text);
+            missing += if is_missing { count } else { 0 };
+            lone += if text == LONE { count } else { 0 };
+            !is_missing && text != LONE
+        });
+        let never_recur =
+            words.len() + lone + missing == rows && (missing == 0 || words.len() > SINGLES);
+        let mut categories = match never_recur && rows > TINY {
+            true => Vec::new(),
+            false => categories::gather(words, self.reading, written),
         };
-        let singles = categories.iter().filter(|category| category.count == 1).count();
+        let singles = lone + categories.iter().filter(|category| category.count == 1).count();
         if singles > SINGLES {
             categories.retain(|category| category.count > 1);
         }
@@ -192,11 +178,12 @@ impl Learner<'_> {
         let merged =
             categories.iter().find_map(|category| Some(example(category.name, category.variant?)));
         let alike = |pair: &&[Category; 2]| {
-            !self.reading.keep_case && pair[0].key.eq_ignore_ascii_case(&pair[1].key)
+            !(self.reading.keep_case || written) && pair[0].key.eq_ignore_ascii_case(&pair[1].key)
         };
         let apart = categories.array_windows().find(alike).map(|[a, b]| example(a.name, b.name));
         for (remark, item) in [
-            (Remark::Mixed, mixed.then(|| name.clone())),
+            (Remark::Mixed, (verdict == Verdict::Mixed).then(|| name.clone())),
+            (Remark::Codes, (verdict == Verdict::Codes).then(|| name.clone())),
             (Remark::Singles, (singles > SINGLES).then(|| format!("{singles} in {name}"))),
             (Remark::MissingCategories, (missing > 0).then(|| format!("{missing} in {name}"))),
             (Remark::Merged, merged),
@@ -205,7 +192,8 @@ impl Learner<'_> {
             item.into_iter().for_each(|item| self.remarks.add(remark, item));
         }
         self.spreads.extend(categories.iter().map(|category| flag_spread(category.count, rows)));
-        (Kind::Category(categories.iter().map(|category| category.name.into()).collect()), missing)
+        let names = categories.iter().map(|category| category.name.into()).collect();
+        (Kind::Category { names, written }, missing)
     }
 }
 
@@ -214,6 +202,8 @@ enum Remark {
     LeftOut(Verdict),
     Unique,
     Mixed,
+    Codes,
+    Seconds,
     Singles,
     MissingNumbers,
     MissingCategories,
@@ -236,6 +226,15 @@ impl Remarks {
             match remark {
                 Remark::LeftOut(Verdict::Ids) => {
                     Note::Warning(format!("left out as ids: {items}; --numeric keeps a column"))
+                }
+                Remark::LeftOut(Verdict::RowNumbers) => Note::Warning(format!(
+                    "left out as row numbers: {items}; --numeric keeps a column"
+                )),
+                Remark::Codes => Note::Warning(format!(
+                    "taken as categories, for their leading zeros: {items}; --numeric makes them amounts"
+                )),
+                Remark::Seconds => {
+                    Note::Info(format!("times and durations are in seconds: {items}"))
                 }
                 Remark::LeftOut(Verdict::Dates) => Note::Warning(format!(
                     "left out as dates: {items}; to use them, give --categorical, or convert them to numbers and give --numeric"

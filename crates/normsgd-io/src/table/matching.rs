@@ -51,7 +51,7 @@ fn by_position(encoder: &Encoder, header: &Header) -> Result<Vec<Option<usize>>>
 }
 
 /// For each column of `first`, where `other` has it: by name, or by position if it has no names.
-pub(super) fn order(first: &Header, other: &Header) -> Result<Vec<usize>> {
+pub(crate) fn order(first: &Header, other: &Header) -> Result<Vec<usize>> {
     let (width, before) = (first.names.len(), first.path.display());
     let mut order: Vec<usize> = (0..width).collect();
     if first.named && other.named && first.names != other.names {

@@ -1,7 +1,7 @@
 //! Tables: named columns of numbers and text, and the encoder that turns them into a matrix.
 //!
-//! A CSV file, a Parquet file and a data frame all become a [`Table`], and are treated alike from
-//! there on.
+//! A CSV file, a workbook, a Parquet file and a data frame all become a [`Table`], and are
+//! treated alike from there on.
 //!
 //! ```
 //! use normsgd_io::table::{ColumnOptions, Encoder, Series, Table};
@@ -16,14 +16,20 @@
 
 mod binding;
 pub(crate) mod calendar;
+mod categories;
 mod cells;
+pub(crate) mod decimal;
 mod encoder;
 mod header;
 mod kinds;
-mod learn;
-mod matching;
+pub(crate) mod leaks;
+pub(crate) mod learn;
+pub(crate) mod matching;
+mod moments;
+mod overflow;
 mod pages;
-mod reader;
+mod profile;
+mod reading;
 mod roles;
 mod rows;
 mod series;
@@ -31,17 +37,23 @@ mod source;
 pub(crate) mod spelling;
 mod target;
 mod times;
+pub(crate) mod totals;
 mod words;
 
 pub use calendar::DateOrder;
 pub use cells::Table;
 pub use encoder::Encoder;
+pub use profile::Profile;
 pub use roles::ColumnOptions;
 pub use series::Series;
 pub use spelling::Decimal;
 
-pub(crate) use encoder::{Column, Kind, Reading};
-pub(crate) use header::Header;
-pub(crate) use reader::Reader;
-pub(crate) use source::{Source, read_blocks};
-pub(crate) use target::Targets;
+pub(crate) use binding::{Binding, Tally};
+pub(crate) use cells::Use;
+pub(crate) use encoder::{Column, Kind};
+pub(crate) use header::{Declared, Header, listing};
+pub(crate) use overflow::Overflow;
+pub(crate) use reading::Reading;
+pub(crate) use roles::{Role, resolver};
+pub(crate) use source::{Expected, Source};
+pub(crate) use target::{Targets, miscount};

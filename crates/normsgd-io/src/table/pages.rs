@@ -5,10 +5,11 @@
 
 use crate::cache::{Array, Disk, Item};
 use crate::{Error, Result};
+use std::iter::Peekable;
 use std::sync::{Arc, Mutex, PoisonError};
 
 #[derive(Clone, Debug)]
-pub(super) struct Pages {
+pub(crate) struct Pages {
     /// The columns taken from a table share its store.
     store: Arc<Mutex<Store>>,
     pages: Vec<Page>,
@@ -53,6 +54,19 @@ impl Pages {
     /// The cells of each page.
     pub fn cells(&self) -> impl Iterator<Item = Vec<f64>> {
         self.pages.iter().map(|page| self.get(page.cells, page.len))
+    }
+
+    /// Appends to `cells` those of the rising `rows` that are on these pages.
+    pub fn gather(&self, rows: &mut Peekable<impl Iterator<Item = usize>>, cells: &mut Vec<f64>) {
+        let mut first = 0;
+        for page in &self.pages {
+            let (width, mut read) = (page.len / page.rows, None);
+            while let Some(row) = rows.next_if(|&row| row < first + page.rows) {
+                let read: &Vec<f64> = read.get_or_insert_with(|| self.get(page.cells, page.len));
+                cells.extend_from_slice(&read[(row - first) * width..][..width]);
+            }
+            first += page.rows;
+        }
     }
 
     /// The place of a row, which must be on these pages.

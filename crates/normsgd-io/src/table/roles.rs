@@ -1,7 +1,7 @@
 //! What the user says about a table's columns.
 
 use super::Header;
-use super::encoder::Reading;
+use super::reading::Reading;
 use crate::Result;
 use crate::text::quoted;
 
@@ -10,7 +10,7 @@ use crate::text::quoted;
 pub struct ColumnOptions {
     /// Columns to leave out.
     pub drop: Vec<String>,
-    /// Columns of categories, even if they look like numbers, dates or ids.
+    /// Columns of categories, which are taken as written even if they look like numbers, dates or ids.
     pub categorical: Vec<String>,
     /// Columns of numbers, even if they look like ids.
     pub numeric: Vec<String>,
@@ -22,7 +22,7 @@ pub struct ColumnOptions {
 
 /// What is asked for a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// A feature, of whatever kind its cells suggest.
     Feature,
     Numeric,
@@ -33,8 +33,17 @@ pub(super) enum Role {
     Dropped,
 }
 
+impl Role {
+    pub const FEATURES: &[Self] = &[Self::Feature, Self::Numeric, Self::Categorical];
+
+    /// Whether the column's words may be numbers.
+    pub fn has_numbers(self) -> bool {
+        !matches!(self, Self::Categorical | Self::Dropped)
+    }
+}
+
 /// A function from what the user typed to a column.
-pub(super) fn resolver(header: &Header) -> impl Fn(&str) -> Result<usize> {
+pub(crate) fn resolver(header: &Header) -> impl Fn(&str) -> Result<usize> {
     let find = header.finder();
     move |given| {
         let numbered =
@@ -50,7 +59,7 @@ pub(super) fn resolver(header: &Header) -> impl Fn(&str) -> Result<usize> {
 }
 
 impl ColumnOptions {
-    pub(super) fn roles(&self, header: &Header) -> Result<Vec<Role>> {
+    pub(crate) fn roles(&self, header: &Header) -> Result<Vec<Role>> {
         let (resolve, mut roles) = (resolver(header), vec![Role::Feature; header.names.len()]);
         let lists = [
             (&self.numeric, Role::Numeric),
@@ -71,7 +80,7 @@ impl ColumnOptions {
         Ok(roles)
     }
 
-    pub(super) fn reading(&self, header: &Header) -> Reading {
+    pub(crate) fn reading(&self, header: &Header) -> Reading {
         let resolve = resolver(header);
         let rule = |given: &String| {
             let of_column = given
@@ -80,6 +89,7 @@ impl ColumnOptions {
             let (column, word) = of_column.unwrap_or((None, given));
             (column, word.trim().to_string())
         };
-        Reading { missing: self.missing.iter().map(rule).collect(), keep_case: self.keep_case }
+        let missing = self.missing.iter().map(rule).collect();
+        Reading { missing, keep_case: self.keep_case, decimal_comma: false }
     }
 }

@@ -13,25 +13,27 @@ const LINE_BITS: u32 = 40;
 /// The most cells on a page.
 const PAGE_CELLS: usize = 1 << 17;
 
+/// A column's number cells, from the first on.
+pub(super) type Numbers<'a> = Box<dyn Iterator<Item = f64> + 'a>;
+
 impl Table {
-    /// Appends the rows of `block`, from the latest file, whose column `order[j]` is column j here.
+    /// Appends the rows of `block`, from the `file`th file, whose column `order[j]` is column j here.
     /// The share `done` of the input is read, and rows past `limit` bytes go to disk.
-    pub(super) fn append(
+    pub(crate) fn append(
         &mut self,
         block: &Self,
-        order: &[usize],
+        (order, file): (&[usize], usize),
         done: f64,
         limit: usize,
     ) -> Result<()> {
-        let mut own = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(j, &column)| own[column] = j);
+        let own = inverse(order);
         let translate = self.words.merge(&block.words, |column| Some(own[column]));
         let done = if self.pages.is_some() {
             0.0
         } else {
             storage::done_within(done, self.bytes(), limit)
         };
-        let file = (self.later_files.len() as u64) << LINE_BITS;
+        let file = (file as u64) << LINE_BITS;
         storage::reserve(&mut self.places, block.rows(), done);
         self.places.extend(block.places.iter().map(|place| file | place));
         storage::reserve(&mut self.cells, block.cells.len(), done);
@@ -44,12 +46,12 @@ impl Table {
         } else {
             self.cells.extend(block.cells.iter().map(|&cell| translate(cell)));
         }
-        self.check_size()?;
+        self.words.check_size(&self.header)?;
         self.spill(limit)
     }
 
     /// Whether a pass over the cells repays starting threads.
-    pub(super) fn is_large(&self) -> bool {
+    pub(crate) fn is_large(&self) -> bool {
         self.rows() * self.width() > storage::THREADED_FROM
     }
 
@@ -96,6 +98,31 @@ impl Table {
             .flat_map(move |cells| (column..cells.len()).step_by(width).map(move |k| cells[k]))
     }
 
+    /// A function from a column to its number cells. Most callers stop early, so the first page is
+    /// read only once.
+    pub(super) fn numbers<'a>(&'a self) -> impl Fn(usize) -> Numbers<'a> + Sync {
+        let (first, width) = (Arc::new(self.blocks().next().unwrap_or_default()), self.width());
+        let counts = self.number_cells();
+        move |column| {
+            let first = first.clone();
+            let early = (column..first.len()).step_by(width).map(move |k| first[k]);
+            let later = self
+                .blocks()
+                .skip(1)
+                .flat_map(move |cells| (column..cells.len()).step_by(width).map(move |k| cells[k]));
+            Box::new(early.chain(later).filter(|cell| !cell.is_nan()).take(counts[column]))
+        }
+    }
+
+    /// The cells of some rising rows.
+    pub(super) fn rows_at(&self, rows: impl IntoIterator<Item = usize>) -> Vec<f64> {
+        let (mut rows, mut cells) = (rows.into_iter().peekable(), Vec::new());
+        self.pages.iter().for_each(|pages| pages.gather(&mut rows, &mut cells));
+        let (first, width) = (self.rows() - self.places.len(), self.width());
+        rows.for_each(|row| cells.extend_from_slice(&self.cells[(row - first) * width..][..width]));
+        cells
+    }
+
     /// The file of a row, and its line or its row number there.
     pub(super) fn place(&self, row: usize) -> (&Header, u64) {
         let place = match &self.pages {
@@ -107,13 +134,14 @@ impl Table {
     }
 
     /// A copy of one column, as a table of its own.
-    pub(super) fn extract(&self, column: usize) -> Self {
-        let Header { path, names, named, counts_lines } = &*self.header;
+    pub(crate) fn extract(&self, column: usize) -> Self {
+        let Header { path, names, named, counts_lines, .. } = &*self.header;
         let header = Header {
             path: path.clone(),
             names: vec![names[column].clone()],
             named: *named,
             counts_lines: *counts_lines,
+            types: vec![self.header.declared(column)],
         };
         let mut words = Words::default();
         let translate = words.merge(&self.words, |other| (other == column).then_some(0));
@@ -157,4 +185,11 @@ impl Table {
         self.pages.iter_mut().for_each(|pages| pages.retain(&mut retain));
         retain(&mut self.cells, &mut self.places);
     }
+}
+
+/// For each column of a block, the table's.
+pub(super) fn inverse(order: &[usize]) -> Vec<usize> {
+    let mut own = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(j, &column)| own[column] = j);
+    own
 }

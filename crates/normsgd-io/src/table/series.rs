@@ -1,5 +1,6 @@
 //! A table from columns, as data frames and Parquet files have them.
 
+use super::header::Declared;
 use super::{Header, Table};
 use crate::{Result, layout, storage};
 use normsgd::{buffer, parallel};
@@ -8,16 +9,49 @@ use std::sync::Arc;
 
 /// One column of a data frame.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Series<'a> {
     /// Numbers. NaN is a missing value.
     Numbers(&'a [f64]),
-    /// Text. To agree with files, give booleans as `true` and `false`, and dates as `2024-01-31`.
+    /// Durations or times of day, in seconds.
+    Seconds(&'a [f64]),
+    /// Dates or timestamps, in seconds since 1970.
+    Dates(&'a [f64]),
+    /// Text, which is judged as the cells of a CSV file are. Give booleans as `true` and `false`.
     Text {
         /// For each row, a position in `words`, or a negative number for a missing value.
         codes: &'a [i64],
         /// The distinct values.
         words: &'a [String],
     },
+    /// Categories, which are taken as they are written.
+    Categories {
+        /// For each row, a position in `words`, or a negative number for a missing value.
+        codes: &'a [i64],
+        /// The distinct values.
+        words: &'a [String],
+    },
+}
+
+impl<'a> Series<'a> {
+    fn declared(&self) -> Declared {
+        match self {
+            Self::Numbers(_) | Self::Text { .. } => Declared::Nothing,
+            Self::Seconds(_) => Declared::Seconds { ticks: None },
+            Self::Dates(_) => Declared::Dates,
+            Self::Categories { .. } => Declared::Categories,
+        }
+    }
+
+    /// The bits of each row's number or code, and the words that codes stand for.
+    fn parts(&self) -> (&'a [f64], Option<&'a [String]>) {
+        match *self {
+            Self::Numbers(values) | Self::Seconds(values) | Self::Dates(values) => (values, None),
+            Self::Text { codes, words } | Self::Categories { codes, words } => {
+                (bytemuck::cast_slice(codes), Some(words))
+            }
+        }
+    }
 }
 
 impl Table {
@@ -30,19 +64,18 @@ impl Table {
         names: Vec<String>,
         columns: &[Series],
     ) -> Result<Self> {
-        let mut table = Self::new(Arc::new(Header::new(source.as_ref(), names, false)?));
+        let types = columns.iter().map(Series::declared).collect();
+        let mut table =
+            Self::new(Arc::new(Header { types, ..Header::new(source.as_ref(), names, false)? }));
         table.set_columns(columns, 1)?;
         Ok(table)
     }
 
-    /// Replaces the rows. The first one gets the number `first_row`.
+    /// Replaces the rows. The first one gets the number `first_row`. Text stays as it is written,
+    /// since what it means depends on its column.
     pub(crate) fn set_columns(&mut self, columns: &[Series], first_row: u64) -> Result<()> {
         // Codes go to their places as they are, and become cells there.
-        let bits = columns.iter().map(|column| match *column {
-            Series::Numbers(values) => values,
-            Series::Text { codes, .. } => bytemuck::cast_slice(codes),
-        });
-        let bits: Vec<&[f64]> = bits.collect();
+        let (bits, words): (Vec<_>, Vec<_>) = columns.iter().map(Series::parts).unzip();
         let (rows, width) = (bits.first().map_or(0, |column| column.len()), self.width());
         if width == 0 || bits.len() != width || bits.iter().any(|column| column.len() != rows) {
             let message = "a table needs columns of one length, each with a name";
@@ -54,25 +87,25 @@ impl Table {
         }
         layout::interleave(&bits, &mut cells);
         self.clear();
+        self.decimal = None;
         self.places.extend((first_row..).take(rows));
 
         // The columns that have words, with the cell of each word once it has occurred.
-        let worded = parallel::map(columns.iter().enumerate(), |(j, column)| match *column {
-            Series::Numbers(values) => storage::first_gap(values).map(|_| (j, Vec::new())),
-            Series::Text { words, .. } => Some((j, vec![None; words.len()])),
+        let worded = parallel::map(0..width, |j| match words[j] {
+            None => storage::first_gap(bits[j]).map(|_| (j, Vec::new())),
+            Some(words) => Some((j, vec![None; words.len()])),
         });
         let mut worded: Vec<(usize, Vec<Option<f64>>)> = worded.into_iter().flatten().collect();
         for (i, row) in cells.chunks_mut(width).enumerate() {
             for &mut (j, ref mut known) in &mut worded {
                 let (value, code) = (row[j], row[j].to_bits() as i64);
-                row[j] = match columns[j] {
-                    Series::Numbers(_) if value.is_finite() => continue,
-                    Series::Numbers(_) if value.is_infinite() => self.words.add(j, "inf", 1),
-                    Series::Text { words, .. } if code >= 0 => match known.get_mut(code as usize) {
+                row[j] = match words[j] {
+                    None if value.is_finite() => continue,
+                    None if value.is_infinite() => self.words.add(j, "inf", 1),
+                    Some(words) if code >= 0 => match known.get_mut(code as usize) {
                         Some(Some(cell)) => self.words.again(*cell),
                         Some(slot) => {
-                            let cell = self.cell(j, words[code as usize].as_bytes());
-                            *slot.insert(cell.expect("a String is UTF-8"))
+                            *slot.insert(self.words.add(j, words[code as usize].trim_ascii(), 1))
                         }
                         None => return Err(self.fault(i, j, "has a code with no word")),
                     },
@@ -81,6 +114,6 @@ impl Table {
             }
         }
         self.cells = cells;
-        self.check_size()
+        self.words.check_size(&self.header)
     }
 }

@@ -1,6 +1,8 @@
 //! What a word in a table may mean: a missing value, a number, a date, or a known category.
 
+use super::calendar;
 use crate::text::number;
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
@@ -13,6 +15,41 @@ pub enum Decimal {
     /// 1.234,5
     Comma,
 }
+
+/// What a column's numbers count, where its cells or its type say so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Unit {
+    /// Durations and times of day.
+    Seconds,
+    /// Money, by its sign.
+    #[serde(untagged)]
+    Currency(char),
+}
+
+impl std::fmt::Display for Unit {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Seconds => f.write_str("seconds"),
+            Self::Currency(sign) => sign.fmt(f),
+        }
+    }
+}
+
+/// Unicode's block of currency signs has `€`, `₹` and `₩`, but not the oldest ones.
+fn is_currency(c: char) -> bool {
+    matches!(c, '$' | '£' | '¥' | '฿' | '\u{20a0}'..='\u{20c0}')
+}
+
+/// The most used codes of ISO 4217.
+const CURRENCY_CODES: &[&str] = &[
+    "USD", "EUR", "GBP", "JPY", "CNY", "INR", "CHF", "CAD", "AUD", "NZD", "HKD", "SGD", "SEK",
+    "NOK", "DKK", "PLN", "CZK", "BRL", "MXN", "ZAR", "KRW", "RUB", "TRY", "AED",
+];
+
+/// The last words of addresses, which would otherwise pass for units.
+const STREETS: &[&str] =
+    &["st", "street", "rd", "road", "ave", "avenue", "lane", "dr", "drive", "way", "blvd"];
 
 /// Missing in any column, in any case.
 const MISSING: &[&str] = &[
@@ -64,7 +101,7 @@ pub(crate) fn to_number(word: &str, decimal: Option<Decimal>) -> Option<f64> {
     } else {
         normal(word).replace(['−', '–'], "-").into()
     };
-    let bare = |text| str::trim_matches(text, |c| matches!(c, ' ' | '$' | '€' | '£' | '¥' | '₹'));
+    let bare = |text| str::trim_matches(text, |c| c == ' ' || is_currency(c));
     let word = bare(&word);
     let bracketed = word.strip_prefix('(').and_then(|word| word.strip_suffix(')'));
     let (sign, word) = match bracketed.or(word.strip_prefix('-')).or(word.strip_suffix('-')) {
@@ -88,13 +125,48 @@ pub(crate) fn to_number(word: &str, decimal: Option<Decimal>) -> Option<f64> {
     number::any_float(plain.as_bytes())
 }
 
+/// Whether a word is a number with one decimal mark or the other.
+pub(crate) fn is_number(word: &str) -> bool {
+    [Decimal::Point, Decimal::Comma].into_iter().any(|mark| to_number(word, Some(mark)).is_some())
+}
+
+/// The sign of the currency in a word that is a number.
+pub(super) fn currency(word: &str) -> Option<char> {
+    normal(word).chars().find(|&c| is_currency(c))
+}
+
+/// The currency of an amount that has it in letters, such as `USD 12`, `12 EUR` or `R$12`.
+pub(super) fn lettered_currency(word: &str) -> Option<&str> {
+    let is_letter = |c: char| c.is_ascii_uppercase() || is_currency(c);
+    let (after, before) = (word.trim_start_matches(is_letter), word.trim_end_matches(is_letter));
+    let splits = [(&word[..word.len() - after.len()], after), (&word[before.len()..], before)];
+    let is_name = |name: &str| CURRENCY_CODES.contains(&name) || name.ends_with(is_currency);
+    splits
+        .into_iter()
+        .find(|(name, amount)| is_name(name) && is_number(amount))
+        .map(|split| split.0)
+}
+
+/// 1 for `true` and 0 for `false`, in any case.
+pub(super) fn flag(word: &str) -> Option<f64> {
+    ["false", "true"].iter().position(|flag| flag.eq_ignore_ascii_case(word)).map(|n| n as f64)
+}
+
+/// The value in a column of numbers of a word that is not written as one.
+pub(super) fn flag_or_seconds(word: &str, unit: Option<Unit>) -> Option<f64> {
+    if unit == Some(Unit::Seconds) { calendar::seconds(word) } else { flag(word) }
+}
+
 /// The number and the unit in a word such as `12.5 kg`. `7590-VHVEG` and `10 Main St` have none.
 pub(super) fn quantity(word: &str) -> Option<(f64, &str)> {
     let number = word.trim_end_matches(|c: char| !c.is_ascii_digit());
     let unit = &word[number.len()..];
     let is_name = |part: &str| part.len() > 2 && part.starts_with(char::is_uppercase);
     let parts = || unit.split_whitespace();
-    if parts().next()?.starts_with(['-', '_']) || (parts().count() > 1 && parts().any(is_name)) {
+    let is_address = unit.contains('@')
+        || (parts().count() > 1
+            && (parts().any(is_name) || is_among(parts().last()?.trim_end_matches('.'), STREETS)));
+    if parts().next()?.starts_with(['-', '_']) || is_address {
         return None;
     }
     let marks = [Decimal::Point, Decimal::Comma];
@@ -116,6 +188,9 @@ pub(crate) fn category_key(word: &str, keep_case: bool) -> String {
         .join(" ");
     if key.len() > 1 && key.ends_with('.') {
         key.pop();
+    }
+    if let Some(day) = key.strip_suffix(" 00:00:00") {
+        key.truncate(day.len());
     }
     let is_word =
         key.chars().filter(|c| c.is_alphabetic()).count() > 2 || key.eq_ignore_ascii_case("no");
@@ -140,6 +215,16 @@ pub(super) fn names_an_id(name: &str) -> bool {
         || ["Id", "ID"]
             .iter()
             .any(|id| name.strip_suffix(id).is_some_and(|rest| rest.ends_with(char::is_lowercase)))
+}
+
+/// Whether a column's name says that it holds dates, as `order_date` does and `Sales to date` does not.
+pub(super) fn names_a_date(name: &str) -> bool {
+    const OF_AMOUNTS: &[&str] =
+        &["to", "at", "on", "by", "per", "since", "until", "before", "ytd", "diff", "delta"];
+    let lower = name.to_lowercase();
+    let parts = Vec::from_iter(lower.split([' ', '_', '-', '.']));
+    matches!(parts[..], [.., "date"] | ["date", ..])
+        && !parts.iter().any(|part| OF_AMOUNTS.contains(part))
 }
 
 #[cfg(test)]

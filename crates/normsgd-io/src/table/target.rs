@@ -1,14 +1,15 @@
 //! A table of one column, as targets, weights or folds.
 
+use super::categories::{self, Finder};
 use super::cells::is_code;
-use super::encoder::Reading;
-use super::kinds::{self, Verdict};
+use super::kinds::{Judge, Verdict};
+use super::reading::Reading;
 use super::roles::Role;
-use super::{Table, spelling, words};
-use crate::dataset::{Note, Schema};
+use super::spelling::{self, Unit};
+use super::{Header, Table, words};
 use crate::text::quoted;
-use crate::{Result, limits};
-use foldhash::HashMap;
+use crate::{Error, Note, Result, limits};
+use std::path::Path;
 
 /// A target for each row, and the names of the classes if they are text.
 pub(crate) struct Targets {
@@ -18,9 +19,23 @@ pub(crate) struct Targets {
     pub note: Option<Note>,
 }
 
+/// The error for a file of labels, weights or the like that is not as long as the data.
+pub(crate) fn miscount(path: &Path, values: usize, rows: usize) -> Error {
+    Error::invalid(path, format!("it has {values} values, but the data has {rows} rows"))
+}
+
 impl Table {
+    /// The table, if it has that many rows.
+    pub(crate) fn with_rows(self, rows: usize) -> Result<Self> {
+        if self.rows() == rows {
+            Ok(self)
+        } else {
+            Err(miscount(&self.header.path, self.rows(), rows))
+        }
+    }
+
     /// For each row, whether it has a target. In a `categorical` column, `NA` is a label too.
-    pub(super) fn labelled(&mut self, categorical: bool, reading: &Reading) -> Vec<bool> {
+    pub(crate) fn labelled(&mut self, categorical: bool, reading: &Reading) -> Vec<bool> {
         reading.spell_out_missing(self, Some);
         let is_missing =
             |word: &str| word.is_empty() || (!categorical && spelling::is_missing_label(word));
@@ -42,29 +57,31 @@ impl Table {
                 .and_then(words::code)
                 .map_or("", |code| self.words.get(code));
             let mut message =
-                "is the target, but it has no value here; --drop-unlabelled leaves such rows out"
+                "is the target, but it has no value here; --target names another column, --drop-unlabelled leaves such rows out"
                     .to_string();
             if !word.is_empty() && !reading.says_missing(0, word) {
                 message += &format!(", and --categorical COLUMN takes {} as a label", quoted(word));
             }
+            if let (Header { counts_lines: true, .. }, line) = self.place(row) {
+                message += &format!("; if this line is not data, give --skip-lines {line}");
+            }
             return Err(self.fault(row, 0, message));
         }
-        let words = kinds::words_by_column(&self).remove(0);
-        let is_text = categorical
-            || words.iter().any(|word| is_code(word.text.as_bytes()))
-            || matches!(
-                kinds::judge(&self, 0, (&words, &self.word_numbers()), Role::Target, reading)?,
-                Verdict::Categories | Verdict::Mixed
-            );
-        if !is_text {
-            return Ok(Targets {
-                y: self.numbers_where("a number", |_| true)?,
-                labels: None,
-                note: None,
-            });
+        let written = categorical || self.words.iter().any(|(_, word)| is_code(word));
+        if !written {
+            let (verdicts, numbers) = {
+                let judge =
+                    Judge { table: &self, rows: self.rows(), cells: &self.numbers(), reading };
+                judge.all(&[Role::Target], &[Role::Target])?
+            };
+            if !verdicts[0].is_some_and(Verdict::is_categorical) {
+                self.read_out(&numbers);
+                let y = self.numbers_where("a number", |_| true)?;
+                return Ok(Targets { y, labels: None, note: None });
+            }
         }
         self.spell_out(&[0], |_, _| true);
-        let classes = kinds::categories(kinds::words_by_column(&self).remove(0), reading);
+        let classes = categories::gather(self.words_by_column().remove(0), reading, written);
         let (name, count, rows) = (quoted(&self.header.names[0]), classes.len(), self.rows());
         if count > limits::CLASSES || (count > 20 && 2 * count > rows) {
             return Err(self.header.invalid(format!(
@@ -80,29 +97,34 @@ impl Table {
             .map(|(a, b)| format!("the labels {a} and {b} are taken as one class; --keep-case tells letter cases apart"))
             .or(single.map(|class| format!("only one row has the label {}", quoted(class.name))));
         let labels: Vec<String> = classes.iter().map(|class| class.name.into()).collect();
-        let y = self.into_classes(&class_keys(&labels, reading), reading);
+        let y = self.into_classes(&labels, reading);
         Ok(Targets { y, labels: Some(labels), note: note.map(Note::Warning) })
     }
 
-    /// The targets under a known schema, as in [`Block::y`](crate::Block::y).
-    pub(crate) fn into_known_targets(self, schema: &Schema) -> Vec<f64> {
-        let reading = schema.label_reading();
-        match &schema.labels {
-            Some(labels) => self.into_classes(&class_keys(labels, &reading), &reading).cells,
-            None => self.into_numbers_or_nan(&reading),
+    /// The targets under a model's labels and rules, as in [`Block::y`](crate::Block::y).
+    pub(crate) fn into_known_targets(
+        self,
+        labels: Option<&[String]>,
+        reading: &Reading,
+    ) -> Vec<f64> {
+        match labels {
+            Some(labels) => self.into_classes(labels, reading).cells,
+            None => self.into_numbers_or_nan(reading),
         }
     }
 
     /// The position of each row's label: NaN if it has none, and infinity if it is unknown.
-    fn into_classes(mut self, classes: &HashMap<String, f64>, reading: &Reading) -> Self {
+    fn into_classes(mut self, labels: &[String], reading: &Reading) -> Self {
         self.spell_out(&[0], |_, _| true);
+        let finder = Finder::new(labels, reading, false);
         let class = |(_, word): (usize, &str)| {
             let is_missing = spelling::is_missing_label(word) || reading.says_missing(0, word);
-            *classes.get(&reading.key(word)).unwrap_or(if is_missing {
-                &f64::NAN
-            } else {
-                &f64::INFINITY
-            })
+            let as_flag = || {
+                let number = spelling::to_number(word, None)?;
+                labels.iter().take(2).position(|label| spelling::flag(label) == Some(number))
+            };
+            let found = finder.exactly(word).or_else(|| finder.loosely(word)).or_else(as_flag);
+            found.map_or(if is_missing { f64::NAN } else { f64::INFINITY }, |class| class as f64)
         };
         self.read_out(&self.words.iter().map(class).collect::<Vec<_>>());
         self
@@ -111,9 +133,13 @@ impl Table {
     /// The numbers, with NaN wherever a cell is none.
     fn into_numbers_or_nan(mut self, reading: &Reading) -> Vec<f64> {
         reading.spell_out_missing(&mut self, Some);
-        let mut numbers = self.word_numbers();
-        reading.keep_numbers(&self, &mut numbers, |_| true);
-        self.read_out(&numbers);
+        let number = |(_, word): (usize, &str)| {
+            let other = |unit| spelling::flag_or_seconds(word, unit);
+            let number = spelling::to_number(word, self.decimal);
+            let number = number.or_else(|| other(None)).or_else(|| other(Some(Unit::Seconds)));
+            number.filter(|_| !reading.says_missing(0, word)).unwrap_or(f64::NAN)
+        };
+        self.read_out(&self.words.iter().map(number).collect::<Vec<_>>());
         self.cells
     }
 
@@ -133,22 +159,14 @@ impl Table {
     /// A fold for each row: one for each distinct value, and -1 for a negative number or no value.
     pub(crate) fn into_folds(mut self) -> Vec<i64> {
         let reading = Reading::default();
+        let negative = |number: f64| if number < 0.0 { number } else { f64::NAN };
+        self.read_out(&Vec::from_iter(self.word_numbers().into_iter().map(negative)));
         self.spell_out(&[0], |_, fold| fold >= 0.0);
-        let mut words = kinds::words_by_column(&self).remove(0);
+        let mut words = self.words_by_column().remove(0);
         words.retain(|word| !spelling::is_missing_label(word.text));
-        let folds = kinds::categories(words, &reading)
-            .into_iter()
-            .map(|fold| fold.key)
-            .zip((0..).map(f64::from))
-            .collect();
-        self.into_classes(&folds, &reading)
-            .column(0)
-            .map(|fold| if fold.is_finite() { fold as i64 } else { -1 })
-            .collect()
+        let folds = categories::gather(words, &reading, false);
+        let folds = Vec::from_iter(folds.iter().map(|fold| fold.name.to_string()));
+        let number = |fold: f64| if fold.is_finite() && fold >= 0.0 { fold as i64 } else { -1 };
+        self.into_classes(&folds, &reading).column(0).map(number).collect()
     }
-}
-
-/// The position of each label, by its key.
-fn class_keys(labels: &[String], reading: &Reading) -> HashMap<String, f64> {
-    labels.iter().map(|label| reading.key(label)).zip((0..).map(f64::from)).collect()
 }

@@ -12,8 +12,7 @@ impl Table {
             (Vec::from_iter(self.words.iter().map(|w| w.1)), self.word_numbers());
         let used = || (0..words.len()).filter(|&code| self.words.counts[code] > 0);
         let refuse = |code: usize, message: String| {
-            let row = self.find_word(0, |found| found == code).map_or(0, |found| found.0);
-            self.fault(row, 0, format!("gives the rows' times, but {message}"))
+            self.word_fault(0, code, format!("gives the rows' times, but {message}"))
         };
         if let Some(code) = used().find(|&code| spelling::is_missing_number(words[code])) {
             return Err(refuse(code, "it has no value here".into()));

@@ -1,12 +1,27 @@
 //! The distinct words of a table, each stored once per column.
 
+use super::Header;
+use crate::text::quoted;
+use crate::{Result, limits};
 use foldhash::fast::RandomState;
 use normsgd::{buffer, simd};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::hash::BuildHasher;
+
+/// Stands for words that occur once each, and were not kept. No text holds this character.
+pub(super) const LONE: &str = "\u{fffe}";
+
+/// A word of a column.
+#[derive(Clone, Copy)]
+pub(super) struct Word<'a> {
+    pub code: usize,
+    pub text: &'a str,
+    pub count: usize,
+}
 
 /// Words by their code, and codes by column and word.
 #[derive(Debug, Default)]
-pub(super) struct Words {
+pub(crate) struct Words {
     text: String,
     /// For each code: the column, the word's length, and where it starts in `text`.
     entries: Vec<(u32, u32, usize)>,
@@ -31,6 +46,27 @@ impl Words {
     /// The column and the text of each code in turn.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
         (0..self.len()).map(|code| (self.entries[code].0 as usize, self.get(code)))
+    }
+
+    /// The memory that the words take, with that for judging them.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + 100 * self.len()
+    }
+
+    /// Refuses too many words for the table with this header.
+    pub fn check_size(&self, header: &Header) -> Result<()> {
+        if self.len() <= limits::WORDS {
+            return Ok(());
+        }
+        let mut counts = vec![0usize; header.names.len()];
+        self.iter().for_each(|(column, _)| counts[column] += 1);
+        let worst = (0..counts.len()).max_by_key(|&column| counts[column]).unwrap_or(0);
+        Err(header.invalid(format!(
+            "it has more than the limit of {} distinct text values, most of them in column {}; \
+             leave that out with --drop",
+            limits::WORDS,
+            quoted(&header.names[worst])
+        )))
     }
 
     pub fn clear(&mut self) {
@@ -136,6 +172,23 @@ impl Words {
                 self.slots[at] = [hash, code];
             }
         }
+    }
+}
+
+/// Each word keeps its code.
+impl Serialize for Words {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter().zip(&self.counts))
+    }
+}
+
+impl<'de> Deserialize<'de> for Words {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut words = Self::default();
+        for ((column, word), count) in Vec::<((usize, String), usize)>::deserialize(deserializer)? {
+            words.add(column, &word, count);
+        }
+        Ok(words)
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) struct Chunk {
     buffer: Vec<u8>,
     len: usize,
     first_line: u64,
+    pub is_last: bool,
 }
 
 impl Chunk {
@@ -75,7 +76,7 @@ impl Chunks {
         };
         self.rest.clear();
         self.rest.extend(&chunk.buffer[chunk.len..len]);
-        chunk.first_line = self.line;
+        (chunk.first_line, chunk.is_last) = (self.line, self.ended);
         self.line += line_ends(chunk.text()) + 1;
         Ok(true)
     }

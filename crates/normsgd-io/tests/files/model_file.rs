@@ -29,7 +29,8 @@ fn version_1_files_open_and_predict() {
     for (json, rows, predictions) in VERSION_1 {
         let model = SavedModel::load(file(json).path()).unwrap();
         assert_eq!(predict(&model, rows).unwrap(), *predictions);
-        assert_eq!(String::from_utf8(model.to_json()).unwrap(), *json);
+        let value = |json: &[u8]| serde_json::from_slice::<serde_json::Value>(json).unwrap();
+        assert_eq!(value(&model.to_json()), value(json.as_bytes()));
     }
 }
 

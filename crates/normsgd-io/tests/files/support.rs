@@ -3,7 +3,7 @@
 use normsgd::linear::{Matrix, Values};
 use normsgd::rand::RngExt;
 use normsgd::{Rng, Silent};
-use normsgd_io::{Dataset, ReadOptions, Result, Schema};
+use normsgd_io::{Dataset, Note, ReadOptions, Result, Schema};
 use tempfile::NamedTempFile;
 
 pub fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
@@ -18,6 +18,26 @@ pub fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Datas
 
 pub fn read(bytes: impl AsRef<[u8]>) -> Result<Dataset> {
     read_with(bytes, &ReadOptions::default())
+}
+
+pub fn names(dataset: &Dataset) -> Vec<String> {
+    (0..dataset.schema.features.count())
+        .map(|column| dataset.schema.features.name(column))
+        .collect()
+}
+
+pub fn notes(dataset: &Dataset) -> String {
+    dataset
+        .notes
+        .iter()
+        .map(|(Note::Info(note) | Note::Warning(note))| format!("{note}\n"))
+        .collect()
+}
+
+pub fn options(change: impl FnOnce(&mut ReadOptions)) -> ReadOptions {
+    let mut options = ReadOptions::default();
+    change(&mut options);
+    options
 }
 
 /// The nonzeros of each row, read block by block.

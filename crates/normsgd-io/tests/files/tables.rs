@@ -1,11 +1,13 @@
 //! CSV as people save it, and the encoding of its columns.
 
-use crate::support::{assert_refused, damaged, nonzeros, read, read_with, rounds, streamed};
+use crate::support::{
+    assert_refused, damaged, names, nonzeros, notes, options, read, read_with, rounds, streamed,
+};
 use normsgd::Rng;
 use normsgd::linear::Standardize;
 use normsgd::rand::SeedableRng;
 use normsgd_io::table::{ColumnOptions, DateOrder, Decimal, Encoder, Series, Table};
-use normsgd_io::{Dataset, Note, PerRow, ReadOptions};
+use normsgd_io::{PerRow, ReadOptions};
 
 const CLEAN: &str = "\
 age,city,income,y
@@ -16,24 +18,6 @@ age,city,income,y
 28,New York,5000.75,no
 44,Zürich,7,yes
 ";
-
-fn names(dataset: &Dataset) -> Vec<String> {
-    (0..dataset.x.columns()).map(|column| dataset.schema.features.name(column)).collect()
-}
-
-fn notes(dataset: &Dataset) -> String {
-    dataset
-        .notes
-        .iter()
-        .map(|(Note::Info(note) | Note::Warning(note))| format!("{note}\n"))
-        .collect()
-}
-
-fn options(change: impl FnOnce(&mut ReadOptions)) -> ReadOptions {
-    let mut options = ReadOptions::default();
-    change(&mut options);
-    options
-}
 
 /// A table whose first column is called `name` and has these cells.
 fn with_column(name: &str, cell: impl Fn(usize) -> String) -> String {
@@ -107,8 +91,8 @@ fn every_way_of_saving_gives_the_same_data() {
         let shown = String::from_utf8_lossy(&bytes);
         let dataset = read(&bytes).unwrap_or_else(|error| panic!("{error}\n{shown}"));
         assert_eq!(
-            (&dataset.x, &dataset.y, &dataset.schema),
-            (&clean.x, &clean.y, &clean.schema),
+            (&dataset.x, &dataset.y, names(&dataset), &dataset.schema.labels),
+            (&clean.x, &clean.y, names(&clean), &clean.schema.labels),
             "{shown}"
         );
     }
@@ -126,6 +110,16 @@ fn a_header_is_told_from_data() {
         (",a,y\n0,5,1\n1,6,0\n2,6,0\n", "a", 3),
         ("\"a\" \"y\" \"z\"\n\"1\" 5 1 0\n\"2\" 6 0 1\n\"3\" 6 0 1\n", "a", 3),
         (",,1,0\n1,2,3,1\n4,5,6,0\n", "column1", 3),
+        ("sep=;\nhour;temp;y\n0;9,5;14,4\n1;10,5;15,5\n", "hour", 2),
+        ("Sales report\nage;rate;y\n31;2,1;1\n42;1,2;0\n", "age", 2),
+        ("31;2,1;1\n42;1,2;0\n", "column1", 2),
+        ("Firm,Acme,\nExported,2024-01-31,\na,b,y\n1,2,0\n3,5,1\n", "a", 2),
+        ("Firm,Acme\nRows,2\n\na,y\n1,0\n3,1\n", "a", 2),
+        ("2021,2022,2023\n1,2,4.5\n2,1,5.5\n3,5,2.5\n4,2,3.5\n", "2021", 4),
+        ("0,1,2\n1,2,4.5\n2,1,5.5\n3,5,2.5\n4,2,3.5\n", "0", 4),
+        ("1,2,3\n1,2,4.5\n2,1,5.5\n3,5,2.5\n4,2,3.5\n", "column1", 5),
+        ("a,b,y\nu,p,yes\nv,q,no\n\u{feff}a,b,y\nu,q,yes\nv,p,no\n", "a=u", 4),
+        ("a,b,y\nu,p,yes\nv,q,no\na,b,y\nu,q,yes\nv,p,no\n", "a=u", 4),
     ] {
         let dataset = read(text).unwrap_or_else(|error| panic!("{error}\n{text}"));
         assert_eq!((&*names(&dataset)[0], dataset.x.rows()), (first_feature, rows), "{text}");
@@ -136,7 +130,11 @@ fn a_header_is_told_from_data() {
 fn doubt_gets_a_message_with_the_flag_that_settles_it() {
     let latin: Vec<u8> = CLEAN.chars().map(|c| c as u8).collect();
     type Settle = fn(&mut ReadOptions);
-    let cases: [(Vec<u8>, &[&str], Settle); 10] = [
+    let cases: [(Vec<u8>, &[&str], Settle); 12] = [
+        ("0,1,2\n5,3,1\n4,4,0\n".into(), &["line 1", "--header"], |o| o.header = Some(true)),
+        ("410,420,440\n1,2,3\n3,1,1\n2,2,1\n1,3,2\n".into(), &["line 1", "--header"], |o| {
+            o.header = Some(true)
+        }),
         ("Lee, A;Ray, B;0\nRay, B;Lee, A;1\nLee, A;Lee, A;1\n".into(), &["--separator"], |o| {
             o.separator = Some(b';')
         }),
@@ -186,10 +184,12 @@ fn doubt_gets_a_message_with_the_flag_that_settles_it() {
 #[test]
 fn ids_and_dates_are_left_out_but_amounts_are_not() {
     type Cell = fn(usize) -> String;
-    let cases: [(&str, Cell, usize, &str); 12] = [
+    let cases: [(&str, Cell, usize, &str); 14] = [
         ("customer", |i| format!("{}-VHVEG", 7590 + i), 1, "left out as ids"),
         ("customer", |i| format!("{}X", 7590 + i), 1, "left out as ids"),
         ("address", |i| format!("{i} Main St"), 1, "left out as ids"),
+        ("address", |i| format!("{i} main st"), 1, "left out as ids"),
+        ("email", |i| format!("{i}@example.com"), 1, "left out as ids"),
         ("seat", |i| format!("{}{}", i % 5, ["A", "B", "C", "D"][i % 4]), 21, ""),
         ("customer", |i| format!("C{i}"), 1, "no value occurs twice"),
         ("customer_id", |i| (i * i).to_string(), 1, "left out as ids"),
@@ -397,6 +397,10 @@ fn a_damaged_table_is_refused_or_streams_as_it_was_read() {
         let bytes = damaged(CLEAN.as_bytes(), rng);
         let Ok(dataset) = read(&bytes) else { continue };
         let all: Vec<u32> = (0..dataset.x.columns() as u32).collect();
+        // A row of bare separators is no training row, but it gets its prediction.
+        if notes(&dataset).contains("nothing but separators") {
+            continue;
+        }
         let again =
             streamed(&bytes, &dataset.schema, &all, &options).map_err(|error| error.to_string());
         assert_eq!(again, Ok(nonzeros(&dataset.x)), "{:?}", String::from_utf8_lossy(&bytes));

@@ -1,20 +1,23 @@
 //! Training data from tables, in memory for as long as it fits and then on disk.
 
-use super::binding::Binding;
-use super::encoder::Reading;
-use super::roles::{Role, resolver};
-use super::{Header, Source, Table, learn, matching, spelling, words};
-use crate::dataset::{Dataset, Features, Note};
 use crate::files::Share;
+use crate::table::{
+    Binding, Declared, Expected, Header, Overflow, Reading, Role, Source, Table, Use, leaks, learn,
+    matching, resolver, totals,
+};
 use crate::text::quoted;
-use crate::{PerRow, ReadOptions, Result, budget};
+use crate::{Dataset, Features, Note, PerRow, ReadOptions, Result, budget};
 use normsgd::parallel::with_threads_if;
 use std::sync::Arc;
 
 /// The rows so far, and what each column is for.
-pub(crate) struct Reader<'a> {
+pub(crate) struct TableReader<'a> {
     options: &'a ReadOptions,
     table: Table,
+    /// The later rows, once the table has too many words.
+    overflow: Option<Overflow>,
+    /// The rows of each file.
+    files: Vec<std::ops::Range<usize>>,
     notes: Vec<Note>,
     roles: Vec<Role>,
     reading: Reading,
@@ -25,7 +28,7 @@ pub(crate) struct Reader<'a> {
     time: Option<usize>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TableReader<'a> {
     fn new(header: Arc<Header>, options: &'a ReadOptions) -> Result<Self> {
         let (training, table) = (&options.training, Table::new(header.clone()));
         let (mut roles, reading) =
@@ -47,12 +50,45 @@ impl<'a> Reader<'a> {
         let target = target.map(|column| {
             (column, std::mem::replace(&mut roles[column], Role::Target) == Role::Categorical)
         });
-        Ok(Self { options, table, notes: Vec::new(), roles, reading, target, weights, folds, time })
+        let (overflow, files, notes) = (None, Vec::new(), Vec::new());
+        Ok(Self {
+            options,
+            table,
+            overflow,
+            files,
+            notes,
+            roles,
+            reading,
+            target,
+            weights,
+            folds,
+            time,
+        })
     }
 
-    /// The first file's header.
-    pub fn header(&self) -> &Header {
-        &self.table.header
+    /// What the next file should look like: as the first, or else as the options say.
+    pub fn expected<'b>(reader: Option<&'b Self>, options: &'b ReadOptions) -> Expected<'b> {
+        let Some(Header { names, named, .. }) = reader.map(|reader| &*reader.table.header) else {
+            return Expected { names: options.training.names(), ..Expected::default() };
+        };
+        let known = names.iter().filter(|_| *named).map(String::as_str);
+        Expected { names: known.collect(), width: names.len(), ..Expected::default() }
+    }
+
+    fn wanted(&self, column: usize) -> Use {
+        match (self.roles[column], self.table.header.declared(column)) {
+            (Role::Dropped, _) => Use::Skip,
+            (Role::Categorical, _) | (Role::Feature, Declared::Categories) => Use::Written,
+            _ if self.target == Some((column, true)) => Use::Written,
+            (Role::Target, _) => Use::Levels,
+            _ if self.folds == Some(column) => Use::Levels,
+            _ => Use::Values,
+        }
+    }
+
+    /// The bytes of cells that stay in memory. Encoding makes a copy that may be twice as large.
+    fn limit(&self) -> usize {
+        budget::reading_limit(self.options.memory) / 4 * 3
     }
 
     /// Appends the rows of a file to `reader`, which the first file creates.
@@ -63,40 +99,77 @@ impl<'a> Reader<'a> {
         share: &Share,
     ) -> Result<()> {
         let header = source.header();
-        let Self { table, roles, notes, .. } = match reader {
+        let reader = match reader {
             Some(reader) => {
                 reader.table.later_files.push(header.clone());
                 reader
             }
             None => reader.insert(Self::new(header.clone(), options)?),
         };
-        let (order, mut used) = (matching::order(&table.header, &header)?, vec![true; roles.len()]);
-        order.iter().zip(roles).for_each(|(&column, role)| used[column] = *role != Role::Dropped);
-        // Encoding makes a copy that may be twice as large.
-        let limit = budget::reading_limit(options.memory) / 4 * 3;
+        let (order, limit) = (matching::order(&reader.table.header, &header)?, reader.limit());
+        let mut uses = vec![Use::Skip; order.len()];
+        for (j, &column) in order.iter().enumerate() {
+            uses[column] = reader.wanted(j);
+            let is_time = |declared| matches!(declared, Declared::Seconds { .. });
+            match (reader.table.header.declared(j), header.declared(column)) {
+                _ if uses[column] != Use::Values => {}
+                (Declared::Nothing, Declared::Dates) if reader.time != Some(j) => {
+                    uses[column] = Use::Levels
+                }
+                (before, now)
+                    if is_time(before) != is_time(now)
+                        || (now == Declared::Dates && before != now) =>
+                {
+                    let name = quoted(&header.names[column]);
+                    return Err(header.invalid(format!(
+                        "column {name} has another type here than in the first file; save them in one form"
+                    )));
+                }
+                _ => {}
+            }
+        }
+        let Self { table, overflow, files, notes, reading, .. } = reader;
+        let (file, start) = (files.len(), files.last().map_or(0, |rows| rows.end));
+        let mut rows = start..start;
         let append = |block: &Table, (), done| {
             if table.decimal.zip(block.decimal).is_some_and(|(before, now)| before != now) {
                 return Err(header.invalid("its decimal mark is not that of the files before it"));
             }
             table.decimal = table.decimal.or(block.decimal);
-            table.append(block, &order, share.of_all(done), limit)
+            rows.end += block.rows();
+            if overflow.is_none() && table.words.bytes() > limit / 2 {
+                *overflow = Some(Overflow::new(table, reading)?);
+            }
+            match overflow {
+                Some(overflow) => overflow.push(block, &order, file),
+                None => table.append(block, (&order, file), share.of_all(done), limit),
+            }
         };
-        for note in source.stream(&used, share, |_| Ok(()), append)? {
+        for note in source.stream(&uses, share, |_| Ok(()), append)? {
             notes.extend((!notes.contains(&note)).then_some(note));
         }
-        refuse_totals(table)
+        files.push(rows);
+        Ok(())
     }
 
     /// Learns the encoding of all the rows, and applies it.
-    pub fn finish(self) -> Result<Dataset> {
+    pub fn finish(mut self) -> Result<Dataset> {
+        let limit = self.limit();
+        self.table.settle_decimal(false, |j| self.roles[j].has_numbers())?;
+        if let Some(overflow) = self.overflow.take() {
+            overflow.drain(&mut self.table, &self.roles, limit)?;
+        }
         let pages = self.table.pages.clone();
         let dataset = self.encode();
         pages.map_or(Ok(()), |pages| pages.check()).and(dataset)
     }
 
     fn encode(self) -> Result<Dataset> {
-        let Self { options, mut table, mut notes, roles, reading, target, weights, folds, time } =
-            self;
+        let Self { options, mut table, files, mut notes, roles, reading, .. } = self;
+        let Self { target, weights, folds, time, .. } = self;
+        for rows in files {
+            notes.extend(totals::check(&table, rows)?);
+        }
         if let Some((column, categorical)) = target.filter(|_| options.training.drop_unlabelled) {
             let labelled = table.extract(column).labelled(categorical, &reading.of_column(column));
             table.retain_rows(&labelled);
@@ -112,6 +185,7 @@ impl<'a> Reader<'a> {
         let mut dataset = with_threads_if(table.is_large(), options.threads, || -> Result<_> {
             let (encoder, remarks) = learn::encoder(&mut table, &roles, reading)?;
             notes.extend(remarks);
+            notes.extend(targets.iter().flatten().filter_map(|y| leaks::find(&table, &encoder, y)));
             let binding = Binding::in_order(&encoder);
             Ok(if table.pages.is_some() {
                 let spool = binding.encode_to_disk(&mut table, options.threads)?;
@@ -127,36 +201,4 @@ impl<'a> Reader<'a> {
         time.into_iter().try_for_each(|column| dataset.set_times(column, &options.training))?;
         Ok(dataset)
     }
-}
-
-/// A last row of sums would be a gross outlier.
-fn refuse_totals(table: &Table) -> Result<()> {
-    let Some(last) = table.cells.rchunks(table.width()).next() else { return Ok(()) };
-    let row = table.rows() - 1;
-    let mut cells = last.iter().map(|&cell| words::code(cell)).enumerate();
-    let Some((column, Some(code))) =
-        cells.find(|(_, code)| code.is_none_or(|code| !table.words.get(code).is_empty()))
-    else {
-        return Ok(());
-    };
-    let word = table.words.get(code);
-    let says_total = matches!(
-        spelling::name_key(word).trim_end_matches(':'),
-        "total" | "totals" | "grandtotal" | "sum"
-    );
-    if says_total
-        && table.place(row).0.counts_lines
-        && table.find_word(column, |found| found == code) == Some((row, word))
-    {
-        let advice = format!(
-            "leave it out with --skip-lines {}, or move it up if it is data",
-            table.place(row).1
-        );
-        return Err(table.fault(
-            row,
-            column,
-            format!("says {}, so this looks like a row of totals; {advice}", quoted(word)),
-        ));
-    }
-    Ok(())
 }
