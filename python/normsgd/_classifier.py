@@ -69,6 +69,7 @@ class SparseClassifier(ClassifierMixin, LinearModel):
         y: ArrayLike,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> "SparseClassifier":
         """Takes one Norm-SGD pass over a batch, continuing from the last batch or the last fit.
 
@@ -89,33 +90,33 @@ class SparseClassifier(ClassifierMixin, LinearModel):
                 self.classes_ = given
             elif given is not None and set(given.tolist()) != set(self.classes_.tolist()):
                 raise ValueError(f"classes={given} are not the model's classes, {self.classes_}")
-            self._learn_batch(X, y, sample_weight)
+            self._learn_batch(X, y, sample_weight, offset)
         return self
 
     @lazy
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, offset: ArrayLike | None = None) -> Array:
         """A score per row and class. With two classes, one score that favours ``classes_[1]``."""
-        scores = self._apply("scores", X)
+        scores = self._apply("scores", X, offset)
         return scores.ravel() if scores.shape[1] == 1 else scores
 
     @lazy
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Array:
         """The most likely class of each row."""
-        codes = self._apply("predictions", X).ravel()
+        codes = self._apply("predictions", X, offset).ravel()
         if _are_exact_floats(self.classes_):
             return codes.astype(self.classes_.dtype, copy=False)
         return self.classes_.take(codes.astype(np.intp))
 
     @available_if(_is_logistic)
     @lazy
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> Array:
         """The probability of each of ``classes_``, for each row."""
-        return self._apply("probabilities", X)
+        return self._apply("probabilities", X, offset)
 
     @available_if(_is_logistic)
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any, offset: ArrayLike | None = None) -> Array:
         """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
+        return np.log(self.predict_proba(X, offset))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows whose class is predicted right."""

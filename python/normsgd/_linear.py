@@ -17,6 +17,7 @@ from ._convert import Array, Reporter, Table, vector, warn
 from ._folds import fold_settings
 from ._keywords import DEFAULT
 from ._path import Path, dense_weights
+from ._targets import Targets, per_row
 
 Self = TypeVar("Self", bound="LinearModel")
 
@@ -58,6 +59,7 @@ class LinearModel(ColumnReader):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> Self:
         """Fits the model.
 
@@ -71,13 +73,15 @@ class LinearModel(ColumnReader):
             Only their ratios matter, and a weight of 2 is the row given twice.
         groups : array of shape (n_samples,), optional
             Rows of the same group are held out together. A splitter gets them too.
+        offset : array of shape (n_samples,), optional
+            Added to each row's score. For an exposure, give its logarithm. `predict` takes it too.
         """
         warm = self.warm_start and hasattr(self, "coef_")
         with self._all_or_nothing(), _convert.reporter(self.progress) as reporter:
             if not _dask.is_dask(X):
-                found = self._fit_in_memory(X, y, sample_weight, groups, warm, reporter)
+                found = self._fit_in_memory(X, (y, sample_weight, offset), groups, warm, reporter)
             elif groups is None:
-                found = _dask.fit(self, X, y, sample_weight, warm, reporter)
+                found = _dask.fit(self, X, (y, sample_weight, offset), warm, reporter)
             else:
                 raise ValueError("with Dask, the folds are random, so the rows take no groups")
             fit, columns, settings = found
@@ -86,14 +90,14 @@ class LinearModel(ColumnReader):
         return self
 
     def _fit_in_memory(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, warm: bool, reporter: Reporter | None
+        self, X: Any, given: tuple[Any, ...], groups: Any, warm: bool, reporter: Reporter | None
     ) -> tuple[dict[str, Any], int, dict[str, Any]]:
         """The fit, its number of features and its settings."""
-        matrix, y = self._matrix(X, reset=not warm), self._column(y)
-        targets, weights = self._targets(y, reset=not warm), _weights(sample_weight, len(y))
+        matrix, y = self._matrix(X, reset=not warm), self._column(given[0])
+        targets = self._bundle(y, *given[1:], reset=not warm)
         settings = self._settings(X) | fold_settings(self.folds, X, y, groups)
         start = self._coefficients(self.loss) if warm else None
-        fit = _normsgd.fit_linear(matrix, targets, weights, settings, start, reporter)
+        fit = _normsgd.fit_linear(matrix, targets, settings, start, reporter)
         return fit, matrix.shape[1], settings
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -113,12 +117,12 @@ class LinearModel(ColumnReader):
         self._restore_columns(saved)
         self._keep(saved, saved["columns"], settings)
 
-    def _learn_batch(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def _learn_batch(self, X: Any, y: ArrayLike, sample_weight: Any, offset: Any) -> None:
         if _dask.is_dask(X):
             raise ValueError("partial_fit takes a batch in memory; give Dask collections to fit")
         fitted = hasattr(self, "coef_")
         matrix, y = self._matrix(X, reset=not fitted), self._column(y)
-        targets, weights = self._targets(y, reset=False), _weights(sample_weight, len(y))
+        targets = self._bundle(y, sample_weight, offset, reset=False)
         settings, columns = self._settings(X), matrix.shape[1]
         if settings["standardize"] is None:
             settings["standardize"] = fitted and self.standardize_
@@ -131,7 +135,7 @@ class LinearModel(ColumnReader):
             alpha = self.alpha_ if fitted and isinstance(self.alpha, str) else None
             stream = _normsgd.Stream.start(settings, self._coefficients(self.loss), columns, alpha)
         with _convert.reporter(self.progress) as reporter:
-            solution = stream.update(matrix, targets, weights, reporter)
+            solution = stream.update(matrix, targets, reporter)
         self._keep(solution, columns, settings)
         self._stream = stream
         if self.status_ != "epoch-limit":
@@ -146,6 +150,10 @@ class LinearModel(ColumnReader):
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _bundle(self, y: Array, weights: Any, offsets: Any, reset: bool) -> Targets:
+        weights = per_row(weights, len(y), "sample_weight")
+        return Targets(self._targets(y, reset), weights, per_row(offsets, len(y), "offset"))
 
     def _targets(self, y: Array, reset: bool) -> Array:
         raise NotImplementedError
@@ -226,20 +234,12 @@ class LinearModel(ColumnReader):
         weights = vector(np.transpose(self.coef_))
         return loss, self._class_codes(), weights, vector(self.intercept_)
 
-    def _apply(self, what: str, X: Any) -> Array:
+    def _apply(self, what: str, X: Any, offset: ArrayLike | None) -> Array:
         """One row of scores, probabilities or predictions for each row of X."""
         if not hasattr(self, "coef_"):
             check_is_fitted(self)
         matrix = self._matrix(X, reset=False)
         coefficients = self._coefficients(self._record["loss"])
-        result = _normsgd.predict(what, matrix, coefficients, self._threads)
+        offsets = per_row(offset, matrix.shape[0], "offset")
+        result = _normsgd.predict(what, matrix, offsets, coefficients, self._threads)
         return result.reshape(matrix.shape[0], -1)
-
-
-def _weights(weights: ArrayLike | None, rows: int) -> Array | None:
-    if weights is None:
-        return None
-    array = np.asarray(weights, np.float64)
-    if array.ndim > 1:
-        raise ValueError(f"sample_weight must be 1-D, but its shape is {array.shape}")
-    return vector(array) if array.ndim else np.full(rows, array)

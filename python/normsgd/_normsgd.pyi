@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 
 from ._arrays import Matrix
 from ._convert import Array, Reporter
+from ._targets import Targets
 
 _Fields: TypeAlias = dict[str, Any]
 _Coefficients: TypeAlias = tuple[str, Array, Array, Array]
@@ -20,14 +21,17 @@ def linear_defaults() -> _Fields: ...
 def classifies(loss: str) -> bool | None: ...
 def fit_linear(
     x: Matrix | Encoded,
-    y: Array,
-    weights: Array | None,
+    targets: Targets,
     keywords: _Fields,
     start: _Coefficients | None,
     reporter: Reporter | None,
 ) -> _Fields: ...
 def predict(
-    output: str, x: Matrix | Encoded, coefficients: _Coefficients, threads: int | None
+    output: str,
+    x: Matrix | Encoded,
+    offsets: Array | None,
+    coefficients: _Coefficients,
+    threads: int | None,
 ) -> Array: ...
 def fit_partitions(
     cluster: object, keywords: _Fields, start: _Coefficients | None, reporter: Reporter | None
@@ -36,8 +40,7 @@ def answer(
     request: bytes,
     place: tuple[int, int],
     x: Matrix | Encoded,
-    y: Array,
-    weights: Array | None,
+    targets: Targets,
     threads: int,
 ) -> bytes: ...
 def merge(answers: list[bytes]) -> bytes: ...
@@ -103,7 +106,7 @@ class Stream:
     ) -> Stream: ...
     def follows(self, keywords: _Fields) -> bool: ...
     def update(
-        self, x: Matrix | Encoded, y: Array, weights: Array | None, reporter: Reporter | None
+        self, x: Matrix | Encoded, targets: Targets, reporter: Reporter | None
     ) -> _Fields: ...
 
 class Encoded:

@@ -53,20 +53,24 @@ class SparseRegressor(RegressorMixin, LinearModel):
         return tags
 
     def partial_fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> "SparseRegressor":
         """Takes one Norm-SGD pass over a batch, continuing from the last batch or the last fit.
 
         There is no exact finish and no certificate.
         """
         with self._all_or_nothing():
-            self._learn_batch(X, y, sample_weight)
+            self._learn_batch(X, y, sample_weight, offset)
         return self
 
     @lazy
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Array:
         """The expected target of each row."""
-        return self._apply("predictions", X).ravel()
+        return self._apply("predictions", X, offset).ravel()
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R²: the share of the variance of y that the predictions explain."""

@@ -109,19 +109,19 @@ impl DenseModel<'_> {
 
     /// Applies the model. A few sparse rows cost only their entries, however wide the model is:
     /// each entry becomes a column of its own.
-    fn apply(&self, output: Output, x: &Stored) -> Result<Vec<f64>> {
+    fn apply(&self, output: Output, x: &Stored, offsets: Option<&[f64]>) -> Result<Vec<f64>> {
         if let Some(transpose) = x.by_columns()? {
-            return Ok(self.model().apply_to_columns(output, &transpose)?);
+            return Ok(self.model().apply_to_columns(output, &transpose, offsets)?);
         }
         let (outputs, x) = (self.empty.outputs(), x.by_rows()?);
         let Some((starts, indices)) = x.pattern().filter(|_| x.stored() < x.columns()) else {
-            return Ok(self.model().apply(output, &x)?);
+            return Ok(self.model().apply_with_offsets(output, &x, offsets)?);
         };
         let model =
             self.select(indices.iter().map(|&j| &self.weights[j as usize * outputs..][..outputs]));
         let places: Vec<u32> = (0..indices.len() as u32).collect();
-        Ok(model
-            .apply(output, &Matrix::sparse(places.len(), starts, places, x.values().clone())?)?)
+        let x = Matrix::sparse(places.len(), starts, places, x.values().clone())?;
+        Ok(model.apply_with_offsets(output, &x, offsets)?)
     }
 }
 
@@ -130,38 +130,48 @@ pub fn predict<'py>(
     py: Python<'py>,
     output: &Bound<PyAny>,
     x: Input,
+    offsets: Option<Vector>,
     coefficients: Coefficients,
     threads: Option<usize>,
 ) -> Result<Bound<'py, PyArray1<f64>>> {
     let (output, x) = (depythonize(output)?, x.stored()?);
     let model = coefficients.of(x.columns())?;
-    let result = py.detach(|| job::passes(x.len(), threads, || model.apply(output, &x)));
+    let offsets = offsets.as_ref().map(Vector::as_slice).transpose()?;
+    let result = py.detach(|| job::passes(x.len(), threads, || model.apply(output, &x, offsets)));
     Ok(result?.into_pyarray(py))
 }
 
-pub fn data<'a>(x: Matrix<'a>, y: &'a [f64], weights: Option<&'a [f64]>) -> Result<Data<'a>> {
-    let data = Data::new(x, y)?;
-    Ok(match weights {
-        Some(weights) => data.weighted(weights)?,
-        None => data,
-    })
+/// A `_targets.Targets`: what each row has besides its features.
+#[derive(FromPyObject)]
+pub struct Targets<'py>(Vector<'py>, Option<Vector<'py>>, Option<Vector<'py>>);
+
+impl Targets<'_> {
+    /// A function, for any thread, that joins them to their rows.
+    pub fn joiner<'a>(&'a self) -> Result<impl Fn(Matrix<'a>) -> Result<Data<'a>> + Send + Sync> {
+        let Self(y, weights, offsets) = self;
+        let slice = |values: &'a Option<Vector>| values.as_ref().map(Vector::as_slice).transpose();
+        let (y, weights, offsets) = (y.as_slice()?, slice(weights)?, slice(offsets)?);
+        Ok(move |x| {
+            let data = weights.into_iter().try_fold(Data::new(x, y)?, Data::weighted)?;
+            Ok(offsets.into_iter().try_fold(data, Data::with_offsets)?)
+        })
+    }
 }
 
 #[pyfunction]
 pub fn fit_linear<'py>(
     x: Input,
-    y: Vector,
-    weights: Option<Vector>,
+    targets: Targets,
     keywords: &Bound<'py, PyDict>,
     start: Option<Coefficients>,
     reporter: Reporter,
 ) -> Result<Bound<'py, PyDict>> {
-    let (py, settings, x, y) = (keywords.py(), settings(keywords)?, x.stored()?, y.as_slice()?);
-    let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
+    let (py, settings, x) = (keywords.py(), settings(keywords)?, x.stored()?);
+    let join = targets.joiner()?;
     let start = start.as_ref().map(|start| start.of(x.columns())).transpose()?;
     let small = x.is_small() && !settings.validates();
     let fit = job::watched(py, &reporter, small, |monitor| {
-        let data = data(x.for_fit(settings.threads)?, y, weights)?;
+        let data = join(x.for_fit(settings.threads)?)?;
         let start = start.as_ref().map(DenseModel::model);
         Ok(linear::fit_with(&data, &settings, start.as_ref(), monitor)?)
     })?;

@@ -2,7 +2,7 @@
 
 use crate::convert::{Result, carried};
 use crate::job::{self, Reporter};
-use crate::linear::{self, Coefficients, DenseModel, Vector};
+use crate::linear::{self, Coefficients, DenseModel, Targets};
 use crate::matrix::Input;
 use crate::table::Encoded;
 use normsgd::linear::partitions::{Answer, Layout, Partitions, Request, Transform};
@@ -135,16 +135,16 @@ pub fn answer(
     request: &[u8],
     place: (usize, u64),
     x: Input,
-    y: Vector,
-    weights: Option<Vector>,
+    targets: Targets,
     threads: usize,
 ) -> Result<Vec<u8>> {
-    let (x, y, (partition, first_row)) = (x.stored()?, y.as_slice()?, place);
-    let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
+    let (x, (partition, first_row)) = (x.stored()?, place);
+    let join = targets.joiner()?;
     py.detach(|| {
         job::passes(x.len(), Some(threads), || {
-            let rows = first_row..first_row + y.len() as u64;
-            let data = linear::data(x.by_rows()?, y, weights)?.numbered(vec![rows])?;
+            let data = join(x.by_rows()?)?;
+            let rows = first_row..first_row + data.x().rows() as u64;
+            let data = data.numbered(vec![rows])?;
             Ok(encode(&decode::<Request>(request)?.answer(partition, &data)?)?)
         })
     })

@@ -2,7 +2,7 @@
 
 use crate::convert::Result;
 use crate::job::{self, Reporter};
-use crate::linear::{self, Coefficients, Vector};
+use crate::linear::{self, Coefficients, Targets};
 use crate::matrix::Input;
 use normsgd::Status;
 use normsgd::linear::{Alpha, Online, Settings, Summary};
@@ -61,17 +61,16 @@ impl Stream {
         &mut self,
         py: Python<'py>,
         x: Input,
-        y: Vector,
-        weights: Option<Vector>,
+        targets: Targets,
         reporter: Reporter,
     ) -> Result<Bound<'py, PyDict>> {
-        let (x, y) = (x.stored()?, y.as_slice()?);
-        let weights = weights.as_ref().map(Vector::as_slice).transpose()?;
-        let status = job::watched(py, &reporter, x.is_small(), |monitor| {
-            let data = linear::data(x.for_fit(self.settings.threads)?, y, weights)?;
-            Ok(self.online.update(&data, monitor)?)
+        let x = x.stored()?;
+        let join = targets.joiner()?;
+        let (status, rows) = job::watched(py, &reporter, x.is_small(), |monitor| {
+            let data = join(x.for_fit(self.settings.threads)?)?;
+            Ok((self.online.update(&data, monitor)?, data.x().rows()))
         })?;
-        self.rows += if status == Status::EpochLimit { y.len() } else { 0 };
+        self.rows += if status == Status::EpochLimit { rows } else { 0 };
         let model = self.online.model();
         let summary = Summary::uncertified(status, model.nonzeros(), x.columns());
         let summary = Summary {

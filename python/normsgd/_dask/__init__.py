@@ -15,12 +15,12 @@ def lazy(method: Method) -> Method:
     """Makes a method that predicts return a Dask array when X is a Dask collection."""
 
     @wraps(method)
-    def dispatch(self: Any, X: Any) -> Any:
+    def dispatch(self: Any, X: Any, offset: Any = None) -> Any:
         if not is_dask(X):
-            return method(self, X)
+            return method(self, X, offset)
         from .predicting import predict
 
-        return predict(self, method.__name__, X)
+        return predict(self, method.__name__, X, offset)
 
     return cast(Method, dispatch)
 

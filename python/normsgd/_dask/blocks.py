@@ -19,6 +19,8 @@ from .alignment import UNSTABLE, shuffled_apart, shuffles
 # How many results one task combines. It holds them all at once.
 FAN_IN = 4
 
+COLUMNS = "targets", "sample weights", "offsets"
+
 
 def tasks(function: Callable[..., Any], arguments: Iterable[Sequence[Any]]) -> list[Any]:
     """A delayed call for each set of arguments."""
@@ -99,18 +101,16 @@ def _length(block: Any) -> int:
 
 
 class Rows:
-    """Blocks of rows with their targets and weights, computed and kept on the workers."""
+    """Blocks of rows with their columns of targets, weights and offsets, kept on the workers."""
 
-    def __init__(self, X: Any, y: Any, weights: Any) -> None:
+    def __init__(self, X: Any, y: Any, weights: Any, offsets: Any = None) -> None:
         if y is None:
             raise ValueError("the estimator requires y to be passed, but the target y is None")
         # Only the ratios of weights matter.
-        if weights is None or (
-            isinstance(weights, int | float | np.number) and 0 < weights < np.inf
-        ):
-            given = {"targets": y}
-        else:
-            given = {"targets": y, "sample weights": weights}
+        if isinstance(weights, int | float | np.number) and 0 < weights < np.inf:
+            weights = None
+        named = zip(COLUMNS, (y, weights, offsets), strict=True)
+        given = {name: values for name, values in named if values is not None}
         of_X = shuffles(X)
         self._unshared = {name: shuffles(values) ^ of_X for name, values in given.items()}
         for name, unshared in self._unshared.items():
@@ -141,11 +141,13 @@ class Rows:
         return results
 
     def grouped(self, groups: list[list[int]]) -> Iterable[tuple[Any, ...]]:
-        """For each group of blocks: the blocks, their targets and, if there are any, weights."""
+        """For each group of blocks: the blocks, and each of their columns or None."""
         lengths = [sum(self.lengths[i] for i in group) for group in groups]
         columns = (
-            _recut(blocks, self._column_lengths[name], lengths)
-            for name, blocks in self._columns.items()
+            _recut(self._columns[name], self._column_lengths[name], lengths)
+            if name in self._columns
+            else [None] * len(groups)
+            for name in COLUMNS
         )
         return zip(([self.blocks[i] for i in group] for group in groups), *columns, strict=True)
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import dask
 
 from .. import _arrays, _normsgd
-from .._convert import Array, aligned
+from .._convert import aligned
+from .._targets import Targets
 from .blocks import reduced, shared, tasks
 
 # What a round costs beyond the arithmetic, and what each part adds. They steer the solver, so
@@ -27,26 +28,25 @@ class Size(NamedTuple):
 class Part:
     """Rows on a worker, in the form that Rust reads with no copy."""
 
-    def __init__(
-        self, x: _arrays.Matrix | _normsgd.Encoded, y: Array, weights: Array | None
-    ) -> None:
+    def __init__(self, x: _arrays.Matrix | _normsgd.Encoded, targets: Targets) -> None:
         # Arrays that come from another worker may lie at any address.
         if isinstance(x, _arrays.Matrix):
             indices = x.indices and (aligned(x.indices[0]), aligned(x.indices[1]))
             x = x._replace(values=aligned(x.values), indices=indices)
-        self.x, self.y, self.weights = x, aligned(y), None if weights is None else aligned(weights)
+        self.x = x
+        self.targets = Targets._make(None if each is None else aligned(each) for each in targets)
         self.stored, self.value_bytes, self._index_bytes = _normsgd.measure(x)
 
     def __sizeof__(self) -> int:
         """By this Dask decides where tasks run, and when to spill."""
-        columns = self.y.nbytes * (1 if self.weights is None else 2)
+        columns = sum(each.nbytes for each in self.targets if each is not None)
         return self.stored * self.value_bytes + self._index_bytes + columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         x = self.x
         if isinstance(x, _normsgd.Encoded):
             x = _arrays.Matrix(*_normsgd.arrays(x))
-        return Part, (x, self.y, self.weights)
+        return Part, (x, self.targets)
 
 
 class Cluster:
@@ -100,7 +100,7 @@ def _size(part: Part) -> Size:
 
 
 def _answer(part: Part, request: bytes, index: int, first_row: int, threads: int) -> bytes:
-    return _normsgd.answer(request, (index, first_row), part.x, part.y, part.weights, threads)
+    return _normsgd.answer(request, (index, first_row), part.x, part.targets, threads)
 
 
 def _merge(answers: list[bytes]) -> bytes:
@@ -108,4 +108,4 @@ def _merge(answers: list[bytes]) -> bytes:
 
 
 def _transform(part: Part, change: bytes, threads: int) -> Part:
-    return Part(_normsgd.transform_part(change, part.x, threads), part.y, part.weights)
+    return Part(_normsgd.transform_part(change, part.x, threads), part.targets)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import _arrays, _normsgd
-from .._convert import Array, Reporter, vector
+from .._convert import Array, Reporter
 from .._frames import is_frame
 from .._linear import LinearModel
 from . import frames
@@ -22,14 +22,14 @@ PART_VALUES, VALUES_PER_COLUMN = 1 << 22, 16
 
 
 def fit_on_workers(
-    model: LinearModel, X: Any, y: Any, weights: Any, warm: bool, reporter: Reporter | None
+    model: LinearModel, X: Any, given: tuple[Any, ...], warm: bool, reporter: Reporter | None
 ) -> tuple[dict[str, Any], int, dict[str, Any]]:
     """The fit, its number of features and its settings."""
     if not isinstance(folds := model.folds, int | np.integer | None):
         raise ValueError("with Dask, folds must be a count")
     example = row_of_zeros(X)
     learns_columns = is_frame(example) and not warm
-    rows = Rows(*narrowed(blanked(X, model.drop), y, weights))
+    rows = Rows(*narrowed(blanked(X, model.drop), *given))
     sizes, labels, profile = rows.measure(
         tasks(_size, ((block, _normsgd.VERSION) for block in rows.blocks)),
         rows.of_targets(_labels, reader(model, TO_FIND_LABELS)) if model._classifies else [],
@@ -95,7 +95,7 @@ def _labels(y: Array, model: Any) -> Array:
     return model.classes_
 
 
-def _assemble(model: Any, blocks: list[Any], y: Array, weights: Array | None = None) -> Part:
+def _assemble(model: Any, blocks: list[Any], y: Array, weights: Any, offsets: Any) -> Part:
     """Converts once what Rust would otherwise convert in every round."""
     block = stack(blocks, 0)
     if is_sparse(block):
@@ -108,4 +108,4 @@ def _assemble(model: Any, blocks: list[Any], y: Array, weights: Array | None = N
     x = model._matrix(block, reset=False)
     if isinstance(x, _arrays.Matrix) and x.layout == "columns":
         x = x._replace(layout="rows", values=x.values.reshape(x.shape, order="F").ravel())
-    return Part(x, model._targets(y, reset=False), None if weights is None else vector(weights))
+    return Part(x, model._bundle(y, weights, offsets, reset=False))

@@ -11,12 +11,13 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
 from .._convert import Array, vector
 from .._linear import LinearModel
+from . import is_dask
 from .alignment import narrowed, shuffles
 from .blocks import Rows, csr, is_sparse, row_blocks, shared, tasks
 from .reader import TO_PREDICT, no_rows, reader
 
 
-def predict(model: LinearModel, method: str, X: Any) -> Any:
+def predict(model: LinearModel, method: str, X: Any, offset: Any) -> Any:
     """A Dask array with a block for each block of X's rows."""
     check_is_fitted(model)
     copy = reader(model, TO_PREDICT)
@@ -24,15 +25,28 @@ def predict(model: LinearModel, method: str, X: Any) -> Any:
     copy._matrix(no_rows(copy, X), reset=False)
     # A shuffle stays as it is, so that it is still the one that the targets come from.
     if not shuffles(X):
-        (X,) = narrowed(X)
+        X, offset = narrowed(X, offset)
     sent, empty = shared(copy), _empty_result(copy, method)
-    blocks = tasks(_predict, ((sent, method, block, empty) for block in row_blocks(X)))
+    pairs = zip(row_blocks(X), _offset_blocks(X, offset), strict=True)
+    blocks = tasks(_predict, ((sent, method, *pair, empty) for pair in pairs))
 
     lengths = (np.nan,) * len(blocks) if hasattr(X, "columns") else X.chunks[0]
     name, tail = f"{method}-{blocks[0].key[0]}", empty.shape[1:]
     layer = {(name, i, *(0 for _ in tail)): block.key for i, block in enumerate(blocks)}
     graph = HighLevelGraph.from_collections(name, layer, blocks)
     return dask.array.Array(graph, name, (lengths, *((side,) for side in tail)), meta=empty)
+
+
+def _offset_blocks(X: Any, offset: Any) -> list[Any]:
+    """The offsets of each block of X's rows."""
+    count = X.npartitions if hasattr(X, "columns") else X.numblocks[0]
+    if offset is None or np.isscalar(offset):
+        return [offset] * count
+    if not hasattr(X, "columns") and not hasattr(offset, "divisions") and not np.isnan(X.shape[0]):
+        offset = dask.array.asarray(offset).rechunk((X.chunks[0],))
+    if not is_dask(offset) or offset.npartitions != count or shuffles(offset) != shuffles(X):
+        raise ValueError("offset must be a Dask column that is cut into blocks as X's rows are")
+    return row_blocks(offset)
 
 
 def _empty_result(model: Any, method: str) -> Array:
@@ -42,10 +56,10 @@ def _empty_result(model: Any, method: str) -> Array:
     return np.empty(0 if is_one_score else (0, len(model.classes_)))
 
 
-def _predict(model: Any, method: str, block: Any, empty: Array) -> Array:
+def _predict(model: Any, method: str, block: Any, offset: Any, empty: Array) -> Array:
     if block.shape[0] == 0:
         return empty
-    return getattr(model, method)(csr(block) if is_sparse(block) else block)
+    return getattr(model, method)(csr(block) if is_sparse(block) else block, offset)
 
 
 def score_on_workers(model: Any, X: Any, y: Any, weights: Any) -> float:
@@ -66,7 +80,7 @@ def score_on_workers(model: Any, X: Any, y: Any, weights: Any) -> float:
     return float(1 - errors.sum() / spread if spread else errors.sum() == 0)
 
 
-def _hits(blocks: list[Array], y: Array, weights: Array | None = None) -> tuple[float, float]:
+def _hits(blocks: list[Array], y: Array, weights: Array | None, _: None) -> tuple[float, float]:
     """The weight of all the rows, and of those that are predicted right."""
     if weights is not None and not weights.any():
         return 0, 0
@@ -74,7 +88,7 @@ def _hits(blocks: list[Array], y: Array, weights: Array | None = None) -> tuple[
     return len(y) if weights is None else weights.sum(), hits
 
 
-def _squares(blocks: list[Array], y: Array, weights: Array | None = None) -> tuple[float, ...]:
+def _squares(blocks: list[Array], y: Array, weights: Array | None, _: None) -> tuple[float, ...]:
     """The weight, the mean, and the squares around the mean and around the predictions."""
     y, weights = vector(y), np.ones(len(y)) if weights is None else vector(weights)
     assert_all_finite(y, input_name="y")

@@ -44,6 +44,8 @@ struct Seen {
     targets: Vec<f64>,
     #[serde(default)]
     amounts: Spread,
+    #[serde(default)]
+    offsets: Spread,
     /// Of the loss and the squared slope with no weights, and of the gradient there.
     totals: [f64; 2],
     gradient: Vec<f64>,
@@ -175,6 +177,7 @@ impl Online {
         let mut seen = self.seen.clone();
         (seen.rows, seen.weight) = (seen.rows + rows, seen.weight + all.statistics.weight);
         let share = all.statistics.weight / seen.weight;
+        seen.offsets.merge(all.statistics.offsets);
         seen.amounts.merge(all.statistics.amounts);
         seen.targets.resize(means.len(), 0.0);
         blend(&mut seen.targets, &means, share);
@@ -289,6 +292,7 @@ impl Seen {
             .targets
             .iter()
             .map(|&mean| mean + (neutral(mean) - mean) * 2.0 / (self.rows + 2.0));
-        criterion.start(&smoothed.collect::<Vec<_>>())
+        let start = criterion.start(&smoothed.collect::<Vec<_>>());
+        start.iter().map(|intercept| intercept - self.offsets.mean).collect()
     }
 }

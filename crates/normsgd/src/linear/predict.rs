@@ -1,9 +1,10 @@
 //! A model applied to rows, a block at a time so that the scores stay in the cache.
 
+use super::data::check_offsets;
 use super::loss::{self, Link};
 use super::matrix::{Matrix, Picks, Values};
 use super::model::Model;
-use super::problem::add_intercepts;
+use super::problem::{add_intercepts, add_offsets};
 use super::scores::predicted_class;
 use crate::error::{Result, ensure};
 use crate::simd::{add_scaled, vectorized};
@@ -37,21 +38,36 @@ impl Model {
     ///
     /// It uses threads when called inside [`parallel::with_threads`].
     pub fn apply(&self, output: Output, x: &Matrix) -> Result<Vec<f64>> {
+        self.apply_with_offsets(output, x, None)
+    }
+
+    /// [`Self::apply`], with each row's offset added to its score.
+    pub fn apply_with_offsets(
+        &self,
+        output: Output,
+        x: &Matrix,
+        offsets: Option<&[f64]>,
+    ) -> Result<Vec<f64>> {
         self.check()?;
         let (outputs, weights) = (self.outputs(), self.dense_weights(x.columns()));
         let block = (x.rows() << 16).div_ceil(x.stored().max(1)).max(1);
-        self.in_blocks(output, x.rows(), block, |first, scores| {
+        self.in_blocks(output, x.rows(), block, offsets, |first, scores| {
             x.multiply(Picks::range(first, scores.len() / outputs), &weights, outputs, scores);
         })
     }
 
-    /// [`Self::apply`] on dense data that is stored column by column: on the rows of `transpose`ᵀ.
-    pub fn apply_to_columns(&self, output: Output, transpose: &Matrix) -> Result<Vec<f64>> {
+    /// [`Self::apply_with_offsets`] on dense data that is stored column by column: on the rows of `transpose`ᵀ.
+    pub fn apply_to_columns(
+        &self,
+        output: Output,
+        transpose: &Matrix,
+        offsets: Option<&[f64]>,
+    ) -> Result<Vec<f64>> {
         self.check()?;
         ensure!(transpose.pattern().is_none(), "only dense data can be given column by column");
         let (outputs, weights) = (self.outputs(), self.dense_weights(transpose.rows()));
         let (rows, block) = (transpose.columns(), ((1 << 14) / outputs).max(256));
-        self.in_blocks(output, rows, block, |first, scores| match transpose.values() {
+        self.in_blocks(output, rows, block, offsets, |first, scores| match transpose.values() {
             Values::F32(values) => add_columns(&values[first..], rows, &weights, outputs, scores),
             Values::F64(values) => add_columns(&values[first..], rows, &weights, outputs, scores),
         })
@@ -63,6 +79,7 @@ impl Model {
         output: Output,
         rows: usize,
         block: usize,
+        offsets: Option<&[f64]>,
         multiply: impl Fn(usize, &mut [f64]) + Sync,
     ) -> Result<Vec<f64>> {
         ensure!(
@@ -70,6 +87,7 @@ impl Model {
             "only the logistic loss gives probabilities; this model has the {} loss",
             self.loss
         );
+        offsets.map(|offsets| check_offsets(offsets, rows)).transpose()?;
         let width = match output {
             Output::Scores => self.outputs(),
             Output::Predictions => 1,
@@ -80,6 +98,9 @@ impl Model {
             parallel::map(results.chunks_mut(block * width).enumerate(), |(i, results)| {
                 let mut scores = vec![0.0; results.len() / width * self.outputs()];
                 multiply(i * block, &mut scores);
+                if let Some(offsets) = offsets {
+                    add_offsets(&mut scores, &offsets[i * block..][..results.len() / width]);
+                }
                 vectorized(
                     #[inline(always)]
                     || self.finish(output, &mut scores, results),

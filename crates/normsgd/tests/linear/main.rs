@@ -2,6 +2,7 @@
 
 mod cases;
 mod descent;
+mod offsets;
 mod optimality;
 mod partitions;
 mod reference;
@@ -15,17 +16,18 @@ use normsgd::{Rng, Status};
 use rand_distr::StandardNormal;
 
 /// Rows kept in plain form, so that tests can compute with them.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Table {
     rows: Vec<Vec<f64>>,
     y: Vec<f64>,
     weights: Option<Vec<f64>>,
+    offsets: Option<Vec<f64>>,
 }
 
 impl Table {
     fn of(columns: &[&[f64]], y: &[f64]) -> Self {
         let rows = (0..y.len()).map(|i| columns.iter().map(|column| column[i]).collect());
-        Self { rows: rows.collect(), y: y.to_vec(), weights: None }
+        Self { rows: rows.collect(), y: y.to_vec(), ..Self::default() }
     }
 
     /// Random columns, of which the first five decide targets that suit `loss`.
@@ -38,7 +40,7 @@ impl Table {
         seed: u64,
     ) -> Self {
         let mut rng = Rng::seed_from_u64(seed);
-        let mut table = Self { rows: Vec::new(), y: Vec::new(), weights: None };
+        let mut table = Self::default();
         for i in 0..rows {
             let shared = normal(&mut rng);
             let entry = |_| {
@@ -76,8 +78,24 @@ impl Table {
         } else {
             Matrix::dense(rows, columns, self.rows.concat())
         };
-        let data = Data::new(x.unwrap(), self.y.clone()).unwrap();
-        self.weights.clone().map_or(data.clone(), |weights| data.weighted(weights).unwrap())
+        self.with(x.unwrap())
+    }
+
+    /// Its targets, weights and offsets, with this matrix.
+    fn with<'a>(&self, x: Matrix<'a>) -> Data<'a> {
+        let data = Data::new(x, self.y.clone()).unwrap();
+        let data = self.weights.clone().into_iter().try_fold(data, Data::weighted).unwrap();
+        self.offsets.clone().into_iter().try_fold(data, Data::with_offsets).unwrap()
+    }
+
+    fn select(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        let select = |values: &Vec<f64>| rows.clone().map(|i| values[i]).collect();
+        Self {
+            rows: rows.clone().map(|i| self.rows[i].clone()).collect(),
+            y: select(&self.y),
+            weights: self.weights.as_ref().map(select),
+            offsets: self.offsets.as_ref().map(select),
+        }
     }
 }
 

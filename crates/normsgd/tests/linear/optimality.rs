@@ -49,6 +49,10 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
     table.weights = rng
         .random_bool(0.3)
         .then(|| (0..rows).map(|i| pick(rng, &[f64::from(i < 5), 1.0, 1.0, 2.0, 30.0])).collect());
+    if classes == 2 && rng.random_bool(0.3) {
+        let (mean, spread) = (pick(rng, &[0.0, -2.0]), pick(rng, &[0.0, 0.3, 1.0]));
+        table.offsets = Some((0..rows).map(|_| mean + spread * normal(rng)).collect());
+    }
     // With too many free columns the classes become separable, and there is no solution to find.
     let free = |j| if j == 3 && rows > 100 { 0.0 } else { 1.0 };
     let settings = Settings {
@@ -185,11 +189,7 @@ fn integer_weights_equal_repeated_rows() {
         let mut weighted = Table::random(15, 30, 1.0, loss, 2, seed);
         let counts = [1, 2, 0, 3, 1, 4, 0, 1, 2, 2, 1, 0, 3, 1, 1];
         let picks = (0..15).flat_map(|i| std::iter::repeat_n(i, counts[i]));
-        let repeated = Table {
-            rows: picks.clone().map(|i| weighted.rows[i].clone()).collect(),
-            y: picks.map(|i| weighted.y[i]).collect(),
-            weights: None,
-        };
+        let repeated = weighted.select(picks);
         weighted.weights = Some(counts.map(|count| count as f64).to_vec());
         let settings = Settings { loss, ..usual() };
         let [one, other] = [weighted, repeated]

@@ -23,12 +23,7 @@ impl Remote {
     fn of(table: &Table, sparse: bool, at_once: usize) -> Arc<Self> {
         let cuts = [0, 1, 30, 30, 45, 80, 100].map(|percent| table.y.len() * percent / 100);
         let parts = cuts.windows(2).map(|cut| {
-            let (rows, y) = (table.rows[cut[0]..cut[1]].to_vec(), table.y[cut[0]..cut[1]].to_vec());
-            let part = Table {
-                rows,
-                y,
-                weights: table.weights.as_ref().map(|weights| weights[cut[0]..cut[1]].to_vec()),
-            };
+            let part = table.select(cut[0]..cut[1]);
             let empty = || Matrix::dense(0, table.rows[0].len(), Vec::<f64>::new()).unwrap();
             (if part.y.is_empty() { empty() } else { part.data(sparse).x().clone() }, part)
         });
@@ -61,11 +56,7 @@ impl Partitions for Remote {
             .enumerate()
             .filter(|(index, (x, _))| partitions.contains(index) && x.rows() > 0)
         {
-            let data = Data::new(x.view(), &table.y[..])?;
-            let data = table
-                .weights
-                .as_deref()
-                .map_or(Ok(data.clone()), |weights| data.weighted(weights))?;
+            let data = table.with(x.view());
             let first: u64 = self.parts[..index].iter().map(|(x, _)| x.rows() as u64).sum();
             let data = data.numbered(Vec::from_iter(Some(first..first + x.rows() as u64)))?;
             all.merge(sent(&request.answer(index, &data)?));
@@ -97,6 +88,8 @@ fn parts_sorted_by_label_give_the_model_of_the_whole() {
             .iter_mut()
             .for_each(|row| (row[1], row[9]) = (row[1] + 1e7 * (seed % 2) as f64, 4.0));
         table.weights = (seed % 3 == 1).then(|| (0..1200).map(|i| f64::from(i % 4)).collect());
+        table.offsets =
+            (seed % 2 == 0).then(|| (0..1200).map(|i| f64::from(i % 7) / 5.0).collect());
         let settings = Settings {
             loss,
             class_weight: (seed == 0).then_some(ClassWeight::Balanced),

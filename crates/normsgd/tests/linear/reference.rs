@@ -116,7 +116,10 @@ impl<'a> Reference<'a> {
 
     fn scores(&self, row: usize, w: &[f64], b: &[f64]) -> Vec<f64> {
         let terms = |k: usize| self.table.rows[row].iter().zip(w[k..].iter().step_by(self.outputs));
-        (0..self.outputs).map(|k| b[k] + terms(k).map(|(a, w)| a * w).sum::<f64>()).collect()
+        let offset = self.table.offsets.as_ref().map_or(0.0, |offsets| offsets[row]);
+        (0..self.outputs)
+            .map(|k| offset + b[k] + terms(k).map(|(a, w)| a * w).sum::<f64>())
+            .collect()
     }
 
     pub fn objective(&self, w: &[f64], b: &[f64]) -> f64 {

@@ -57,14 +57,7 @@ fn compare_scores(table: &Table, sparse: bool, mut given: Vec<f64>) {
     assert_eq!(chosen.validation.iter().map(|score| score.alpha).collect::<Vec<_>>(), given);
     for score in &chosen.validation {
         let losses = (0..3).map(|fold| {
-            let part = |held| {
-                let rows = (0..240).filter(|i| (i % 3 == fold) == held);
-                Table {
-                    rows: rows.clone().map(|i| table.rows[i].clone()).collect(),
-                    y: rows.map(|i| table.y[i]).collect(),
-                    weights: None,
-                }
-            };
+            let part = |held| table.select((0..240).filter(|i| (i % 3 == fold) == held));
             let settings = at(Loss::Logistic, score.alpha);
             Reference::new(&part(true), &settings, 0.0).of(&solved(
                 &part(false).data(false),

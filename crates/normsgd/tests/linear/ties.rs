@@ -6,7 +6,7 @@ use crate::*;
 /// Every level of fields with 2, 4 and 3 levels, a copy of a level, and a number in two units.
 fn one_hot(rows: usize, classes: usize) -> Table {
     let rng = &mut Rng::seed_from_u64(0);
-    let mut table = Table { rows: Vec::new(), y: Vec::new(), weights: None };
+    let mut table = Table::default();
     for _ in 0..rows {
         let (levels, number) = (
             [usize::from(rng.random_bool(0.3)), rng.random_range(0..4), rng.random_range(0..3)],

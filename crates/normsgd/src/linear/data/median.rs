@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 const DIGIT_BITS: u32 = 8;
 const SIGN: u64 = 1 << 63;
 
-/// The weight of the rows by the next digit of y, or of its distance from `centre`, among those
+/// The weight of the rows by the next digit of y less its offset, or of its distance from `centre`, among those
 /// whose earlier digits are `prefix`. After it comes the weighted sum of the same.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Histogram {
@@ -20,6 +20,7 @@ impl Histogram {
     pub fn of(&self, targets: &Targets) -> Vec<f64> {
         let (mut bins, mut sum) = (vec![0.0; 1 << DIGIT_BITS], 0.0);
         for (i, &y) in targets.y.iter().enumerate() {
+            let y = y - targets.offset(i).unwrap_or(0.0);
             let (value, weight) =
                 (self.centre.map_or(y, |centre| (y - centre).abs()), targets.weight(i));
             // These bits sort as the values do.

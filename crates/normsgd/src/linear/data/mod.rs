@@ -27,7 +27,7 @@ use crate::error::{Result, ensure};
 use crate::parallel;
 use std::{borrow::Cow, ops::Range};
 
-/// Rows with their targets and, optionally, their weights.
+/// Rows with their targets and, optionally, their weights and offsets.
 #[derive(Clone, Debug)]
 pub struct Data<'a> {
     pub(super) x: Matrix<'a>,
@@ -43,7 +43,7 @@ impl<'a> Data<'a> {
         ensure!(x.rows() > 0, "the data has no rows");
         ensure!(y.len() == x.rows(), "there are {} targets for {} rows", y.len(), x.rows());
         ensure!(y.iter().all(|y| y.is_finite()), "the targets contain NaN or infinity");
-        Ok(Self { x, targets: Targets { y, weights: None }, numbers: None })
+        Ok(Self { x, targets: Targets::new(y), numbers: None })
     }
 
     /// Gives each row a weight. Only their ratios matter, and a weight of 2 is the row given twice.
@@ -59,6 +59,14 @@ impl<'a> Data<'a> {
             "sample weights must be finite and not negative"
         );
         self.targets.weights = Some(weights);
+        Ok(self)
+    }
+
+    /// Gives each row an offset, which is added to its score. For an exposure, give its logarithm.
+    pub fn with_offsets(mut self, offsets: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
+        let offsets = offsets.into();
+        check_offsets(&offsets, self.x.rows())?;
+        self.targets.offsets = Some(offsets);
         Ok(self)
     }
 
@@ -90,7 +98,7 @@ impl<'a> Data<'a> {
             .unwrap_or_else(|| Vec::from_iter(Some(first..first + self.x.rows() as u64)))
     }
 
-    /// A hash of the nonzero values, the targets and the weights, which adds up over parts. Saved
+    /// A hash of the nonzero values, the targets, the weights and any offsets, which adds up over parts. Saved
     /// checkpoints hold it, so it must never change.
     pub(super) fn fingerprint(&self, part: usize) -> u64 {
         let mix = |hash: u64, word: u64| {
@@ -109,6 +117,12 @@ impl<'a> Data<'a> {
         });
         pieces.into_iter().fold(0, u64::wrapping_add)
     }
+}
+
+pub(super) fn check_offsets(offsets: &[f64], rows: usize) -> Result<()> {
+    ensure!(offsets.len() == rows, "there are {} offsets for {rows} rows", offsets.len());
+    ensure!(offsets.iter().all(|offset| offset.is_finite()), "the offsets contain NaN or infinity");
+    Ok(())
 }
 
 impl Parts for Data<'_> {

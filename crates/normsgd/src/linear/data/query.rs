@@ -6,7 +6,7 @@ use super::targets::Targets;
 use super::weighting::Weighting;
 use crate::{Result, simd};
 use serde::{Deserialize, Serialize};
-use std::{borrow::Cow, ops::Range};
+use std::ops::Range;
 
 /// Rows in one part or in many.
 pub(crate) trait Parts: Sync {
@@ -42,8 +42,7 @@ impl Query {
         given: &Targets,
         numbers: &[Range<u64>],
     ) -> Result<Reply> {
-        let targets =
-            Targets { y: Cow::Borrowed(&given.y), weights: weighting.weights(given, numbers)? };
+        let targets = given.reweighted(weighting.weights(given, numbers)?);
         let mut reply = Reply::default();
         match self {
             Self::Statistics { classifies } => {

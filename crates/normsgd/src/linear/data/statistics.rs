@@ -54,6 +54,8 @@ pub(crate) struct Statistics {
     pub classes: Vec<Class>,
     /// Of a regression's target.
     pub amounts: Spread,
+    /// Its weight is 0 if there are none.
+    pub offsets: Spread,
     /// The rows whose amount is not 0.
     nonzero: usize,
     /// Whether any amount is negative, whatever its weight.
@@ -71,6 +73,11 @@ impl Statistics {
             rows: weights.map_or(y.len(), |s| s.iter().filter(|&&s| s > 0.0).count()),
             weight: targets.total_weight(),
             weight_squares: weights.map_or(y.len() as f64, |s| dot(s, s)),
+            offsets: targets
+                .offsets
+                .as_ref()
+                .map(|all| Spread::of(all, weights))
+                .unwrap_or_default(),
             ..Self::default()
         };
         if !classifies {
@@ -102,6 +109,7 @@ impl Statistics {
         self.weight += other.weight;
         self.weight_squares += other.weight_squares;
         self.amounts.merge(other.amounts);
+        self.offsets.merge(other.offsets);
         self.nonzero += other.nonzero;
         self.has_negative |= other.has_negative;
         self.classes.extend(other.classes);

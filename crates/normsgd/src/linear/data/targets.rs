@@ -9,9 +9,28 @@ pub(crate) struct Targets<'a> {
     pub y: Cow<'a, [f64]>,
     /// None if they are all 1.
     pub weights: Option<Cow<'a, [f64]>>,
+    /// What is added to each row's score, if anything.
+    pub offsets: Option<Cow<'a, [f64]>>,
 }
 
-impl Targets<'_> {
+impl<'a> Targets<'a> {
+    pub fn new(y: impl Into<Cow<'a, [f64]>>) -> Self {
+        Self { y: y.into(), weights: None, offsets: None }
+    }
+
+    /// The same targets, borrowed, with other weights.
+    pub fn reweighted(&'a self, weights: Option<Cow<'a, [f64]>>) -> Self {
+        Self {
+            y: Cow::Borrowed(&self.y),
+            weights,
+            offsets: self.offsets.as_deref().map(Cow::Borrowed),
+        }
+    }
+
+    pub fn offset(&self, row: usize) -> Option<f64> {
+        self.offsets.as_ref().map(|offsets| offsets[row])
+    }
+
     pub fn rows(&self) -> usize {
         self.y.len()
     }
@@ -26,12 +45,14 @@ impl Targets<'_> {
 
     /// All the numbers of a row.
     pub fn of_row(&self, row: usize) -> impl Iterator<Item = f64> {
-        [self.y[row], self.weight(row)].into_iter()
+        [self.y[row], self.weight(row)].into_iter().chain(self.offset(row))
     }
 
     /// A copy of the picked rows.
     pub fn select(&self, picks: Picks) -> Targets<'static> {
         let select = |values: &[f64]| picks.iter().map(|i| values[i]).collect();
-        Targets { y: select(&self.y), weights: self.weights.as_deref().map(select) }
+        let [weights, offsets] =
+            [&self.weights, &self.offsets].map(|all| all.as_deref().map(select));
+        Targets { y: select(&self.y), weights, offsets }
     }
 }

@@ -97,6 +97,10 @@ fn check_domain(loss: Loss, Sample { weighting, statistics }: &Sample) -> Result
         "the {loss} loss needs two classes, but there are {count}; the logistic loss takes more"
     );
     ensure!(
+        count <= 2 || statistics.offsets.weight == 0.0,
+        "an offset needs at most two classes, since it would move the scores of all {count} alike"
+    );
+    ensure!(
         domain != Domain::NonNegative || !statistics.has_negative,
         "the {loss} loss needs targets of 0 or more"
     );

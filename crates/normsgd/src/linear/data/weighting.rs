@@ -43,10 +43,10 @@ impl Weighting {
 
     /// The targets as the losses take them, with their weights.
     pub fn apply<'a>(&self, given: &'a Targets, numbers: &[Range<u64>]) -> Result<Targets<'a>> {
-        let y = match self.classes.is_empty() {
-            true => Cow::Borrowed(&*given.y),
-            false => encode(&given.y, &self.classes)?.into(),
-        };
-        Ok(Targets { y, weights: self.weights(given, numbers)? })
+        let mut targets = given.reweighted(self.weights(given, numbers)?);
+        if !self.classes.is_empty() {
+            targets.y = encode(&given.y, &self.classes)?.into();
+        }
+        Ok(targets)
     }
 }

@@ -29,8 +29,7 @@ impl<'a> Footprint<'a> {
 
     /// Adds the rows that have these targets.
     pub fn add(&mut self, y: &[f64]) -> Result<()> {
-        let targets = Targets { y: y.into(), weights: None };
-        self.targets.merge(Statistics::of(&targets, self.settings.loss.classifies())?);
+        self.targets.merge(Statistics::of(&Targets::new(y), self.settings.loss.classifies())?);
         Ok(())
     }
 

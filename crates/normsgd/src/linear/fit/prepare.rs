@@ -16,7 +16,7 @@ use crate::{Monitor, parallel};
 
 /// A column whose mean exceeds its variations by this factor loses too many digits when it is
 /// centred implicitly, so the data is copied with the mean taken out.
-const OFFSET: f64 = 3e3;
+const FAR_FROM_ZERO: f64 = 3e3;
 
 /// Columns per parallel piece.
 const PIECE: usize = 1 << 15;
@@ -45,23 +45,28 @@ impl<'a> Prepared<'a> {
         plan: &Plan,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let (&Plan { criterion, intercept, .. }, means) = (plan, sample.means()?);
-        let start = if intercept { criterion.start(&means) } else { Vec::new() };
+        let &Plan { criterion, intercept, .. } = plan;
+        let constant = best_constant(&source, sample, plan, monitor)?;
+        let start = match intercept {
+            false => Vec::new(),
+            true if criterion.loss.is_convex() => constant.clone(),
+            true => criterion.start(&sample.means()?),
+        };
         let (totals, mut moments) = source.moments(criterion, &start)?;
         ensure!(
             totals.loss.is_finite() && totals.slope_squares.is_finite(),
             "the targets are too large to square"
         );
 
-        let (offset, variances, far) = offset_columns(&source, criterion, &moments)?;
+        let (distant, variances, far) = columns_far_from_zero(&source, criterion, &moments)?;
         let mut shifts = Vec::new();
         if intercept && !plan.sgd.plain && far {
             shifts = vec![0.0; moments.len()];
-            offset.iter().for_each(|&j| shifts[j as usize] = moments[j as usize][0]);
+            distant.iter().for_each(|&j| shifts[j as usize] = moments[j as usize][0]);
             source = source.shifted(&shifts)?;
             moments = source.moments(criterion, &start)?.1;
         }
-        let variance = |j: usize, moments: &Moments| match offset.binary_search(&(j as u32)) {
+        let variance = |j: usize, moments: &Moments| match distant.binary_search(&(j as u32)) {
             Ok(place) => variances[place],
             Err(_) => variance(moments),
         };
@@ -70,15 +75,7 @@ impl<'a> Prepared<'a> {
         let problem =
             source.problem(Outline::new(moments, variance, totals, criterion, penalty, intercept));
 
-        let (mut constant, is_exact) =
-            (criterion.best_constant(&means), criterion.loss.facts().constant_is_exact);
-        if !is_exact {
-            let mut bare = problem.restrict(&[], false)?;
-            bare.outline.intercept = true;
-            constant = unpenalised(&bare, constant, monitor)?;
-        }
-        let start = if intercept && !is_exact { constant.clone() } else { start };
-        let (null, reach) = null_model(&problem, start, is_exact, monitor)?;
+        let (null, reach) = null_model(&problem, start, monitor)?;
         let baseline = Weights { columns: Vec::new(), w: constant }
             .model(criterion, &sample.weighting.classes);
         Ok(Self {
@@ -138,42 +135,66 @@ impl<'a> Prepared<'a> {
 
 /// The columns with a large mean; their variances measured around it, exactly 0 if constant; and
 /// whether any of them needs shifting.
-fn offset_columns(
+fn columns_far_from_zero(
     source: &Source,
     criterion: Criterion,
     moments: &[Moments],
 ) -> Result<(Vec<u32>, Vec<f64>, bool)> {
     let is_plain = |moments: &Moments| {
-        moments[0].powi(2) <= OFFSET * OFFSET * variance(moments) && moments[1].is_finite()
+        moments[0].powi(2) <= FAR_FROM_ZERO * FAR_FROM_ZERO * variance(moments)
+            && moments[1].is_finite()
     };
-    let offset = parallel::map(moments.chunks(PIECE).enumerate(), |(piece, moments)| {
+    let distant = parallel::map(moments.chunks(PIECE).enumerate(), |(piece, moments)| {
         ((piece * PIECE) as u32..)
             .zip(moments)
             .filter(|(_, moments)| !is_plain(moments))
             .map(|(j, _)| j)
             .collect::<Vec<_>>()
     });
-    let offset = offset.concat();
-    for &j in &offset {
+    let distant = distant.concat();
+    for &j in &distant {
         ensure!(
             moments[j as usize][1].is_finite(),
             "column {j} of the data contains NaN, infinity or a value too large to square"
         );
     }
-    if offset.is_empty() {
-        return Ok((offset, Vec::new(), false));
+    if distant.is_empty() {
+        return Ok((distant, Vec::new(), false));
     }
-    let means: Vec<f64> = offset.iter().map(|&j| moments[j as usize][0]).collect();
-    let (_, centred) = source.select(&offset, false)?.shifted(&means)?.moments(criterion, &[])?;
+    let means: Vec<f64> = distant.iter().map(|&j| moments[j as usize][0]).collect();
+    let (_, centred) = source.select(&distant, false)?.shifted(&means)?.moments(criterion, &[])?;
     let mut far = false;
     let variances = centred.iter().zip(means).map(|(moments @ &[_, square, size, _], mean)| {
         let varies = variance(moments) > 1e-9 * square + (4.0 * f64::EPSILON * mean).powi(2);
         // A column that moves rarely has a small deviation, yet its moves may be large.
-        far |= varies && mean.abs() * size > OFFSET * square;
+        far |= varies && mean.abs() * size > FAR_FROM_ZERO * square;
         if varies { variance(moments) } else { 0.0 }
     });
     let variances = variances.collect();
-    Ok((offset, variances, far))
+    Ok((distant, variances, far))
+}
+
+/// The intercepts of the best model with no weights.
+fn best_constant(
+    source: &Source,
+    sample: &Sample,
+    plan: &Plan,
+    monitor: &dyn Monitor,
+) -> Result<Vec<f64>> {
+    let (criterion, offsets) = (plan.criterion, sample.statistics.offsets);
+    let mut constant = criterion.best_constant(&sample.means()?);
+    constant.iter_mut().for_each(|intercept| *intercept -= offsets.mean);
+    if (criterion.loss.facts().constant_is_exact && offsets.variance == 0.0)
+        || !criterion.loss.is_convex()
+    {
+        return Ok(constant);
+    }
+    let bare = source.select(&[], false)?;
+    let (totals, no_columns) = bare.moments(criterion, &constant)?;
+    ensure!(totals.slope_squares.is_finite(), "the targets or the offsets are too large to square");
+    let penalty = Regularizer::new(plan.penalty, (0, criterion.outputs), |j| j, |_| 0.0);
+    let outline = Outline::new(no_columns, |_, _| 0.0, totals, criterion, penalty, true);
+    unpenalised(&bare.problem(outline), constant, monitor)
 }
 
 /// The minimiser of the loss alone, from `w`.
@@ -183,11 +204,10 @@ fn unpenalised(problem: &Problem, w: Vec<f64>, monitor: &dyn Monitor) -> Result<
 }
 
 /// Fits what is not penalised, and finds the alpha × l1_ratio below which more would enter.
-/// `has_slopes` if the columns' slopes were taken at the intercepts `constant`.
+/// The columns' slopes were taken at the intercepts `constant`.
 fn null_model(
     problem: &Problem,
     constant: Vec<f64>,
-    has_slopes: bool,
     monitor: &dyn Monitor,
 ) -> Result<(Weights, f64)> {
     let Outline { penalty, criterion, columns, .. } = &problem.outline;
@@ -200,7 +220,7 @@ fn null_model(
         w = unpenalised(&problem.restrict(&free, false)?, w, monitor)?;
     }
 
-    let gradient = if stays && has_slopes && criterion.outputs == 1 {
+    let gradient = if stays && criterion.outputs == 1 {
         None
     } else {
         Some(problem.evaluate(problem.widen(&w, &free))?.sums.gradient)

@@ -54,6 +54,7 @@ impl Memory<'_> {
             let (mut block, mut sums) = (Block::default(), ScoreSums::default());
             for picks in part.picks.chunks(self.block_rows(criterion.outputs)) {
                 scorer.score(picks, &mut block);
+                block.add_offsets(&self.targets, picks);
                 let (scores, y, weights) = block.with_targets(&self.targets, picks);
                 sums.add(criterion, scores, y, weights);
             }

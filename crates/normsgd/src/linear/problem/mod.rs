@@ -11,7 +11,7 @@ mod smooth;
 
 pub(super) use certificate::Certificate;
 pub(super) use outline::{Column, Outline, Units, variance};
-pub(super) use pass::{Block, Memory, add_by_output, add_intercepts};
+pub(super) use pass::{Block, Memory, add_by_output, add_intercepts, add_offsets};
 pub(super) use smooth::{Curvature, Fidelity, Point, Shape, Smooth, Sums, TOGETHER, pairs};
 
 use crate::Result;

@@ -41,7 +41,13 @@ impl Block {
         (&mut self.scores, picks.of(&targets.y, &mut self.y), weights)
     }
 
-    /// Replaces the scores of the picked rows with what is wanted of the loss.
+    pub fn add_offsets(&mut self, targets: &Targets, picks: Picks) {
+        if let Some(offsets) = &targets.offsets {
+            add_offsets(&mut self.scores, picks.of(offsets, &mut self.y));
+        }
+    }
+
+    /// Replaces the scores of the picked rows with what is wanted of the loss, at their offsets.
     pub fn apply(
         &mut self,
         targets: &Targets,
@@ -49,8 +55,21 @@ impl Block {
         criterion: Criterion,
         want: Want,
     ) -> Totals {
+        self.add_offsets(targets, picks);
         let (scores, y, weights) = self.with_targets(targets, picks);
         criterion.apply(scores, y, weights, want)
+    }
+}
+
+/// Adds its offset to each row of scores.
+pub(crate) fn add_offsets(scores: &mut [f64], offsets: &[f64]) {
+    match scores.len() / offsets.len().max(1) {
+        0 | 1 => simd::add_scaled(scores, 1.0, offsets),
+        outputs => {
+            for (row, offset) in scores.chunks_exact_mut(outputs).zip(offsets) {
+                row.iter_mut().for_each(|score| *score += offset);
+            }
+        }
     }
 }
 
