@@ -21,9 +21,12 @@ class SparseRegressor(RegressorMixin, LinearModel):
 
     Parameters
     ----------
-    loss : "squared", "huber" or "poisson"
+    loss : "squared", "huber", "poisson", "gamma" or "tweedie"
+        The last three are half the deviance, with a log link.
     huber_delta : float, optional
         Where the Huber loss turns linear. By default it comes from the spread of y.
+    power : float
+        The Tweedie loss's power, from 1 (Poisson) to 2 (Gamma).
     {parameters}
 
     Attributes
@@ -44,12 +47,13 @@ class SparseRegressor(RegressorMixin, LinearModel):
     _: KW_ONLY
     loss: str = "squared"
     huber_delta: float | None = DEFAULT.huber_delta
+    power: float = DEFAULT.power
 
     _classifies = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss == "poisson"
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
         return tags
 
     def partial_fit(

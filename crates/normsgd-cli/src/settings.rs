@@ -52,13 +52,17 @@ pub struct ModelFlags {
     /// Where the Huber loss turns from quadratic to linear [default: from the targets' spread]
     #[arg(long, value_name = "DELTA")]
     huber_delta: Option<f64>,
+    /// The Tweedie loss's power, from 1 (Poisson) to 2 (Gamma)
+    #[arg(long, value_name = "P", default_value_t = Settings::default().power)]
+    power: f64,
 }
 
 impl ModelFlags {
     /// Sets what does not depend on the data.
     pub fn apply(&self, settings: &mut Settings) {
         settings.loss = self.loss.unwrap_or(settings.loss);
-        (settings.alpha, settings.huber_delta) = (self.alpha, self.huber_delta);
+        (settings.alpha, settings.huber_delta, settings.power) =
+            (self.alpha, self.huber_delta, self.power);
         (settings.l1_ratio, settings.group_l1) = (self.l1_ratio, self.group_l1);
         (settings.positive, settings.intercept) = (self.positive, !self.no_intercept);
     }
@@ -66,6 +70,10 @@ impl ModelFlags {
     /// Sets the rest.
     pub fn adapt(&self, settings: &mut Settings, dataset: &mut Dataset) -> Result<()> {
         settings.loss = dataset.choose_loss(self.loss)?;
+        ensure!(
+            self.power == Settings::default().power || settings.loss == Loss::Tweedie,
+            "--power needs --loss tweedie"
+        );
         let features = &dataset.schema.features;
         settings.standardize = features
             .standardize((self.standardize || self.no_standardize).then_some(self.standardize));

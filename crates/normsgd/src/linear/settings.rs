@@ -22,6 +22,8 @@ pub struct Settings {
     pub loss: Loss,
     /// Where the Huber loss turns from quadratic to linear. By default it comes from the spread of y.
     pub huber_delta: Option<f64>,
+    /// The Tweedie loss's power, from 1 (Poisson) to 2 (Gamma).
+    pub power: f64,
     /// The penalty's strength.
     pub alpha: Alpha,
     /// The share of the penalty that makes zeros: 1 is the lasso, 0 is ridge.
@@ -82,6 +84,7 @@ impl Default for Settings {
         Self {
             loss: Loss::default(),
             huber_delta: None,
+            power: 1.5,
             alpha: Alpha::Auto,
             l1_ratio: 1.0,
             groups: None,
@@ -133,6 +136,11 @@ impl Settings {
         {
             value.map(|value| positive(name, value)).transpose()?;
         }
+        ensure!(
+            (1.0..=2.0).contains(&self.power),
+            "power must be between 1 and 2, not {}",
+            self.power
+        );
         nonnegative("tol", self.tol)?;
         self.epochs.map(|epochs| nonnegative("epochs", epochs)).transpose()?;
         self.schedule.map(|schedule| schedule.check()).transpose()?;
@@ -205,15 +213,15 @@ impl Settings {
                 [$((stringify!($name), *$name != other.$name)),*]
             }};
         }
-        let fields = compare!(loss huber_delta alpha l1_ratio groups group_l1 penalty_weights positive
+        let fields = compare!(loss huber_delta power alpha l1_ratio groups group_l1 penalty_weights positive
             intercept class_weight standardize method plain schedule step prox_step epochs batch tol
             seed threads trace path path_length alphas folds score_by);
         fields.into_iter().find(|&(_, differs)| differs).map(|(name, _)| name)
     }
 
     pub(super) fn task(&self) -> TaskOptions<'_> {
-        let Self { loss, huber_delta, .. } = *self;
-        TaskOptions { loss, huber_delta, class_weight: self.class_weight.as_ref() }
+        let Self { loss, huber_delta, power, .. } = *self;
+        TaskOptions { loss, huber_delta, power, class_weight: self.class_weight.as_ref() }
     }
 
     /// On standardised data, an amount's `variance` takes its unit out of the ridge term.

@@ -195,3 +195,16 @@ fn bad_input_is_refused_by_name() {
     assert!(Matrix::sparse(2, vec![0, 1], vec![2], vec![1.0]).is_err());
     assert!(Matrix::sparse(2, vec![0, 2, 1], vec![0], vec![1.0]).is_err());
 }
+
+#[test]
+fn tweedie_ends_at_poisson_and_gamma() {
+    let data = Table::random(200, 10, 1.0, Loss::Gamma, 0, 1).data(false);
+    for (power, loss) in [(1.0, Loss::Poisson), (2.0, Loss::Gamma)] {
+        let tweedie = solved(&data, &Settings { power, ..at(Loss::Tweedie, 0.01) }).summary;
+        assert_close(tweedie.objective, solved(&data, &at(loss, 0.01)).summary.objective, 1e-10);
+    }
+    let zeros = Table::of(&[&[0.0, 1.0]], &[0.0, 1.0]).data(false);
+    for settings in [at(Loss::Gamma, 0.1), Settings { power: 2.0, ..at(Loss::Tweedie, 0.1) }] {
+        assert!(fit(&zeros, &settings).unwrap_err().to_string().contains("above 0"));
+    }
+}

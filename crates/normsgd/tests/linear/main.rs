@@ -54,7 +54,8 @@ impl Table {
                 _ if loss.classifies() => {
                     (score + classes as f64 / 2.0).floor().clamp(0.0, classes as f64 - 1.0)
                 }
-                Loss::Poisson => (1.0 + score / 3.0).exp().floor(),
+                Loss::Poisson | Loss::Tweedie => (1.0 + score / 3.0).exp().floor(),
+                Loss::Gamma => (1.0 + score / 3.0).exp(),
                 _ => score + 3.0,
             });
             table.rows.push(row);

@@ -58,6 +58,7 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
     let settings = Settings {
         loss,
         huber_delta: Some(pick(rng, &[0.05, 1.0])),
+        power: pick(rng, &[1.1, 1.5, 1.9]),
         l1_ratio: pick(rng, &[1.0, 1.0, 1.0, 0.9, 0.3, 0.0]),
         groups: rng
             .random_bool(0.3)

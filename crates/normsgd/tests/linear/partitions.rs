@@ -79,7 +79,7 @@ fn parts_sorted_by_label_give_the_model_of_the_whole() {
             .filter(|&&loss| loss != Loss::Tanh)
             .chain([&Loss::Logistic]),
     ) {
-        let mut table = Table::random(1200, 60, 0.3, loss, if seed == 5 { 4 } else { 2 }, seed);
+        let mut table = Table::random(1200, 60, 0.3, loss, if seed == 7 { 4 } else { 2 }, seed);
         let mut rows: Vec<_> = table.y.iter().copied().zip(table.rows).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         (table.y, table.rows) = rows.into_iter().unzip();

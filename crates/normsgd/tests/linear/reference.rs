@@ -76,6 +76,11 @@ impl<'a> Reference<'a> {
             (Loss::SquaredHinge, _) => (1.0 - margin).max(0.0).powi(2),
             (Loss::Huber, Some(delta)) if residual > delta => delta * (residual - delta / 2.0),
             (Loss::Huber | Loss::Squared, _) => residual * residual / 2.0,
+            (Loss::Gamma, _) => y * (-u[0]).exp() + u[0] - y.ln() - 1.0,
+            (Loss::Tweedie, _) => {
+                let (a, b) = (2.0 - self.settings.power, self.settings.power - 1.0);
+                (a * u[0]).exp() / a + y * (-b * u[0]).exp() / b - y.powf(a) / (a * b)
+            }
             (Loss::Poisson, _) => {
                 u[0].exp() - y * u[0] + if y > 0.0 { y * y.ln() - y } else { 0.0 }
             }
@@ -234,7 +239,7 @@ impl<'a> Reference<'a> {
     pub fn improve(&self, model: &Model, tries: usize, rng: &mut Rng) -> f64 {
         let (mut w, mut b) = (model.dense_weights(self.means.len()), model.intercept.clone());
         let mut best = self.objective(&w, &b);
-        let unit = if self.classes == 0 && self.settings.loss != Loss::Poisson {
+        let unit = if matches!(self.settings.loss, Loss::Squared | Loss::Huber) {
             best.sqrt()
         } else {
             1.0

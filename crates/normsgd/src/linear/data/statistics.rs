@@ -58,8 +58,9 @@ pub(crate) struct Statistics {
     pub offsets: Spread,
     /// The rows whose amount is not 0.
     nonzero: usize,
-    /// Whether any amount is negative, whatever its weight.
+    /// Whether any amount is negative, and whether any is 0, whatever its weight.
     pub has_negative: bool,
+    pub has_zero: bool,
 }
 
 impl Statistics {
@@ -83,6 +84,7 @@ impl Statistics {
         if !classifies {
             (all.amounts, all.nonzero) = (Spread::of(y, weights), count(&|y| y != 0.0));
             all.has_negative = y.iter().fold(false, |found, &y| found | (y < 0.0));
+            all.has_zero = y.contains(&0.0);
             return Ok(all);
         }
         let labels = classes_of(y)?;
@@ -112,6 +114,7 @@ impl Statistics {
         self.offsets.merge(other.offsets);
         self.nonzero += other.nonzero;
         self.has_negative |= other.has_negative;
+        self.has_zero |= other.has_zero;
         self.classes.extend(other.classes);
         self.classes.sort_by(|a, b| a.label.total_cmp(&b.label));
         self.classes.dedup_by(|next, kept| {

@@ -17,6 +17,7 @@ const MANY_CLASSES: (usize, usize) = (1000, 20_000_000);
 pub(crate) struct TaskOptions<'a> {
     pub loss: Loss,
     pub huber_delta: Option<f64>,
+    pub power: f64,
     pub class_weight: Option<&'a ClassWeight>,
 }
 
@@ -63,12 +64,12 @@ impl Task {
     /// With the classes given, the rows may lack some of them.
     pub fn with_classes(
         parts: &dyn Parts,
-        TaskOptions { loss, huber_delta, class_weight }: TaskOptions,
+        TaskOptions { loss, huber_delta, power, class_weight }: TaskOptions,
         classes: Option<&[f64]>,
     ) -> Result<Self> {
         let mut all = Sample::new(parts, Weighting::default(), loss)?;
         all.weighting.classes = classes_of(classes.unwrap_or(&all.statistics.labels()))?;
-        check_domain(loss, &all)?;
+        check_domain(loss, power, &all)?;
         if let Some(class_weight) = class_weight {
             let classes = all.weighting.classes;
             let class_factors =
@@ -78,6 +79,7 @@ impl Task {
         ensure!(all.statistics.weight > 0.0, "every sample weight is zero");
         let parameter = match loss.facts().parameter {
             None => 0.0,
+            Some(Parameter::Power) => power,
             Some(Parameter::Delta) => huber_delta.map_or_else(|| default_delta(parts, &all), Ok)?,
         };
         let criterion =
@@ -86,7 +88,7 @@ impl Task {
     }
 }
 
-fn check_domain(loss: Loss, Sample { weighting, statistics }: &Sample) -> Result<()> {
+fn check_domain(loss: Loss, power: f64, Sample { weighting, statistics }: &Sample) -> Result<()> {
     let (domain, count) = (loss.facts().domain, weighting.classes.len());
     ensure!(
         !loss.classifies() || count > 1,
@@ -103,6 +105,12 @@ fn check_domain(loss: Loss, Sample { weighting, statistics }: &Sample) -> Result
     ensure!(
         domain != Domain::NonNegative || !statistics.has_negative,
         "the {loss} loss needs targets of 0 or more"
+    );
+    let is_gamma = domain == Domain::Positive
+        || (loss.facts().parameter == Some(Parameter::Power) && power == 2.0);
+    ensure!(
+        !is_gamma || !(statistics.has_negative || statistics.has_zero),
+        "the {loss} loss needs targets above 0; tweedie, with a power below 2, also takes 0"
     );
     Ok(())
 }

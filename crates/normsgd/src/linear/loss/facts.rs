@@ -22,6 +22,7 @@ pub(crate) enum Domain {
     Classes,
     Real,
     NonNegative,
+    Positive,
 }
 
 /// What a score stands for.
@@ -50,6 +51,8 @@ pub(crate) enum Convexity {
 pub(crate) enum Parameter {
     /// Where a loss turns from quadratic to linear.
     Delta,
+    /// The power of the mean to which the variance is proportional.
+    Power,
 }
 
 /// A loss and its derivatives at one score.

@@ -33,10 +33,10 @@ const fn taylor<const N: usize>(first: usize) -> [f64; N] {
     c
 }
 
-/// eˣ − 1 − x, for |x| up to ¼.
+/// eˣ − 1 − x, given eˣ. Near 0 those terms cancel, so it takes the series.
 #[inline(always)]
-pub fn exp_remainder(x: f64) -> f64 {
-    x * x * polynomial(x, const { taylor::<12>(2) })
+pub fn exp_excess(x: f64, exp: f64) -> f64 {
+    if x.abs() <= 0.25 { x * x * polynomial(x, const { taylor::<12>(2) }) } else { exp - 1.0 - x }
 }
 
 /// eˣ. Below −300 it stays at e⁻³⁰⁰, which keeps slow subnormal numbers out of later products.
@@ -87,7 +87,7 @@ mod tests {
             close(super::exp(x), x.exp(), x.exp());
             close(super::ln(x.exp()), x.exp().ln(), x.abs().max(1.0));
             close(
-                super::exp_remainder(t / 2.0 - 0.25),
+                super::exp_excess(t / 2.0 - 0.25, f64::NAN),
                 (t / 2.0 - 0.25).exp_m1() - (t / 2.0 - 0.25),
                 0.1,
             );

@@ -1,6 +1,7 @@
 //! Losses of a score u = aᵀw + b against a target y. Each is 0 at best.
 
 mod facts;
+mod gamma;
 mod huber;
 mod logistic;
 mod math;
@@ -12,6 +13,7 @@ mod tanh;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod tweedie;
 
 pub(super) use facts::{Convexity, Domain, Link, Parameter};
 pub(super) use math::exp;
@@ -70,6 +72,10 @@ losses! {
     Huber in huber,
     /// Half the Poisson deviance of the mean eᵘ, for counts.
     Poisson in poisson,
+    /// Half the Gamma deviance of the mean eᵘ, for amounts above 0 whose errors are relative.
+    Gamma in gamma,
+    /// Half the Tweedie deviance of the mean eᵘ, for amounts that are often exactly 0.
+    Tweedie in tweedie,
 }
 
 impl Loss {

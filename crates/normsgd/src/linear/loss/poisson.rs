@@ -1,5 +1,5 @@
 use super::facts::{Convexity, Domain, Facts, Link, Pointwise, Terms};
-use super::math::{exp, exp_remainder, ln, max};
+use super::math::{exp, exp_excess, ln, max};
 
 /// eᵘ − yu + y ln y − y: half the Poisson deviance, which is 0 for a perfect fit.
 pub struct Poisson;
@@ -22,7 +22,7 @@ impl Pointwise for Poisson {
         let (mean, ratio) = (exp(u), u - ln(max(y, f64::MIN_POSITIVE)));
         // With large counts the terms cancel, so a close fit goes by the logarithm of mean/y.
         let is_close = ratio.abs() < 0.25;
-        let value = if is_close { y * exp_remainder(ratio) } else { (mean - y) - y * ratio };
+        let value = if is_close { y * exp_excess(ratio, 0.0) } else { (mean - y) - y * ratio };
         Terms {
             value,
             slope: if is_close { value + y * ratio } else { mean - y },

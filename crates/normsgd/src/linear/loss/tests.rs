@@ -11,6 +11,7 @@ fn criteria() -> impl Iterator<Item = (Criterion, [f64; 2])> {
             Domain::TwoClasses | Domain::Classes => [-1.0, 1.0],
             Domain::Real => [-0.5, 2.5],
             Domain::NonNegative => [0.0, 2.5],
+            Domain::Positive => [0.3, 2.5],
         };
         (Criterion { loss, outputs: 1, parameter: 1.25 }, targets)
     })
