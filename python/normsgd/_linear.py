@@ -68,7 +68,7 @@ class LinearModel(ColumnReader):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
             It is never changed. Row-major and CSR data of floats is not copied.
             A Dask array or data frame stays on its workers.
-        y : array of shape (n_samples,)
+        y : array of shape (n_samples,) or, for a regression, (n_samples, n_targets)
         sample_weight : array of shape (n_samples,), optional
             Only their ratios matter, and a weight of 2 is the row given twice.
         groups : array of shape (n_samples,), optional
@@ -200,9 +200,10 @@ class LinearModel(ColumnReader):
         return _convert.keywords(given) | arrays
 
     def _keep(self, fit: Mapping[str, Any], columns: int, settings: Mapping[str, Any]) -> None:
-        shape = (len(fit["intercept"]), columns) if self._classifies else (columns,)
+        is_single = not self._classifies and len(fit["intercept"]) == 1
+        shape = (columns,) if is_single else (len(fit["intercept"]), columns)
         self.coef_ = dense_weights(fit, shape)
-        self.intercept_ = fit["intercept"] if self._classifies else float(fit["intercept"][0])
+        self.intercept_ = float(fit["intercept"][0]) if is_single else fit["intercept"]
         self.summary_ = summary = fit["summary"]
         self.alpha_, self.alpha_max_ = summary["alpha"], summary["alpha_max"]
         self.status_, self.objective_ = summary["status"], summary["objective"]

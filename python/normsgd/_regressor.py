@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
@@ -31,8 +32,9 @@ class SparseRegressor(RegressorMixin, LinearModel):
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,)
-    intercept_ : float
+    coef_ : ndarray of shape (n_features,) or, for several targets, (n_targets, n_features)
+        Several targets share one support.
+    intercept_ : float, or ndarray of shape (n_targets,)
     {attributes}
 
     Examples
@@ -54,6 +56,7 @@ class SparseRegressor(RegressorMixin, LinearModel):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
+        tags.target_tags.multi_output = True
         return tags
 
     def partial_fit(
@@ -73,8 +76,9 @@ class SparseRegressor(RegressorMixin, LinearModel):
 
     @lazy
     def predict(self, X: Any, offset: ArrayLike | None = None) -> Array:
-        """The expected target of each row."""
-        return self._apply("predictions", X, offset).ravel()
+        """The expected target, or targets, of each row."""
+        predicted = self._apply("predictions", X, offset)
+        return predicted.ravel() if predicted.shape[1] == 1 else predicted
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R²: the share of the variance of y that the predictions explain."""
@@ -82,5 +86,10 @@ class SparseRegressor(RegressorMixin, LinearModel):
             score(self, X, y, sample_weight) if is_dask(X) else super().score(X, y, sample_weight)
         )
 
+    def _column(self, y: ArrayLike | None) -> Array:
+        array = None if y is None else np.asarray(y)
+        is_table = array is not None and array.ndim == 2 and array.shape[1] > 1
+        return array if array is not None and is_table else super()._column(array)
+
     def _targets(self, y: Array, reset: bool) -> Array:
-        return vector(y)
+        return vector(y).reshape(y.shape)

@@ -121,9 +121,9 @@ impl Dataset {
     ) -> Result<Option<Arc<dyn Partitions>>> {
         let columns = self.schema.features.count();
         let mut fit = Footprint::new(settings, columns);
-        fit.add(&self.y)?;
+        fit.add(&self.y, 1)?;
         for targets in self.spool.iter().flat_map(Spool::targets) {
-            fit.add(&targets?)?;
+            fit.add(&targets?, 1)?;
         }
         let data = match &self.spool {
             Some(spool) => spool.bytes(),

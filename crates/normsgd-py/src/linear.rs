@@ -6,7 +6,9 @@ use crate::matrix::{Input, Stored};
 use normsgd::linear::{
     self, Data, Fit, Folds, Loss, Matrix, Model, Output, Settings, Split, Summary,
 };
-use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
@@ -141,18 +143,21 @@ pub fn predict<'py>(
     Ok(result?.into_pyarray(py))
 }
 
-/// A `_targets.Targets`: what each row has besides its features.
+/// A `_targets.Targets`: what each row has besides its features. Several targets are in row order.
 #[derive(FromPyObject)]
-pub struct Targets<'py>(Vector<'py>, Option<Vector<'py>>, Option<Vector<'py>>);
+pub struct Targets<'py>(PyReadonlyArrayDyn<'py, f64>, Option<Vector<'py>>, Option<Vector<'py>>);
 
 impl Targets<'_> {
     /// A function, for any thread, that joins them to their rows.
     pub fn joiner<'a>(&'a self) -> Result<impl Fn(Matrix<'a>) -> Result<Data<'a>> + Send + Sync> {
         let Self(y, weights, offsets) = self;
+        let count = y.shape().get(1).copied().unwrap_or(1);
         let slice = |values: &'a Option<Vector>| values.as_ref().map(Vector::as_slice).transpose();
         let (y, weights, offsets) = (y.as_slice()?, slice(weights)?, slice(offsets)?);
         Ok(move |x| {
-            let data = weights.into_iter().try_fold(Data::new(x, y)?, Data::weighted)?;
+            let data = weights
+                .into_iter()
+                .try_fold(Data::with_several_targets(x, y, count)?, Data::weighted)?;
             Ok(offsets.into_iter().try_fold(data, Data::with_offsets)?)
         })
     }

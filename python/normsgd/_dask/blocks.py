@@ -93,6 +93,8 @@ def _stretch(blocks: list[Array], start: int, stop: int) -> Array:
 
 
 def _column(block: Any) -> Array:
+    if np.ndim(block) == 2 and np.shape(block)[1] > 1:
+        return np.asarray(block)
     return np.empty(0) if np.shape(block)[:1] == (0,) else column_or_1d(block, warn=True)
 
 

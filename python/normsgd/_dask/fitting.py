@@ -87,7 +87,7 @@ def _labels(y: Array, model: Any) -> Array:
     if not len(y):
         return y
     model = reader(model, TO_FIND_LABELS)
-    model._targets(y, reset=True)
+    model._targets(model._column(y), reset=True)
     if len(model.classes_) > _normsgd.MAX_CLASSES:
         raise ValueError(
             f"y holds more than {_normsgd.MAX_CLASSES} classes; for amounts, use SparseRegressor"

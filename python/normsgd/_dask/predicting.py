@@ -51,7 +51,7 @@ def _offset_blocks(X: Any, offset: Any) -> list[Any]:
 
 def _empty_result(model: Any, method: str) -> Array:
     if method == "predict":
-        return model.classes_[:0] if model._classifies else np.empty(0)
+        return model.classes_[:0] if model._classifies else np.empty((0, *model.coef_.shape[:-1]))
     is_one_score = method == "decision_function" and len(model.classes_) == 2
     return np.empty(0 if is_one_score else (0, len(model.classes_)))
 
@@ -69,12 +69,15 @@ def score_on_workers(model: Any, X: Any, y: Any, weights: Any) -> float:
     rows.measure()
     groups = rows.grouped([[i] for i, length in enumerate(rows.lengths) if length])
     sums = np.array(dask.compute(*tasks(_hits if model._classifies else _squares, groups)))
-    weight = sums[:, 0]
-    if not weight.sum() > 0:
+    if not sums[:, 0].sum() > 0:
         raise ValueError("every sample weight is zero")
     if model._classifies:
-        return float(sums[:, 1].sum() / weight.sum())
-    means, spreads, errors = sums[:, 1:].T
+        return float(sums[:, 1].sum() / sums[:, 0].sum())
+    return float(np.mean([_r2(*of_target) for of_target in sums.T]))
+
+
+def _r2(weight: Array, means: Array, spreads: Array, errors: Array) -> float:
+    """From each block's `_squares`."""
     offsets = means - means[weight.argmax()]
     spread = spreads.sum() + weight @ (offsets - np.average(offsets, weights=weight)) ** 2
     return float(1 - errors.sum() / spread if spread else errors.sum() == 0)
@@ -88,10 +91,11 @@ def _hits(blocks: list[Array], y: Array, weights: Array | None, _: None) -> tupl
     return len(y) if weights is None else weights.sum(), hits
 
 
-def _squares(blocks: list[Array], y: Array, weights: Array | None, _: None) -> tuple[float, ...]:
-    """The weight, the mean, and the squares around the mean and around the predictions."""
-    y, weights = vector(y), np.ones(len(y)) if weights is None else vector(weights)
+def _squares(blocks: list[Array], y: Array, weights: Array | None, _: None) -> Array:
+    """For each target: the weight, the mean, and the squares around it and the predictions."""
+    weights = np.ones(len(y)) if weights is None else vector(weights)
+    y, predicted = (vector(each).reshape(len(y), -1) for each in (y, blocks[0]))
     assert_all_finite(y, input_name="y")
-    mean = np.average(y, weights=weights) if weights.any() else 0.0
-    spread, error = (float(weights @ (y - centre) ** 2) for centre in (mean, blocks[0]))
-    return weights.sum(), mean, spread, error
+    mean = np.average(y, 0, weights) if weights.any() else np.zeros(y.shape[1])
+    spread, error = (weights @ (y - centre) ** 2 for centre in (mean, predicted))
+    return np.stack([np.full_like(mean, weights.sum()), mean, spread, error])

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The nonzero weights and the intercepts of a linear model.
 ///
-/// A model has one output, or one per class when there are more than two. With two classes, a
+/// A model has an output for each target, or for each class when there are more than two. With two classes, a
 /// positive score favours the larger label.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
@@ -48,7 +48,7 @@ impl Model {
 
     /// The number of scores per row.
     pub fn outputs(&self) -> usize {
-        loss::outputs(self.classes.len())
+        loss::outputs(self.classes.len(), self.intercept.len())
     }
 
     /// The number of nonzero weights, without the intercepts.

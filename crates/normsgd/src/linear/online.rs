@@ -43,7 +43,7 @@ struct Seen {
     weight: f64,
     targets: Vec<f64>,
     #[serde(default)]
-    amounts: Spread,
+    amounts: Vec<Spread>,
     #[serde(default)]
     offsets: Spread,
     /// Of the loss and the squared slope with no weights, and of the gradient there.
@@ -85,7 +85,7 @@ impl Online {
             !settings.loss.classifies() || classes.len() > 1,
             "a classifier needs more than one class"
         );
-        let intercept = vec![0.0; outputs(classes.len())];
+        let intercept = vec![0.0; outputs(classes.len(), 1)];
         let empty = Model {
             loss: settings.loss,
             classes,
@@ -173,12 +173,17 @@ impl Online {
         };
         let Task { criterion, all } =
             Task::with_classes(data, self.settings.task(), Some(&self.model.classes))?;
+        let is_new = self.run.is_none() && self.model.features.is_empty();
+        ensure!(
+            is_new || criterion.outputs == self.model.outputs(),
+            "the batch has other targets than the model"
+        );
         let (rows, means) = (data.x.rows() as f64, all.means()?);
         let mut seen = self.seen.clone();
         (seen.rows, seen.weight) = (seen.rows + rows, seen.weight + all.statistics.weight);
         let share = all.statistics.weight / seen.weight;
         seen.offsets.merge(all.statistics.offsets);
-        seen.amounts.merge(all.statistics.amounts);
+        Spread::merge_each(&mut seen.amounts, all.statistics.amounts.iter().copied());
         seen.targets.resize(means.len(), 0.0);
         blend(&mut seen.targets, &means, share);
 
@@ -212,7 +217,7 @@ impl Online {
         let moments: Vec<Moments> =
             sums.iter().map(|sums| sums.map(|sum| sum / seen.weight)).collect();
         let penalty = Regularizer::new(
-            self.settings.penalty(&self.settings.standardize, seen.amounts.variance),
+            self.settings.penalty(&self.settings.standardize, &seen.amounts),
             (columns.len(), criterion.outputs),
             |j| columns[j] as usize,
             |j| beyond_rounding(j, &moments[j]),
@@ -241,7 +246,6 @@ impl Online {
         }
         let known = Weights { columns: self.model.features.clone(), w: self.model.weights.clone() };
         let mut start = known.on(&columns, criterion.outputs);
-        let is_new = self.run.is_none() && self.model.features.is_empty();
         start.extend(if is_new || constant.is_empty() { &constant } else { &self.model.intercept });
         let places = columns
             .iter()

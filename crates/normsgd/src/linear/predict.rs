@@ -24,7 +24,7 @@ pub enum Output {
 }
 
 impl Model {
-    /// The label or the expected target of each row.
+    /// The label, or the expected targets, of each row in turn.
     pub fn predict(&self, x: &Matrix) -> Result<Vec<f64>> {
         self.apply(Output::Predictions, x)
     }
@@ -90,6 +90,7 @@ impl Model {
         offsets.map(|offsets| check_offsets(offsets, rows)).transpose()?;
         let width = match output {
             Output::Scores => self.outputs(),
+            Output::Predictions if self.classes.is_empty() => self.outputs(),
             Output::Predictions => 1,
             Output::Probabilities => self.classes.len(),
         };

@@ -38,6 +38,8 @@ pub(crate) struct PenaltyOptions<'a> {
     pub weights: Option<&'a [f64]>,
     pub positive: bool,
     pub standardize: &'a Standardize,
+    /// Whether the outputs are several targets, whose weights for a column form a group.
+    pub shares_support: bool,
     /// What the ridge term is divided by.
     pub target_spread: f64,
 }
@@ -45,7 +47,7 @@ pub(crate) struct PenaltyOptions<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Group {
     pub columns: Vec<u32>,
-    /// (1 − τ) √(Σ vⱼ²), summed over all outputs.
+    /// (1 − τ) √(Σ vⱼ²), summed over all classes.
     weight: f64,
 }
 
@@ -178,7 +180,12 @@ impl Regularizer {
             grouped: Vec::new(),
         };
         let mut members = BTreeMap::<usize, Vec<u32>>::new();
-        let labels = options.groups.iter().flat_map(|all| (0..columns).map(|j| all[original(j)]));
+        let label = |j: usize| options.groups.map_or(j, |all| all[original(j)]);
+        let labels =
+            (0..if options.groups.is_some() || options.shares_support { columns } else { 0 })
+                .map(label);
+        // Several targets count once in a group's size, as in glmnet and scikit-learn.
+        let breadth = if options.shares_support { 1.0 } else { (outputs as f64).sqrt() };
         for (j, label) in labels.enumerate() {
             if !penalty.is_free(j) && group_l1 < 1.0 && l1_ratio > 0.0 {
                 members.entry(label).or_default().push(j as u32);
@@ -186,8 +193,7 @@ impl Regularizer {
         }
         let groups =
             members.into_values().filter(|columns| columns.len() * outputs > 1).map(|columns| {
-                let size = norm(columns.iter().map(|&j| penalty.weight(j as usize)))
-                    * (outputs as f64).sqrt();
+                let size = norm(columns.iter().map(|&j| penalty.weight(j as usize))) * breadth;
                 Group { columns, weight: (1.0 - group_l1) * size }
             });
         penalty.set_groups(groups.collect());

@@ -39,7 +39,7 @@ pub enum Metric {
     Rmse,
     /// The mean absolute error.
     Mae,
-    /// The share of the targets' variance that is explained.
+    /// The share of the targets' variance that is explained, or its mean over several targets.
     R2,
     /// The mean deviance, for a loss with a log link.
     Deviance,
@@ -137,18 +137,19 @@ pub(crate) struct ScoreSums {
     /// From the ranks that were closed: the weight of the pairs of rows of different classes, and
     /// of those that are in the right order.
     pairs: [f64; 2],
-    amounts: Spread,
-    squared_error: f64,
+    /// For each target.
+    amounts: Vec<Spread>,
+    squared_errors: Vec<f64>,
     absolute_error: f64,
 }
 
 impl ScoreSums {
     /// Adds rows by their scores, which it overwrites, and their encoded targets.
     pub fn add(&mut self, criterion: Criterion, scores: &mut [f64], y: &[f64], weights: &[f64]) {
-        let rows = scores.chunks_exact(criterion.outputs).zip(y).zip(weights);
+        let outputs = criterion.outputs;
         if criterion.loss.classifies() {
             self.classes.resize(criterion.outputs.max(2), [0.0; 2]);
-            for ((scores, &y), &weight) in rows {
+            for ((scores, &y), &weight) in scores.chunks_exact(outputs).zip(y).zip(weights) {
                 let class = class_of(y);
                 self.classes[class][0] += weight;
                 self.classes[class][1] += weight * f64::from(predicted_class(scores) == class);
@@ -158,12 +159,19 @@ impl ScoreSums {
                 }
             }
         } else {
-            for ((scores, &y), &weight) in rows {
-                let error = criterion.loss.mean(scores[0]) - y;
-                self.squared_error += weight * error * error;
-                self.absolute_error += weight * error.abs();
-            }
-            self.amounts.merge(Spread::of(y, Some(weights)));
+            self.squared_errors.resize(outputs, 0.0);
+            let spreads = self.squared_errors.iter_mut().enumerate().map(|(k, squared_error)| {
+                let y: Vec<f64> = y[k..].iter().step_by(outputs).copied().collect();
+                for ((&score, y), weight) in
+                    scores[k..].iter().step_by(outputs).zip(&y).zip(weights)
+                {
+                    let error = criterion.loss.mean(score) - y;
+                    *squared_error += weight * error * error;
+                    self.absolute_error += weight * error.abs();
+                }
+                Spread::of(&y, Some(weights))
+            });
+            Spread::merge_each(&mut self.amounts, spreads);
         }
         self.weight += crate::simd::sum(weights);
         self.loss += criterion.apply(scores, y, weights, Want::Slopes).loss;
@@ -180,8 +188,10 @@ impl ScoreSums {
         add(self.classes.as_flattened_mut(), other.classes.as_flattened(), factor);
         self.ranks.extend(other.ranks.iter().map(|&(score, s)| (score, s.map(|s| factor * s))));
         add(&mut self.pairs, &other.pairs, factor * factor);
-        self.amounts.merge(Spread { weight: factor * other.amounts.weight, ..other.amounts });
-        self.squared_error += factor * other.squared_error;
+        let scaled = |&amount: &Spread| Spread { weight: factor * amount.weight, ..amount };
+        Spread::merge_each(&mut self.amounts, other.amounts.iter().map(scaled));
+        self.squared_errors.resize(self.squared_errors.len().max(other.squared_errors.len()), 0.0);
+        add(&mut self.squared_errors, &other.squared_errors, factor);
         self.absolute_error += factor * other.absolute_error;
         self.bound_ranks();
     }
@@ -233,7 +243,12 @@ impl ScoreSums {
         let score = |metric: Metric, value: f64| {
             (metric.suits(loss, self.classes.len()) && value.is_finite()).then_some(value)
         };
-        let squared_error = self.squared_error / self.weight;
+        let count = self.weight * self.amounts.len() as f64;
+        let unexplained = self
+            .squared_errors
+            .iter()
+            .zip(&self.amounts)
+            .map(|(error, amount)| error / amount.variance);
         Scores {
             loss: score(Metric::Loss, mean_loss),
             accuracy: score(Metric::Accuracy, total(|[_, hits]| hits) / total(|[all, _]| all)),
@@ -242,9 +257,9 @@ impl ScoreSums {
                 total(|[all, hits]| hits / all) / total(|_| 1.0),
             ),
             auc: score(Metric::Auc, self.pairs[1] / self.pairs[0]),
-            rmse: score(Metric::Rmse, squared_error.sqrt()),
-            mae: score(Metric::Mae, self.absolute_error / self.weight),
-            r2: score(Metric::R2, 1.0 - squared_error / self.amounts.variance),
+            rmse: score(Metric::Rmse, (self.squared_errors.iter().sum::<f64>() / count).sqrt()),
+            mae: score(Metric::Mae, self.absolute_error / count),
+            r2: score(Metric::R2, 1.0 - unexplained.sum::<f64>() / count),
             deviance: score(Metric::Deviance, 2.0 * mean_loss),
         }
     }

@@ -1,7 +1,7 @@
 //! The settings of a linear model, with their defaults and checks.
 
 use super::alpha::Alpha;
-use super::data::{ClassWeight, Folds, TaskOptions};
+use super::data::{ClassWeight, Folds, Spread, TaskOptions};
 use super::loss::{Link, Loss};
 use super::regularizer::{PenaltyOptions, Standardize};
 use super::scores::Metric;
@@ -224,12 +224,13 @@ impl Settings {
         TaskOptions { loss, huber_delta, power, class_weight: self.class_weight.as_ref() }
     }
 
-    /// On standardised data, an amount's `variance` takes its unit out of the ridge term.
+    /// On standardised data, the spread of the `amounts` takes their unit out of the ridge term.
     pub(super) fn penalty<'a>(
         &'a self,
         standardize: &'a Standardize,
-        variance: f64,
+        amounts: &[Spread],
     ) -> PenaltyOptions<'a> {
+        let variance = Spread::mean_variance(amounts);
         let has_unit = standardize.is_on() && self.loss.facts().link == Link::Identity;
         PenaltyOptions {
             l1_ratio: self.l1_ratio,
@@ -238,6 +239,7 @@ impl Settings {
             weights: self.penalty_weights.as_deref(),
             positive: self.positive,
             standardize,
+            shares_support: amounts.len() > 1,
             target_spread: if has_unit && variance.is_normal() { variance.sqrt() } else { 1.0 },
         }
     }

@@ -208,3 +208,19 @@ fn tweedie_ends_at_poisson_and_gamma() {
         assert!(fit(&zeros, &settings).unwrap_err().to_string().contains("above 0"));
     }
 }
+
+/// With one column of variance 1, the weights are the slopes (3, 4), shortened by alpha.
+#[test]
+fn several_targets_shrink_together() {
+    let mut table = Table::of(&[&[-1.0, 1.0]], &[-2.0, 4.0]);
+    table.others = vec![vec![6.0, 14.0]];
+    let Fit { model, summary, .. } = solved(&table.data(false), &at(Loss::Squared, 1.0));
+    assert_close(summary.alpha_max, 5.0, 1e-12);
+    let predicted = model.predict(table.data(false).x()).unwrap();
+    assert_eq!(predicted.len(), 4);
+    predicted
+        .into_iter()
+        .zip([-1.4, 6.8, 3.4, 13.2])
+        .for_each(|(found, right)| assert_close(found, right, 1e-9));
+    assert!(fit(&table.data(false), &usual()).unwrap_err().to_string().contains("several targets"));
+}

@@ -20,6 +20,8 @@ use rand_distr::StandardNormal;
 struct Table {
     rows: Vec<Vec<f64>>,
     y: Vec<f64>,
+    /// More targets.
+    others: Vec<Vec<f64>>,
     weights: Option<Vec<f64>>,
     offsets: Option<Vec<f64>>,
 }
@@ -84,9 +86,14 @@ impl Table {
 
     /// Its targets, weights and offsets, with this matrix.
     fn with<'a>(&self, x: Matrix<'a>) -> Data<'a> {
-        let data = Data::new(x, self.y.clone()).unwrap();
+        let y = Vec::from_iter((0..self.y.len()).flat_map(|i| self.targets(i)));
+        let data = Data::with_several_targets(x, y, 1 + self.others.len()).unwrap();
         let data = self.weights.clone().into_iter().try_fold(data, Data::weighted).unwrap();
         self.offsets.clone().into_iter().try_fold(data, Data::with_offsets).unwrap()
+    }
+
+    fn targets(&self, row: usize) -> impl Iterator<Item = f64> {
+        [&self.y].into_iter().chain(&self.others).map(move |y| y[row])
     }
 
     fn select(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
@@ -94,6 +101,7 @@ impl Table {
         Self {
             rows: rows.clone().map(|i| self.rows[i].clone()).collect(),
             y: select(&self.y),
+            others: self.others.iter().map(select).collect(),
             weights: self.weights.as_ref().map(select),
             offsets: self.offsets.as_ref().map(select),
         }

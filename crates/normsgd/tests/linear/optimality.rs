@@ -42,6 +42,12 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
     };
     let mut table =
         Table::random(rows, columns, pick(rng, &[1.0, 1.0, 0.3, 0.08]), loss, classes, seed);
+    if !loss.classifies() && columns < 700 && rng.random_bool(0.25) {
+        let other = |k: usize| {
+            table.y.iter().zip(&table.rows).map(|(y, row)| y * (0.3 * row[k]).exp()).collect()
+        };
+        table.others = (0..pick(rng, &[1, 3])).map(other).collect();
+    }
     let spoiled = rng.random_bool(0.4);
     if spoiled {
         spoil(&mut table, rng);

@@ -44,20 +44,27 @@ impl<'a> Reference<'a> {
                 .filter(|&d| d > 1e-14 * means[j].abs())
         };
         let deviations = (0..means.len()).map(|j| deviation(j).unwrap_or(1.0)).collect();
-        let average = |term: &dyn Fn(f64) -> f64| {
-            table.y.iter().zip(&weights).map(|(&y, s)| s * term(y)).sum::<f64>()
+        let variance = |y: &Vec<f64>| {
+            let average = |term: &dyn Fn(f64) -> f64| {
+                y.iter().zip(&weights).map(|(&y, s)| s * term(y)).sum::<f64>()
+            };
+            let centre = average(&|y| y);
+            average(&|y| (y - centre).powi(2)) / (1 + table.others.len()) as f64
         };
-        let centre = average(&|y| y);
         let has_unit =
             settings.standardize.is_on() && matches!(settings.loss, Loss::Squared | Loss::Huber);
-        let spread = if has_unit { average(&|y| (y - centre).powi(2)).sqrt() } else { 1.0 };
+        let spread = if has_unit {
+            table.others.iter().chain([&table.y]).map(variance).sum::<f64>().sqrt()
+        } else {
+            1.0
+        };
         Self {
             ridge: (1.0 - settings.l1_ratio) / spread,
             table,
             settings,
             alpha,
             classes,
-            outputs: if classes > 2 { classes } else { 1 },
+            outputs: if classes > 2 { classes } else { 1 + table.others.len() },
             weights,
             means,
             deviations,
@@ -65,7 +72,10 @@ impl<'a> Reference<'a> {
     }
 
     fn loss(&self, u: &[f64], row: usize) -> f64 {
-        let y = self.table.y[row];
+        self.table.targets(row).enumerate().map(|(k, y)| self.loss_of_target(&u[k..], y)).sum()
+    }
+
+    fn loss_of_target(&self, u: &[f64], y: f64) -> f64 {
         let (margin, residual) = (u[0] * (2.0 * y - 1.0), (u[0] - y).abs());
         match (self.settings.loss, self.settings.huber_delta) {
             _ if self.classes > 2 => {
@@ -87,6 +97,15 @@ impl<'a> Reference<'a> {
         }
     }
 
+    /// The label of a column's group, if there are groups.
+    fn group(&self, j: usize) -> Option<usize> {
+        self.settings
+            .groups
+            .as_ref()
+            .map(|groups| groups[j])
+            .or((!self.table.others.is_empty()).then_some(j))
+    }
+
     fn factor(&self, j: usize) -> f64 {
         self.settings.penalty_weights.as_ref().map_or(1.0, |weights| weights[j])
     }
@@ -96,22 +115,25 @@ impl<'a> Reference<'a> {
         let mut sums = std::collections::BTreeMap::<usize, [f64; 2]>::new();
         for (i, w) in w.iter().enumerate() {
             let (j, v) = (i / self.outputs, self.factor(i / self.outputs));
-            if let Some(groups) = self.settings.groups.as_ref().filter(|_| v > 0.0) {
-                let [size, squares] = sums.entry(groups[j]).or_default();
-                (*size, *squares) = (*size + v * v, *squares + (w * self.scale(j)).powi(2));
+            if let Some(label) = self.group(j).filter(|_| v > 0.0) {
+                let [size, squares] = sums.entry(label).or_default();
+                (*size, *squares) = (
+                    *size + v * v / (1 + self.table.others.len()) as f64,
+                    *squares + (w * self.scale(j)).powi(2),
+                );
             }
         }
         sums
     }
 
     fn penalty(&self, w: &[f64]) -> f64 {
-        let Settings { l1_ratio, group_l1, groups, .. } = self.settings;
+        let Settings { l1_ratio, group_l1, .. } = self.settings;
         let (mut l1, mut l2) = (0.0, 0.0);
         for (i, &w) in w.iter().enumerate() {
             let (v, w) = (self.factor(i / self.outputs), w * self.scale(i / self.outputs));
             (l1, l2) = (l1 + v * w.abs(), l2 + v * w * w / 2.0);
         }
-        if groups.is_some() {
+        if self.group(0).is_some() {
             let norms =
                 self.group_sums(w).into_values().map(|[size, squares]| (size * squares).sqrt());
             l1 = group_l1 * l1 + (1.0 - group_l1) * norms.sum::<f64>();
@@ -145,7 +167,7 @@ impl<'a> Reference<'a> {
         let (w, b) = (model.dense_weights(self.means.len()), &model.intercept);
         let mut blocks = std::collections::BTreeMap::<usize, Vec<(usize, f64)>>::new();
         for (i, slope) in self.least_subgradient(&w, b).into_iter().enumerate() {
-            let block = self.settings.groups.as_ref().map_or(i, |groups| groups[i / self.outputs]);
+            let block = self.group(i / self.outputs).unwrap_or(i);
             blocks.entry(block).or_default().push((i, slope));
         }
         let size = |i: usize| self.spread(i / self.outputs);
@@ -201,11 +223,10 @@ impl<'a> Reference<'a> {
                 }
             }
         }
-        let Settings { l1_ratio, group_l1, groups, positive, .. } = self.settings;
-        let own_share = if groups.is_some() { *group_l1 } else { 1.0 };
+        let Settings { l1_ratio, group_l1, positive, .. } = self.settings;
+        let own_share = if self.group(0).is_some() { *group_l1 } else { 1.0 };
         let sums = self.group_sums(w);
-        let group =
-            |j: usize| groups.as_ref().filter(|_| self.factor(j) > 0.0).map(|groups| groups[j]);
+        let group = |j: usize| self.group(j).filter(|_| self.factor(j) > 0.0);
         let strength =
             |label: usize| self.alpha * l1_ratio * (1.0 - group_l1) * sums[&label][0].sqrt();
         let mut pulls = std::collections::BTreeMap::<usize, f64>::new();
@@ -247,8 +268,7 @@ impl<'a> Reference<'a> {
         for _ in 0..tries {
             let (mut step, mut shift) = (vec![0.0; w.len()], vec![0.0; b.len()]);
             let first = rng.random_range(0..w.len());
-            let group =
-                |i: usize| self.settings.groups.as_ref().map(|groups| groups[i / self.outputs]);
+            let group = |i: usize| self.group(i / self.outputs);
             let moved = match rng.random_range(0..4) {
                 0 if self.settings.intercept => {
                     shift[first % b.len()] = normal(rng);

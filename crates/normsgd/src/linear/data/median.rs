@@ -19,7 +19,7 @@ pub(crate) struct Histogram {
 impl Histogram {
     pub fn of(&self, targets: &Targets) -> Vec<f64> {
         let (mut bins, mut sum) = (vec![0.0; 1 << DIGIT_BITS], 0.0);
-        for (i, &y) in targets.y.iter().enumerate() {
+        for (i, &y) in targets.y.iter().enumerate().map(|(m, y)| (m / targets.width, y)) {
             let y = y - targets.offset(i).unwrap_or(0.0);
             let (value, weight) =
                 (self.centre.map_or(y, |centre| (y - centre).abs()), targets.weight(i));

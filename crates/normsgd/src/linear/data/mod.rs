@@ -39,11 +39,25 @@ pub struct Data<'a> {
 impl<'a> Data<'a> {
     /// One target per row. For a classification loss, each distinct value is a class.
     pub fn new(x: Matrix<'a>, y: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
-        let y = y.into();
-        ensure!(x.rows() > 0, "the data has no rows");
-        ensure!(y.len() == x.rows(), "there are {} targets for {} rows", y.len(), x.rows());
+        Self::with_several_targets(x, y, 1)
+    }
+
+    /// `count` amounts for each row in turn. Their models share one support.
+    pub fn with_several_targets(
+        x: Matrix<'a>,
+        y: impl Into<Cow<'a, [f64]>>,
+        count: usize,
+    ) -> Result<Self> {
+        let (y, rows) = (y.into(), x.rows());
+        ensure!(rows > 0, "the data has no rows");
+        ensure!(count > 0, "each row needs a target");
+        ensure!(
+            rows.checked_mul(count) == Some(y.len()),
+            "there are {} targets for {rows} rows",
+            y.len() / count
+        );
         ensure!(y.iter().all(|y| y.is_finite()), "the targets contain NaN or infinity");
-        Ok(Self { x, targets: Targets::new(y), numbers: None })
+        Ok(Self { x, targets: Targets { width: count, ..Targets::new(y) }, numbers: None })
     }
 
     /// Gives each row a weight. Only their ratios matter, and a weight of 2 is the row given twice.

@@ -30,7 +30,7 @@ pub(crate) enum Query {
 pub(crate) struct Reply {
     pub statistics: Statistics,
     pub bins: Vec<f64>,
-    /// The target and the number of each row that has a weight.
+    /// The first target and the number of each row that has a weight.
     pub rows: Vec<(f64, u64)>,
 }
 
@@ -55,7 +55,8 @@ impl Query {
                         .as_ref()
                         .is_none_or(|all| all.binary_search_by(|c| c.total_cmp(&y)).is_ok())
                 };
-                let rows = targets.y.iter().map(|y| y + 0.0).zip(numbers.iter().cloned().flatten());
+                let first = targets.column(0);
+                let rows = first.iter().map(|y| y + 0.0).zip(numbers.iter().cloned().flatten());
                 let rows =
                     rows.enumerate().filter(|&(i, (y, _))| targets.weight(i) > 0.0 && is_wanted(y));
                 reply.rows = rows.map(|(_, row)| row).collect();

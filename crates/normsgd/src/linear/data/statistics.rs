@@ -27,6 +27,18 @@ impl Spread {
         Self { weight, mean, variance: total(&squares) / weight }
     }
 
+    pub fn merge_each(all: &mut Vec<Self>, others: impl IntoIterator<Item = Self>) {
+        for (k, other) in others.into_iter().enumerate() {
+            all.resize(all.len().max(k + 1), Self::default());
+            all[k].merge(other);
+        }
+    }
+
+    /// The mean of their variances, or 0 of none.
+    pub fn mean_variance(all: &[Self]) -> f64 {
+        all.iter().map(|spread| spread.variance / all.len() as f64).sum()
+    }
+
     pub fn merge(&mut self, other: Self) {
         if other.weight > 0.0 {
             self.weight += other.weight;
@@ -52,11 +64,11 @@ pub(crate) struct Statistics {
     weight_squares: f64,
     /// In rising order.
     pub classes: Vec<Class>,
-    /// Of a regression's target.
-    pub amounts: Spread,
+    /// Of each of a regression's targets.
+    pub amounts: Vec<Spread>,
     /// Its weight is 0 if there are none.
     pub offsets: Spread,
-    /// The rows whose amount is not 0.
+    /// The rows whose first amount is not 0.
     nonzero: usize,
     /// Whether any amount is negative, and whether any is 0, whatever its weight.
     pub has_negative: bool,
@@ -65,7 +77,11 @@ pub(crate) struct Statistics {
 
 impl Statistics {
     pub fn of(targets: &Targets, classifies: bool) -> Result<Self> {
-        let (y, weights) = (&*targets.y, targets.weights.as_deref());
+        ensure!(
+            !classifies || targets.width == 1,
+            "several targets must be amounts, under a regression loss"
+        );
+        let (y, weights) = (&*targets.column(0), targets.weights.as_deref());
         let count = |test: &dyn Fn(f64) -> bool| match weights {
             Some(weights) => y.iter().zip(weights).filter(|&(&y, &s)| s > 0.0 && test(y)).count(),
             None => y.iter().filter(|&&y| test(y)).count(),
@@ -82,9 +98,11 @@ impl Statistics {
             ..Self::default()
         };
         if !classifies {
-            (all.amounts, all.nonzero) = (Spread::of(y, weights), count(&|y| y != 0.0));
-            all.has_negative = y.iter().fold(false, |found, &y| found | (y < 0.0));
-            all.has_zero = y.contains(&0.0);
+            all.amounts =
+                (0..targets.width).map(|k| Spread::of(&targets.column(k), weights)).collect();
+            all.nonzero = count(&|y| y != 0.0);
+            all.has_negative = targets.y.iter().fold(false, |found, &y| found | (y < 0.0));
+            all.has_zero = targets.y.contains(&0.0);
             return Ok(all);
         }
         let labels = classes_of(y)?;
@@ -110,7 +128,7 @@ impl Statistics {
         self.rows += other.rows;
         self.weight += other.weight;
         self.weight_squares += other.weight_squares;
-        self.amounts.merge(other.amounts);
+        Spread::merge_each(&mut self.amounts, other.amounts);
         self.offsets.merge(other.offsets);
         self.nonzero += other.nonzero;
         self.has_negative |= other.has_negative;
@@ -139,10 +157,10 @@ impl Statistics {
         Ok(shares)
     }
 
-    /// The mean encoded target or, above two classes, each class's share.
+    /// The mean of each encoded target or, above two classes, each class's share.
     pub fn means(&self, classes: &[f64]) -> Result<Vec<f64>> {
         Ok(match *self.shares(classes)? {
-            [] => vec![self.amounts.mean],
+            [] => self.amounts.iter().map(|amount| amount.mean).collect(),
             [low, high] => vec![(high - low) / (high + low)],
             ref shares => shares.to_vec(),
         })
@@ -166,7 +184,7 @@ impl Statistics {
             ensure!(*weight > 0.0, "class {label} has no rows with a weight above zero");
         }
         ensure!(
-            loss.facts().link != Link::Log || self.amounts.mean > 0.0,
+            loss.facts().link != Link::Log || self.amounts.iter().all(|amount| amount.mean > 0.0),
             "the {loss} loss needs a target above 0"
         );
         Ok(())

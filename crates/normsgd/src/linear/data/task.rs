@@ -82,8 +82,11 @@ impl Task {
             Some(Parameter::Power) => power,
             Some(Parameter::Delta) => huber_delta.map_or_else(|| default_delta(parts, &all), Ok)?,
         };
-        let criterion =
-            Criterion { loss, outputs: outputs(all.weighting.classes.len()), parameter };
+        let criterion = Criterion {
+            loss,
+            outputs: outputs(all.weighting.classes.len(), all.statistics.amounts.len()),
+            parameter,
+        };
         Ok(Self { criterion, all })
     }
 }
@@ -119,8 +122,9 @@ fn check_domain(loss: Loss, power: f64, Sample { weighting, statistics }: &Sampl
 /// noise, from the median and the mean distance of y from its median.
 fn default_delta(parts: &dyn Parts, Sample { weighting, statistics }: &Sample) -> Result<f64> {
     let count = |histogram| Ok(parts.query(weighting, Query::Histogram(histogram))?.bins);
-    let (centre, _) = median_and_mean(None, statistics.weight, count)?;
-    let (median, mean) = median_and_mean(Some(centre), statistics.weight, count)?;
+    let total = statistics.weight * statistics.amounts.len() as f64;
+    let (centre, _) = median_and_mean(None, total, count)?;
+    let (median, mean) = median_and_mean(Some(centre), total, count)?;
     let deviation = [1.4826 * median, 1.2533 * mean].into_iter().find(|&deviation| deviation > 0.0);
     Ok(1.345 * deviation.unwrap_or(1.0))
 }

@@ -27,9 +27,10 @@ impl<'a> Footprint<'a> {
         Self { settings, columns, targets: Statistics::default() }
     }
 
-    /// Adds the rows that have these targets.
-    pub fn add(&mut self, y: &[f64]) -> Result<()> {
-        self.targets.merge(Statistics::of(&Targets::new(y), self.settings.loss.classifies())?);
+    /// Adds the rows that have these targets, `width` for each in turn.
+    pub fn add(&mut self, y: &[f64], width: usize) -> Result<()> {
+        let targets = Targets { width, ..Targets::new(y) };
+        self.targets.merge(Statistics::of(&targets, self.settings.loss.classifies())?);
         Ok(())
     }
 
@@ -54,7 +55,7 @@ impl<'a> Footprint<'a> {
     }
 
     fn outputs(&self) -> usize {
-        outputs(self.targets.classes.len())
+        outputs(self.targets.classes.len(), self.targets.amounts.len())
     }
 
     /// The bytes for the columns: at their peak, and for the rest of the fit.
@@ -65,7 +66,7 @@ impl<'a> Footprint<'a> {
 
     /// The bytes for the rows: their targets in two forms, their weights and their curvatures.
     pub fn of_rows(&self) -> usize {
-        self.targets.rows * 8 * (3 + self.outputs())
+        self.targets.rows * 8 * (1 + 2 * self.targets.amounts.len().max(1) + self.outputs())
     }
 
     /// How many times over a fit in memory holds its rows. Each fit copies the columns that it

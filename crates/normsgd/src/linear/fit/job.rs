@@ -96,6 +96,10 @@ impl Job<'_> {
                 start.classes == *classes,
                 "the model to start from has other classes than the data"
             );
+            ensure!(
+                start.outputs() == plan.criterion.outputs,
+                "the model to start from has other targets than the data"
+            );
         }
         let checkpointer = checkpoints
             .map(|checkpoints| Checkpointer::new(checkpoints, saved, store, &plan, settings));

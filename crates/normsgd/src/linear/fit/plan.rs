@@ -71,7 +71,7 @@ impl<'a> Plan<'a> {
         };
         Ok(Self {
             criterion: task.criterion,
-            penalty: settings.penalty(standardize, task.all.statistics.amounts.variance),
+            penalty: settings.penalty(standardize, &task.all.statistics.amounts),
             intercept: settings.intercept,
             sgd: settings.sgd(),
             all: task.all,

@@ -43,6 +43,8 @@ impl Test {
             wanted <= x.columns(),
             "the model has a weight on a column that the test rows lack"
         );
+        let width = if self.criterion.loss.classifies() { 1 } else { self.criterion.outputs };
+        ensure!(data.targets.width == width, "each test row needs {width} targets");
         let targets = self.weighting.apply(&data.targets, &data.numbers(0))?;
         let weight = targets.total_weight();
         if weight > 0.0 {

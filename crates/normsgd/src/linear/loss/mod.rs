@@ -94,9 +94,13 @@ impl Loss {
     }
 }
 
-/// The number of scores per row for this many classes.
-pub(super) fn outputs(classes: usize) -> usize {
-    if classes > 2 { classes } else { 1 }
+/// The number of scores per row for this many classes, or else this many amounts.
+pub(super) fn outputs(classes: usize, amounts: usize) -> usize {
+    match classes {
+        0 => amounts.max(1),
+        1 | 2 => 1,
+        _ => classes,
+    }
 }
 
 /// A loss with all that it needs to know about the targets.
@@ -114,12 +118,16 @@ impl Criterion {
         self.outputs > 1 && self.loss.classifies()
     }
 
-    /// Replaces the scores of some rows with what is wanted, and returns their totals.
+    /// Replaces the scores of some rows with what is wanted, and returns their totals. The losses
+    /// of several targets add up.
     pub fn apply(self, scores: &mut [f64], y: &[f64], weights: &[f64], want: Want) -> Totals {
         if self.is_softmax() {
             return softmax::apply(scores, self.outputs, y, weights, want);
         }
-        with_loss!(self, loss => apply(loss, scores, y, weights, want))
+        let repeated =
+            || weights.iter().flat_map(|&weight| std::iter::repeat_n(weight, self.outputs));
+        let each: Option<Vec<f64>> = (self.outputs > 1).then(|| repeated().collect());
+        with_loss!(self, loss => apply(loss, scores, y, each.as_deref().unwrap_or(weights), want))
     }
 
     /// The intercepts of the best constant model, or a start for them, given the mean target or

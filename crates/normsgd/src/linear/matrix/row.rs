@@ -54,11 +54,18 @@ impl<'a> Picks<'a> {
         (0..self.len).map(move |i| self.at(i))
     }
 
-    /// The picked entries of `values`, copied to `spare` unless they lie side by side.
-    pub fn of<'b>(self, values: &'b [f64], spare: &'b mut Vec<f64>) -> &'b [f64] {
-        let Some(order) = self.order else { return &values[self.first..][..self.len] };
+    /// The picked rows of `values`, which has `width` for each. They are copied to `spare` unless
+    /// they lie side by side.
+    pub fn of<'b>(self, values: &'b [f64], width: usize, spare: &'b mut Vec<f64>) -> &'b [f64] {
+        let Some(order) = self.order else {
+            return &values[self.first * width..][..self.len * width];
+        };
+        let rows = order[self.first..][..self.len].iter().map(|&i| i as usize);
         spare.clear();
-        spare.extend(order[self.first..][..self.len].iter().map(|&i| values[i as usize]));
+        match width {
+            1 => spare.extend(rows.map(|i| values[i])),
+            _ => spare.extend(rows.flat_map(|i| &values[i * width..][..width])),
+        }
         spare
     }
 }

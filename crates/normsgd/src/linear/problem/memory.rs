@@ -122,7 +122,7 @@ impl Memory<'_> {
             let totals = block.apply(&self.targets, picks, criterion, Want::Curvatures { damping });
             let curvatures = std::mem::take(&mut block.scores);
             along.score(picks, block);
-            bend(&mut block.scores, &curvatures, outputs);
+            bend(&mut block.scores, &curvatures, criterion);
             self.spread(picks, &block.scores, outputs, product);
             totals
         };
@@ -159,8 +159,8 @@ fn softmax_entry(c: &[f64], total: f64, k: usize, l: usize) -> f64 {
 }
 
 /// Multiplies each row's scores by its Hessian.
-fn bend(scores: &mut [f64], curvatures: &[f64], outputs: usize) {
-    if outputs == 1 {
+fn bend(scores: &mut [f64], curvatures: &[f64], criterion @ Criterion { outputs, .. }: Criterion) {
+    if !criterion.is_softmax() {
         return scores.iter_mut().zip(curvatures).for_each(|(score, h)| *score *= h);
     }
     for (scores, c) in scores.chunks_exact_mut(outputs).zip(curvatures.chunks_exact(outputs)) {
@@ -205,7 +205,7 @@ impl Smooth for Memory<'_> {
         let (mut diagonal, parts) = self.sum_parts(2 * len, outputs, |part, sums| {
             let (diagonal, coupling) = sums.split_at_mut(len);
             self.curvatures(part.picks, criterion, w, damping, |picks, h| {
-                if outputs > 1 {
+                if criterion.is_softmax() {
                     for c in h.chunks_exact_mut(outputs) {
                         let total: f64 = c.iter().sum();
                         c.iter_mut().for_each(|c| *c *= 1.0 - *c / total);
@@ -225,7 +225,7 @@ impl Smooth for Memory<'_> {
                 let curvatures = curvatures[part.first * outputs..].chunks(size * outputs);
                 for (picks, curvatures) in part.picks.chunks(size).zip(curvatures) {
                     scorer.score(picks, &mut block);
-                    bend(&mut block.scores, curvatures, outputs);
+                    bend(&mut block.scores, curvatures, criterion);
                     self.spread(picks, &block.scores, outputs, product);
                 }
             });
@@ -258,11 +258,12 @@ impl Smooth for Memory<'_> {
             }
             let totals: Vec<f64> = curvatures.chunks_exact(outputs).map(sum).collect();
             for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact_mut(side * side)) {
-                let h: Vec<f64> = curvatures
-                    .chunks_exact(outputs)
-                    .zip(&totals)
-                    .map(|(c, &total)| softmax_entry(c, total, k, l))
-                    .collect();
+                let rows = curvatures.chunks_exact(outputs).zip(&totals);
+                let h: Vec<f64> = match criterion.is_softmax() {
+                    true => rows.map(|(c, &total)| softmax_entry(c, total, k, l)).collect(),
+                    false if k == l => rows.map(|(c, _)| c[k]).collect(),
+                    false => continue,
+                };
                 // Blocks thinned apart from each other would not make a definite whole.
                 self.x.add_gram(picks, columns, &h, (precise, false), block);
             }

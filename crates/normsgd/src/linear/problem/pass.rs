@@ -32,18 +32,18 @@ impl Block {
         picks: Picks,
     ) -> (&'a mut [f64], &'a [f64], &'a [f64]) {
         let weights = match &targets.weights {
-            Some(weights) => picks.of(weights, &mut self.weights),
+            Some(weights) => picks.of(weights, 1, &mut self.weights),
             None => {
                 self.weights.resize(picks.len(), 1.0 / targets.rows() as f64);
                 &self.weights
             }
         };
-        (&mut self.scores, picks.of(&targets.y, &mut self.y), weights)
+        (&mut self.scores, picks.of(&targets.y, targets.width, &mut self.y), weights)
     }
 
     pub fn add_offsets(&mut self, targets: &Targets, picks: Picks) {
         if let Some(offsets) = &targets.offsets {
-            add_offsets(&mut self.scores, picks.of(offsets, &mut self.y));
+            add_offsets(&mut self.scores, picks.of(offsets, 1, &mut self.y));
         }
     }
 
