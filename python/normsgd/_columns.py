@@ -95,6 +95,21 @@ class ColumnReader(BaseEstimator, Keywords):
         self._encoding = self._fallback = None
         self.__dict__.pop("feature_ids_", None)
 
+    def _bounds(self, bounds: Any) -> list[Array]:
+        """The lower and the upper bound of each feature. A column's stand for all its features."""
+        if not hasattr(bounds, "__len__") or len(bounds) != 2:
+            raise ValueError("bounds must be a pair: (lower, upper)")
+        columns, encoding = self.n_features_in_, self._encoding
+        widths = 1 if encoding is None else [width for _, width in encoding.encoder.columns()]
+        sides = []
+        for given, unbounded in zip(bounds, (-np.inf, np.inf), strict=True):
+            side = np.asarray(given)
+            if side.shape not in ((), (columns,)):
+                raise ValueError(f"bounds has {side.size} entries, but there are {columns} columns")
+            side = np.where(np.equal(side, np.array(None)), unbounded, side).astype(float)
+            sides.append(np.repeat(np.broadcast_to(side, columns), widths))
+        return sides
+
     def _saved_columns(self) -> object:
         """What a model file is to say about the columns."""
         if self._encoding is not None:

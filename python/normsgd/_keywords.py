@@ -23,6 +23,7 @@ class Keywords:
     group_l1: float = DEFAULT.group_l1
     penalty_weights: ArrayLike | None = DEFAULT.penalty_weights
     positive: bool = DEFAULT.positive
+    bounds: tuple[ArrayLike | None, ArrayLike | None] | None = DEFAULT.bounds
     intercept: bool = DEFAULT.intercept
     standardize: bool | ArrayLike | None = None
     drop: Sequence[Any] | None = None
@@ -65,6 +66,8 @@ PARAMETERS = """alpha : float, "auto", "cv", "cv-1se" or a share such as "max/10
         A factor on each column's penalty. A column with 0 is not penalised.
     positive : bool
         Allow no negative weights.
+    bounds : (lower, upper), optional
+        Limits on the weights, in the columns' own units: each a number, one per column, or None.
     intercept : bool
         Fit an unpenalised intercept.
     standardize : bool or array of bool, optional

@@ -197,6 +197,8 @@ class LinearModel(ColumnReader):
             arrays["groups"] = _convert.group_numbers(groups)
         if (weights := given.pop("penalty_weights", None)) is not None:
             arrays["penalty_weights"] = vector(weights)
+        if (bounds := given.pop("bounds", None)) is not None:
+            arrays["lower"], arrays["upper"] = self._bounds(bounds)
         return _convert.keywords(given) | arrays
 
     def _keep(self, fit: Mapping[str, Any], columns: int, settings: Mapping[str, Any]) -> None:

@@ -41,6 +41,7 @@ pub fn settings(keywords: &Bound<PyDict>) -> Result<Settings> {
     let keywords = &keywords.copy()?;
     let (groups, weights) = (take(keywords, "groups")?, take(keywords, "penalty_weights")?);
     let (labels, row_groups) = (take(keywords, "folds")?, take(keywords, "row_groups")?);
+    let bounds = take(keywords, "lower")?.zip(take(keywords, "upper")?);
     let splits = keywords.call_method1("pop", ("splits", keywords.py().None()))?;
     let splits: Option<Vec<[PyReadonlyArray1<u32>; 2]>> = splits.extract()?;
     let rest: Settings = convert::settings(keywords)?;
@@ -57,6 +58,7 @@ pub fn settings(keywords: &Bound<PyDict>) -> Result<Settings> {
     let settings = Settings {
         groups: groups.or(rest.groups),
         penalty_weights: weights.or(rest.penalty_weights),
+        bounds,
         folds,
         ..rest
     };

@@ -95,7 +95,8 @@ impl SavedModel {
 /// cannot change the model.
 fn record(settings: &Settings, summary: &Summary) -> Map<String, Value> {
     let defaults = Settings::default();
-    let mut brief = Settings { groups: None, penalty_weights: None, ..settings.clone() };
+    let mut brief =
+        Settings { groups: None, penalty_weights: None, bounds: None, ..settings.clone() };
     (brief.loss, brief.threads, brief.trace) = (defaults.loss, defaults.threads, defaults.trace);
     if !matches!(brief.folds, Folds::Count(_)) {
         brief.folds = defaults.folds.clone();

@@ -148,8 +148,10 @@ impl Online {
 
     /// The columns to work on: those of the batch and the model if they are few, or else all.
     fn columns(&self, x: &Matrix) -> Vec<u32> {
-        let may_leave_out =
-            self.settings.groups.is_none() && !self.settings.plain && !self.follows_alpha();
+        let may_leave_out = self.settings.groups.is_none()
+            && self.settings.bounds.is_none()
+            && !self.settings.plain
+            && !self.follows_alpha();
         let few =
             |(_, indices): &(_, &[u32])| may_leave_out && (1..x.columns()).contains(&indices.len());
         let Some((_, indices)) = x.pattern().filter(few) else {
@@ -221,7 +223,7 @@ impl Online {
             (columns.len(), criterion.outputs),
             |j| columns[j] as usize,
             |j| beyond_rounding(j, &moments[j]),
-        );
+        )?;
         let outline = Outline::new(
             moments,
             beyond_rounding,
@@ -247,6 +249,7 @@ impl Online {
         let known = Weights { columns: self.model.features.clone(), w: self.model.weights.clone() };
         let mut start = known.on(&columns, criterion.outputs);
         start.extend(if is_new || constant.is_empty() { &constant } else { &self.model.intercept });
+        let start = problem.penalty.bounded(start);
         let places = columns
             .iter()
             .flat_map(|&j| (j as usize * criterion.outputs..).take(criterion.outputs));

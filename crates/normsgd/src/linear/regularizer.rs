@@ -4,6 +4,7 @@
 //! vⱼ (r sⱼ|wⱼ| + (1 − r)/2 sⱼ²wⱼ²). In a group only the share τ of its first term stays, and the
 //! group adds r (1 − τ) √(Σ vⱼ²) ‖s ∘ w‖₂. Intercepts count as one more column, with v = 0.
 
+use crate::error::{Result, ensure};
 use crate::penalty::soft_threshold;
 use crate::{buffer, parallel, real::norm};
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,7 @@ pub(crate) struct PenaltyOptions<'a> {
     pub group_l1: f64,
     pub weights: Option<&'a [f64]>,
     pub positive: bool,
+    pub bounds: Option<&'a (Vec<f64>, Vec<f64>)>,
     pub standardize: &'a Standardize,
     /// Whether the outputs are several targets, whose weights for a column form a group.
     pub shares_support: bool,
@@ -58,41 +60,61 @@ pub(crate) struct Regularizer {
     pub l1_ratio: f64,
     /// The factor on the ridge term.
     ridge: f64,
-    pub positive: bool,
+    /// The bounds of a column that has none of its own.
+    pub common_bounds: [f64; 2],
     pub groups: Vec<Group>,
     group_l1: f64,
     // Each of these is empty if it would hold only its default.
     weights: Vec<f64>,
     scales: Vec<f64>,
     grouped: Vec<bool>,
+    bounds: Vec<[f64; 2]>,
 }
 
-/// One column's own terms: l1 |w| + l2/2 w², for w ≥ floor.
+/// No bounds. JSON, in which a penalty may be sent, has no infinity.
+const UNBOUNDED: [f64; 2] = [f64::MIN, f64::MAX];
+
+/// One column's own terms: l1 |w| + l2/2 w², for w within the bounds.
 #[derive(Clone, Copy)]
 pub(crate) struct Terms {
     pub l1: f64,
     pub l2: f64,
-    pub floor: f64,
+    pub lower: f64,
+    pub upper: f64,
 }
 
 impl Terms {
-    /// What is left of a linear coefficient after the L1 term and the constraint.
     #[inline]
-    fn excess(self, linear: f64) -> f64 {
-        let excess = soft_threshold(linear, self.l1);
-        if excess < self.floor { self.floor } else { excess }
+    pub fn bounded(self, w: f64) -> f64 {
+        if w < self.lower {
+            self.lower
+        } else if w > self.upper {
+            self.upper
+        } else {
+            w
+        }
     }
 
     /// The minimiser of curvature/2 x² − linear x + these terms.
     #[inline]
     pub fn minimiser(self, linear: f64, curvature: f64) -> f64 {
-        let excess = self.excess(linear);
-        if excess == 0.0 { 0.0 } else { excess / (curvature + self.l2) }
+        let excess = soft_threshold(linear, self.l1);
+        self.bounded(if excess == 0.0 { 0.0 } else { excess / (curvature + self.l2) })
     }
 
-    /// Whether the terms have a corner at 0.
-    pub fn has_corner(self) -> bool {
-        self.l1 > 0.0 || self.floor == 0.0
+    /// The interval around `w` on which the terms are smooth, unless `w` is at a corner.
+    pub fn smooth_piece(self, w: f64) -> Option<[f64; 2]> {
+        let piece = match w > 0.0 {
+            _ if self.l1 == 0.0 => [self.lower, self.upper],
+            true => [self.lower.max(0.0), self.upper],
+            false => [self.lower, self.upper.min(0.0)],
+        };
+        (piece[0] < w && w < piece[1]).then_some(piece)
+    }
+
+    /// Whether `w` is at a bound that holds it against this gradient.
+    pub fn blocks(self, w: f64, gradient: f64) -> bool {
+        (w <= self.lower && gradient > 0.0) || (w >= self.upper && gradient < 0.0)
     }
 }
 
@@ -157,7 +179,7 @@ impl Regularizer {
         (columns, outputs): (usize, usize),
         original: impl Fn(usize) -> usize,
         variance: impl Fn(usize) -> f64,
-    ) -> Self {
+    ) -> Result<Self> {
         let PenaltyOptions { l1_ratio, positive, group_l1, standardize, .. } = options;
         let weights = options.weights.iter().flat_map(|all| (0..columns).map(|j| all[original(j)]));
         let scale = |j: usize| match standardize {
@@ -167,12 +189,17 @@ impl Regularizer {
         let scales =
             if standardize.is_on() { (0..columns).map(scale).collect() } else { Vec::new() };
         let weights = weights.collect();
+        let common_bounds @ [floor, ceiling] = if positive { [0.0, f64::MAX] } else { UNBOUNDED };
+        let bounds = options.bounds.iter().flat_map(|(lower, upper)| {
+            (0..columns).map(&original).map(move |j| [lower[j].max(floor), upper[j].min(ceiling)])
+        });
         let mut penalty = Self {
             columns,
             outputs,
             l1_ratio,
             ridge: (1.0 - l1_ratio) / options.target_spread,
-            positive,
+            common_bounds,
+            bounds: bounds.collect(),
             group_l1,
             weights,
             scales,
@@ -197,7 +224,13 @@ impl Regularizer {
                 Group { columns, weight: (1.0 - group_l1) * size }
             });
         penalty.set_groups(groups.collect());
-        penalty
+        for j in (0..penalty.bounds.len()).filter(|&j| penalty.is_grouped(j)) {
+            ensure!(
+                penalty.bounds(j).iter().all(|&bound| bound == 0.0 || bound.abs() == f64::MAX),
+                "a weight in a group, or one of several targets, can only be bounded by 0"
+            );
+        }
+        Ok(penalty)
     }
 
     fn set_groups(&mut self, groups: Vec<Group>) {
@@ -228,6 +261,7 @@ impl Regularizer {
         let (weights, scales) = (pick(&self.weights), pick(&self.scales));
         let mut penalty = Self {
             columns: columns.len(),
+            bounds: columns.iter().filter_map(|&j| self.bounds.get(j as usize).copied()).collect(),
             weights,
             scales,
             groups: Vec::new(),
@@ -259,9 +293,10 @@ impl Regularizer {
         self.weight(j) == 0.0
     }
 
-    /// The unpenalised columns.
-    pub fn free(&self) -> impl Iterator<Item = usize> {
-        (0..self.weights.len()).filter(|&j| self.is_free(j))
+    /// The columns that may have a weight at any alpha: those that are free, or bounded away from 0.
+    pub fn always_used(&self) -> impl Iterator<Item = usize> {
+        (0..self.weights.len().max(self.bounds.len()))
+            .filter(|&j| self.is_free(j) || self.least(j) != 0.0)
     }
 
     #[inline]
@@ -269,10 +304,43 @@ impl Regularizer {
         self.grouped.get(j) == Some(&true)
     }
 
-    /// The least weight that column j may have.
+    /// The least and the greatest weight that column j may have.
     #[inline]
-    pub fn floor(&self, j: usize) -> f64 {
-        if self.positive && j < self.columns { 0.0 } else { f64::NEG_INFINITY }
+    pub fn bounds(&self, j: usize) -> [f64; 2] {
+        if j < self.columns {
+            self.bounds.get(j).copied().unwrap_or(self.common_bounds)
+        } else {
+            UNBOUNDED
+        }
+    }
+
+    /// Whether some columns have bounds of their own.
+    pub fn has_bounds(&self) -> bool {
+        !self.bounds.is_empty()
+    }
+
+    /// Whether column j is penalised, and may take any weight.
+    pub fn is_plain(&self, j: usize) -> bool {
+        !self.is_free(j) && self.bounds(j) == UNBOUNDED
+    }
+
+    /// The weight nearest 0 that column j may have.
+    pub fn least(&self, j: usize) -> f64 {
+        self.terms(0.0, j).bounded(0.0)
+    }
+
+    /// `w`, within the bounds.
+    pub fn bounded(&self, mut w: Vec<f64>) -> Vec<f64> {
+        if self.has_bounds() || self.common_bounds != UNBOUNDED {
+            self.all_entries(w.len()).for_each(|(i, j)| w[i] = self.terms(0.0, j).bounded(w[i]));
+        }
+        w
+    }
+
+    /// Holds each penalised weight where an infinite alpha would.
+    pub fn pin(&mut self) {
+        let pinned = |j| if self.is_free(j) { self.bounds(j) } else { [self.least(j); 2] };
+        self.bounds = (0..self.columns).map(pinned).collect();
     }
 
     /// Column j's terms when the L1 and the ridge parts have these strengths.
@@ -280,8 +348,8 @@ impl Regularizer {
     fn terms_of(&self, j: usize, l1: f64, l2: f64) -> Terms {
         let (weight, scale) = (self.weight(j), self.scale(j));
         let share = if self.is_grouped(j) { self.group_l1 } else { 1.0 };
-        let floor = self.floor(j);
-        Terms { l1: l1 * share * weight * scale, l2: l2 * weight * scale * scale, floor }
+        let [lower, upper] = self.bounds(j);
+        Terms { l1: l1 * share * weight * scale, l2: l2 * weight * scale * scale, lower, upper }
     }
 
     #[inline]
@@ -392,7 +460,10 @@ impl Regularizer {
         for (place, j) in self.entries(group) {
             let ((linear, curvature), terms) = (quadratic(place, j), self.terms(alpha, j));
             let unit = self.unscaled(j, 1.0);
-            let (a, q) = (terms.excess(linear) * unit, (curvature + terms.l2) * unit * unit);
+            let (a, q) = (
+                terms.bounded(soft_threshold(linear, terms.l1)) * unit,
+                (curvature + terms.l2) * unit * unit,
+            );
             scratch.push(Member { place, unit, a, q });
         }
         let nu = self.strength(alpha, group);
@@ -403,7 +474,8 @@ impl Regularizer {
     /// That is infinite for a free column.
     pub fn reach(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> Vec<f64> {
         let pull = |i: usize, j: usize| {
-            if self.positive { 0.0_f64.max(-gradient(i, j)) } else { gradient(i, j).abs() }
+            let (g, [lower, upper]) = (gradient(i, j), self.bounds(j));
+            if (g > 0.0 && lower >= 0.0) || (g < 0.0 && upper <= 0.0) { 0.0 } else { g.abs() }
         };
         let mut reach = buffer::zeros(self.columns);
         const PIECE: usize = 1 << 13;

@@ -37,6 +37,8 @@ pub struct Settings {
     pub penalty_weights: Option<Vec<f64>>,
     /// Allow no negative weights.
     pub positive: bool,
+    /// The least and the greatest weight of each column, in its own units. They may be infinite.
+    pub bounds: Option<(Vec<f64>, Vec<f64>)>,
     /// Fit an unpenalised intercept.
     pub intercept: bool,
     /// Weights for the rows of each class.
@@ -91,6 +93,7 @@ impl Default for Settings {
             group_l1: 0.0,
             penalty_weights: None,
             positive: false,
+            bounds: None,
             intercept: true,
             class_weight: None,
             standardize: Standardize::Auto,
@@ -155,6 +158,16 @@ impl Settings {
         {
             values.iter().flatten().try_for_each(|&value| nonnegative(name, value).map(drop))?;
         }
+        for (&lower, &upper) in
+            self.bounds.iter().flat_map(|(lower, upper)| lower.iter().zip(upper))
+        {
+            let has_room = lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY;
+            ensure!(has_room, "no weight lies between the bounds {lower} and {upper}");
+            ensure!(
+                upper >= 0.0 || !self.positive,
+                "no positive weight lies below the bound {upper}"
+            );
+        }
         let (points, most) =
             (self.alphas.as_ref().map_or(self.path_length, Vec::len), Self::MAX_COUNT);
         ensure!((1..=most).contains(&points), "a path must have between 1 and {most} alphas");
@@ -187,6 +200,8 @@ impl Settings {
             ("groups", self.groups.as_ref().map(Vec::len)),
             ("penalty_weights", self.penalty_weights.as_ref().map(Vec::len)),
             ("standardize", flags),
+            ("the lower of bounds", self.bounds.as_ref().map(|(lower, _)| lower.len())),
+            ("the upper of bounds", self.bounds.as_ref().map(|(_, upper)| upper.len())),
         ] {
             let len = len.unwrap_or(columns);
             ensure!(len == columns, "{name} has {len} entries, but the data has {columns} columns");
@@ -213,7 +228,7 @@ impl Settings {
                 [$((stringify!($name), *$name != other.$name)),*]
             }};
         }
-        let fields = compare!(loss huber_delta power alpha l1_ratio groups group_l1 penalty_weights positive
+        let fields = compare!(loss huber_delta power alpha l1_ratio groups group_l1 penalty_weights positive bounds
             intercept class_weight standardize method plain schedule step prox_step epochs batch tol
             seed threads trace path path_length alphas folds score_by);
         fields.into_iter().find(|&(_, differs)| differs).map(|(name, _)| name)
@@ -238,6 +253,7 @@ impl Settings {
             group_l1: self.group_l1,
             weights: self.penalty_weights.as_deref(),
             positive: self.positive,
+            bounds: self.bounds.as_ref(),
             standardize,
             shares_support: amounts.len() > 1,
             target_spread: if has_unit && variance.is_normal() { variance.sqrt() } else { 1.0 },

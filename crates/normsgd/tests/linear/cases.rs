@@ -224,3 +224,33 @@ fn several_targets_shrink_together() {
         .for_each(|(found, right)| assert_close(found, right, 1e-9));
     assert!(fit(&table.data(false), &usual()).unwrap_err().to_string().contains("several targets"));
 }
+
+/// On orthogonal columns, each weight is its own lasso solution, brought within its bounds.
+#[test]
+fn bounds_clamp_orthogonal_weights() {
+    let table = Table::of(
+        &[&[1., 1., -1., -1.], &[1., -1., 1., -1.], &[1., -1., -1., 1.], &[2.0; 4]],
+        &[5., -1., 1., -5.],
+    );
+    let far = f64::INFINITY;
+    let bounds = Some((vec![-far, -0.1, 0.5, 1.0], vec![far, 0.7, 2.0, 3.0]));
+    for (alpha, expected) in
+        [(0.5, [1.5, 0.7, 0.5, 1.0]), (2.6, [0.0, 0.4, 0.5, 1.0]), (9.0, [0.0, 0.0, 0.5, 1.0])]
+    {
+        let Fit { model, summary, .. } = solved(
+            &table.data(false),
+            &Settings { bounds: bounds.clone(), ..at(Loss::Squared, alpha) },
+        );
+        model
+            .dense_weights(4)
+            .into_iter()
+            .zip(expected)
+            .for_each(|(found, right)| assert_close(found, right, 1e-12));
+        assert_close(model.intercept[0], -2.0, 1e-12);
+        assert_close(summary.alpha_max, 3.0, 1e-12);
+    }
+    let grouped = Settings { bounds, groups: Some(vec![0, 0, 1, 2]), ..at(Loss::Squared, 0.5) };
+    assert!(
+        fit(&table.data(false), &grouped).unwrap_err().to_string().contains("only be bounded by 0")
+    );
+}

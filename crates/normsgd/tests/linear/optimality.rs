@@ -61,7 +61,7 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
     }
     // With too many free columns the classes become separable, and there is no solution to find.
     let free = |j| if j == 3 && rows > 100 { 0.0 } else { 1.0 };
-    let settings = Settings {
+    let mut settings = Settings {
         loss,
         huber_delta: Some(pick(rng, &[0.05, 1.0])),
         power: pick(rng, &[1.1, 1.5, 1.9]),
@@ -81,6 +81,31 @@ fn problem(seed: u64) -> (Table, Settings, bool) {
         seed,
         ..usual()
     };
+    if !settings.positive && !spoiled && rng.random_bool(0.3) {
+        let far = f64::INFINITY;
+        let kinds = [
+            (-far, far),
+            (-far, 0.0),
+            (0.0, far),
+            (-0.2, 0.1),
+            (-1e30, 0.3),
+            (0.0, 0.0),
+            (0.05, 0.4),
+            (-far, -0.01),
+            (0.02, 0.02),
+        ];
+        let is_grouped = settings.groups.is_some() || !table.others.is_empty();
+        let count = |j: usize| {
+            if is_grouped {
+                3
+            } else if j < 10 {
+                kinds.len()
+            } else {
+                6
+            }
+        };
+        settings.bounds = Some((0..columns).map(|j| pick(rng, &kinds[..count(j)])).unzip());
+    }
     (table, settings, rng.random_bool(0.5))
 }
 

@@ -106,6 +106,17 @@ impl<'a> Reference<'a> {
             .or((!self.table.others.is_empty()).then_some(j))
     }
 
+    /// Those of entry i of the weights.
+    fn bounds(&self, i: usize) -> (f64, f64) {
+        let own = self
+            .settings
+            .bounds
+            .as_ref()
+            .map(|(lower, upper)| (lower[i / self.outputs], upper[i / self.outputs]));
+        let (lower, upper) = own.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+        (if self.settings.positive { lower.max(0.0) } else { lower }, upper)
+    }
+
     fn factor(&self, j: usize) -> f64 {
         self.settings.penalty_weights.as_ref().map_or(1.0, |weights| weights[j])
     }
@@ -150,7 +161,7 @@ impl<'a> Reference<'a> {
     }
 
     pub fn objective(&self, w: &[f64], b: &[f64]) -> f64 {
-        if self.settings.positive && w.iter().any(|&w| w < 0.0) {
+        if w.iter().enumerate().any(|(i, &w)| w != w.clamp(self.bounds(i).0, self.bounds(i).1)) {
             return f64::INFINITY;
         }
         let rows = self.weights.iter().enumerate().filter(|(_, s)| **s > 0.0);
@@ -223,7 +234,7 @@ impl<'a> Reference<'a> {
                 }
             }
         }
-        let Settings { l1_ratio, group_l1, positive, .. } = self.settings;
+        let Settings { l1_ratio, group_l1, .. } = self.settings;
         let own_share = if self.group(0).is_some() { *group_l1 } else { 1.0 };
         let sums = self.group_sums(w);
         let group = |j: usize| self.group(j).filter(|_| self.factor(j) > 0.0);
@@ -238,8 +249,8 @@ impl<'a> Reference<'a> {
                 *g += strength(label) * scale * scale * w[i] / sums[&label][1].sqrt();
             }
             *g = if w[i] != 0.0 { *g + l1.copysign(w[i]) } else { *g - g.clamp(-l1, l1) };
-            if *positive && w[i] == 0.0 {
-                *g = g.min(0.0);
+            if (w[i] == self.bounds(i).0 && *g > 0.0) || (w[i] == self.bounds(i).1 && *g < 0.0) {
+                *g = 0.0;
             }
             if let Some(label) = group(j).filter(|label| sums[label][1] == 0.0) {
                 *pulls.entry(label).or_default() += (*g / scale).powi(2);

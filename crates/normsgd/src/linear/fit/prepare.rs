@@ -71,7 +71,7 @@ impl<'a> Prepared<'a> {
             Err(_) => variance(moments),
         };
         let shape = (moments.len(), criterion.outputs);
-        let penalty = Regularizer::new(plan.penalty, shape, |j| j, |j| variance(j, &moments[j]));
+        let penalty = Regularizer::new(plan.penalty, shape, |j| j, |j| variance(j, &moments[j]))?;
         let problem =
             source.problem(Outline::new(moments, variance, totals, criterion, penalty, intercept));
 
@@ -115,15 +115,14 @@ impl<'a> Prepared<'a> {
         model
     }
 
-    /// The inverse of [`Self::model`], less what this problem does not allow.
+    /// The inverse of [`Self::model`], less the columns that this problem cannot use.
     pub fn weights(&self, model: &Model) -> Weights {
-        let Outline { columns, penalty, intercept, .. } = &self.problem.outline;
+        let Outline { columns, intercept, .. } = &self.problem.outline;
         let entries = model.features.iter().zip(model.weights.chunks_exact(model.outputs()));
         let usable = entries
             .filter(|&(&j, _)| columns.get(j as usize).is_some_and(|column| column.spread > 0.0));
         let columns: Vec<u32> = usable.clone().map(|(&j, _)| j).collect();
-        let mut w: Vec<f64> =
-            usable.flat_map(|(_, w)| w).map(|w| w.max(penalty.floor(0))).collect();
+        let mut w: Vec<f64> = usable.flat_map(|(_, w)| w).copied().collect();
         if *intercept {
             let mut intercepts = model.intercept.clone();
             self.add_shifts(1.0, &columns, &w, &mut intercepts);
@@ -192,7 +191,7 @@ fn best_constant(
     let bare = source.select(&[], false)?;
     let (totals, no_columns) = bare.moments(criterion, &constant)?;
     ensure!(totals.slope_squares.is_finite(), "the targets or the offsets are too large to square");
-    let penalty = Regularizer::new(plan.penalty, (0, criterion.outputs), |j| j, |_| 0.0);
+    let penalty = Regularizer::new(plan.penalty, (0, criterion.outputs), |j| j, |_| 0.0)?;
     let outline = Outline::new(no_columns, |_, _| 0.0, totals, criterion, penalty, true);
     unpenalised(&bare.problem(outline), constant, monitor)
 }
@@ -211,19 +210,21 @@ fn null_model(
     monitor: &dyn Monitor,
 ) -> Result<(Weights, f64)> {
     let Outline { penalty, criterion, columns, .. } = &problem.outline;
-    let free = penalty.free().filter(|&j| columns[j].spread > 0.0);
-    let free: Vec<u32> = free.map(|j| j as u32).collect();
-    let mut w = vec![0.0; free.len() * criterion.outputs];
-    w.extend(&constant);
-    let stays = free.is_empty() || !criterion.loss.is_convex();
-    if !stays {
-        w = unpenalised(&problem.restrict(&free, false)?, w, monitor)?;
+    let used =
+        penalty.always_used().filter(|&j| columns[j].spread > 0.0 || penalty.least(j) != 0.0);
+    let used: Vec<u32> = used.map(|j| j as u32).collect();
+    let least = used.iter().flat_map(|&j| vec![penalty.least(j as usize); criterion.outputs]);
+    let mut w: Vec<f64> = least.chain(constant.iter().copied()).collect();
+    if !used.is_empty() && criterion.loss.is_convex() {
+        let mut pinned = problem.restrict(&used, false)?;
+        pinned.outline.penalty.pin();
+        w = unpenalised(&pinned, w, monitor)?;
     }
 
-    let gradient = if stays && criterion.outputs == 1 {
+    let gradient = if used.is_empty() && criterion.outputs == 1 {
         None
     } else {
-        Some(problem.evaluate(problem.widen(&w, &free))?.sums.gradient)
+        Some(problem.evaluate(problem.widen(&w, &used))?.sums.gradient)
     };
     let scores = crate::real::norm(constant);
     let reach = problem.largest_reach(|i, j| {
@@ -232,5 +233,5 @@ fn null_model(
         let is_signal = gradient.abs() > problem.rounding(column, scores);
         if is_signal && column.spread > 0.0 { gradient } else { 0.0 }
     });
-    Ok((Weights { columns: free, w }, reach))
+    Ok((Weights { columns: used, w }, reach))
 }

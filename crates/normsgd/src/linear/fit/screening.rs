@@ -25,8 +25,11 @@ impl<'a> Screened<'a> {
         let all = &prepared.problem;
         // A hair lower, so that rounding cannot make it fail the alpha that it was made for.
         let mut level = level * (1.0 - 1e-12);
-        let reach = all.penalty.reach(|_, j| -all.columns[j].size);
-        let kept = (0..reach.len()).filter(|&j| reach[j] > level && all.columns[j].spread > 0.0);
+        let outwards = |j: usize| if all.penalty.bounds(j)[1] > 0.0 { -1.0 } else { 1.0 };
+        let reach = all.penalty.reach(|_, j| outwards(j) * all.columns[j].size);
+        let kept = (0..reach.len()).filter(|&j| {
+            (reach[j] > level && all.columns[j].spread > 0.0) || all.penalty.least(j) != 0.0
+        });
         let mut columns: Vec<u32> = kept.map(|j| j as u32).collect();
         let worth_copying = reach.len() / if all.smooth.shape().is_dense() { 4 } else { 2 };
         let (source, problem) = if columns.len() > worth_copying || options.plain {
@@ -47,11 +50,11 @@ impl<'a> Screened<'a> {
             + intercepts.iter().fold(0.0, |largest, g| g.abs().max(largest))
     }
 
-    /// Those of the weights that are kept, as a `w` of the screened problem.
+    /// Those of the weights that are kept, within their bounds, as a `w` of the screened problem.
     pub fn place(&self, weights: &Weights) -> Vec<f64> {
         let outputs = self.problem.outputs();
         let mut w = weights.on(&self.columns, outputs);
         w.extend(&weights.w[weights.columns.len() * outputs..]);
-        w
+        self.problem.penalty.bounded(w)
     }
 }

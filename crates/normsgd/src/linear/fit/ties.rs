@@ -58,8 +58,9 @@ pub(super) fn resolve(
 /// The columns at their threshold that hold only 0 and 1, or that seem to be copies of another.
 fn suspects(problem: &Problem, alpha: f64, Reached { certificate, .. }: &Reached) -> Vec<u32> {
     let is_tight = |&j: &usize| {
-        let is_plain = !problem.penalty.is_free(j) && problem.penalty.floor(j) < 0.0;
-        certificate.reach[j] >= 0.99 * alpha && is_plain && problem.column(j).spread > 0.0
+        certificate.reach[j] >= 0.99 * alpha
+            && problem.penalty.is_plain(j)
+            && problem.column(j).spread > 0.0
     };
     let correlation = |j: usize| (problem.column(j).slope / problem.column(j).spread).abs();
     let mut tight: Vec<usize> = (0..problem.columns.len()).filter(is_tight).collect();
@@ -81,8 +82,7 @@ fn centre_classes(problem: &Problem, w: &mut [f64]) {
         if w.iter().any(|&w| w < 0.0) {
             let mut sorted = w.to_vec();
             let median = *sorted.select_nth_unstable_by((outputs - 1) / 2, f64::total_cmp).1;
-            let is_plain = !problem.penalty.is_free(j) && problem.penalty.floor(j) < 0.0;
-            w.iter_mut().filter(|_| is_plain).for_each(|w| *w -= median);
+            w.iter_mut().filter(|_| problem.penalty.is_plain(j)).for_each(|w| *w -= median);
         }
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn choose(
 ) -> Vec<u32> {
     let threshold = if problem.len() <= FEW { 0.0 } else { alpha * problem.penalty.l1_ratio };
     let candidates = (0..reach.len()).filter(|&j| {
-        (reach[j] >= near * threshold || problem.uses(w, j)) && problem.columns[j].spread > 0.0
+        (reach[j] >= near * threshold && problem.columns[j].spread > 0.0) || problem.uses(w, j)
     });
     let (mut columns, mut others): (Vec<usize>, Vec<usize>) =
         candidates.partition(|&j| problem.uses(w, j) || threshold == 0.0 || reach[j].is_infinite());

@@ -21,8 +21,8 @@ struct LiveGroup {
 pub(super) struct Face {
     /// The entries of x that are free to move.
     places: Vec<usize>,
-    /// Whether an entry must stop at 0.
-    cornered: Vec<bool>,
+    /// The corners, at 0 or at a bound, between which each must stay.
+    pieces: Vec<[f64; 2]>,
     /// The negative gradient.
     downhill: Vec<f64>,
     /// The diagonal part of the penalty's Hessian.
@@ -36,9 +36,9 @@ impl Face {
         let mut face = Self::default();
         let add = |face: &mut Self, i: usize, j: usize, group_bend: f64| {
             let terms = penalty.terms(*alpha, j);
-            if x[i] != 0.0 || !terms.has_corner() {
+            if let Some(piece) = terms.smooth_piece(x[i]) {
                 face.places.push(i);
-                face.cornered.push(terms.has_corner());
+                face.pieces.push(piece);
                 face.downhill
                     .push(-slope[i] - terms.l1.copysign(x[i]) - (terms.l2 + group_bend) * x[i]);
                 face.bend.push(terms.l2 + group_bend);
@@ -75,15 +75,29 @@ impl Face {
         full
     }
 
-    /// The entries that `direction` takes to 0 within one step, each with the length that does.
-    fn crossings(&self, x: &[f64], direction: &[f64]) -> impl Iterator<Item = (f64, usize)> {
-        let crosses = move |&m: &usize| {
-            self.cornered[m] && x[self.places[m]] * (x[self.places[m]] + direction[m]) < 0.0
-        };
-        (0..self.places.len()).filter(crosses).map(move |m| (-x[self.places[m]] / direction[m], m))
+    /// The corner that entry `m` meets in this direction.
+    fn corner(&self, m: usize, direction: f64) -> f64 {
+        self.pieces[m][usize::from(direction > 0.0)]
     }
 
-    /// The entries and groups that `direction` takes to 0 within one step, each with the length that does.
+    /// Where entry `m` stops if a `step` takes it, or its group, to a corner.
+    fn stop(&self, sub: &Subproblem, m: usize, step: f64) -> f64 {
+        let is_grouped = sub.penalty.is_grouped(self.places[m] / sub.penalty.outputs);
+        if is_grouped { 0.0 } else { self.corner(m, step) }
+    }
+
+    /// The entries that `direction` takes to a corner within one step, each with the length that does.
+    fn crossings(&self, x: &[f64], direction: &[f64]) -> impl Iterator<Item = (f64, usize)> {
+        let length =
+            move |m: usize| (self.corner(m, direction[m]) - x[self.places[m]]) / direction[m];
+        let crosses = move |&m: &usize| {
+            let next = x[self.places[m]] + direction[m];
+            direction[m] != 0.0 && (next < self.pieces[m][0] || next > self.pieces[m][1])
+        };
+        (0..self.places.len()).filter(crosses).map(move |m| (length(m), m))
+    }
+
+    /// The entries and groups that `direction` takes to a corner within one step, each with the length that does.
     fn corners(&self, x: &[f64], direction: &[f64]) -> impl Iterator<Item = (f64, Range<usize>)> {
         let groups = self.groups.iter().map(move |LiveGroup { members, u, .. }| {
             let length: f64 =
@@ -94,19 +108,20 @@ impl Face {
         groups.filter(|(length, _)| (0.0..1.0).contains(length)).chain(entries)
     }
 
-    /// The length, up to 1, at which `direction` first takes an entry or a group to 0.
+    /// The length, up to 1, at which `direction` first takes an entry or a group to a corner.
     pub fn first_corner(&self, x: &[f64], direction: &[f64]) -> f64 {
         self.corners(x, direction).fold(1.0, |first, (length, _)| first.min(length))
     }
 
-    /// x + length × direction, with 0 for each entry or group that passed through 0, and whether any did.
+    /// x + length × direction, with each entry or group stopped at a corner that it passed, and whether any did.
     pub fn project(&self, sub: &Subproblem, direction: &[f64], length: f64) -> (Vec<f64>, bool) {
         let (mut next, mut clipped) = (sub.x.clone(), false);
         self.places.iter().zip(direction).for_each(|(&i, direction)| next[i] += length * direction);
-        for (zero_at, m) in
-            self.crossings(&sub.x, direction).filter(|&(zero_at, _)| zero_at <= length)
+        for (corner_at, m) in
+            self.crossings(&sub.x, direction).filter(|&(corner_at, _)| corner_at <= length)
         {
-            (next[self.places[m]], clipped) = (0.0, clipped || zero_at < length);
+            (next[self.places[m]], clipped) =
+                (self.corner(m, direction[m]), clipped || corner_at < length);
         }
         for group in &self.groups {
             let places = &self.places[group.members.clone()];
@@ -120,11 +135,11 @@ impl Face {
         (next, clipped)
     }
 
-    /// Whether stopping entries at 0 would undo much of the `gain` of a step.
+    /// Whether stopping entries at their corners would undo much of the `gain` of a step.
     fn is_astray(&self, sub: &Subproblem, step: &[f64], gain: f64) -> bool {
         let damage = |m: usize| {
             let i = self.places[m];
-            sub.hessian.diagonal()[i] * (sub.x[i] + step[m]).powi(2)
+            sub.hessian.diagonal()[i] * (sub.x[i] + step[m] - self.stop(sub, m, step[m])).powi(2)
         };
         let crossed = self.corners(&sub.x, step).flat_map(|(_, members)| members);
         crossed.map(damage).sum::<f64>() > 0.2 * gain
@@ -199,7 +214,7 @@ impl Face {
         Ok((step, Some(bent_step)))
     }
 
-    /// The step by a Cholesky factorisation. Each entry that reaches 0 on the way is pinned there,
+    /// The step by a Cholesky factorisation. Each entry that reaches a corner on the way is pinned there,
     /// and the others go on. With `pin_groups` so is each group, which may fail to descend.
     pub fn factorised(&self, sub: &Subproblem, gram: &Gram, pin_groups: bool) -> Vec<f64> {
         let size = self.places.len();
@@ -210,10 +225,10 @@ impl Face {
             return vec![0.0; size];
         };
         let (mut x, mut ahead) = (sub.x.clone(), inverse.times(self.downhill.clone()));
-        let mut pinned = vec![false; size];
+        let mut pinned = vec![None; size];
         'path: while !sub.monitor.interrupted() {
             let corners = self.corners(&x, &ahead).filter(|(_, members)| {
-                (pin_groups || members.len() == 1) && pinned[members.clone()].contains(&false)
+                (pin_groups || members.len() == 1) && pinned[members.clone()].contains(&None)
             });
             let mut corners: Vec<_> = corners.collect();
             corners.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -224,20 +239,23 @@ impl Face {
             }
             let Some((_, members)) = corners.first() else { break };
             for m in members.clone() {
-                if std::mem::replace(&mut pinned[m], true) {
+                if pinned[m].is_some() {
                     continue;
                 }
+                let stop = *pinned[m].insert(self.stop(sub, m, ahead[m]));
                 let later = corners.iter().flat_map(|(_, members)| members.clone());
-                let Some(column) = inverse.pin(m, later.filter(|&k| !pinned[k])) else {
+                let Some(column) = inverse.pin(m, later.filter(|&k| pinned[k].is_none())) else {
                     break 'path;
                 };
-                let overshoot = x[self.places[m]] + ahead[m];
+                let overshoot = x[self.places[m]] + ahead[m] - stop;
                 add_scaled(&mut ahead, -overshoot / column[m], column);
             }
         }
-        // A hair too far, so that the projection makes the pinned entries exactly 0.
-        let step = |(&i, pinned): (&usize, bool)| {
-            if pinned { -sub.x[i] * (1.0 + 1e-15) } else { x[i] - sub.x[i] }
+        // A hair too far, so that the projection puts the pinned entries exactly on their corners.
+        let step = |(&i, pinned): (&usize, Option<f64>)| {
+            pinned.map_or(x[i] - sub.x[i], |stop| {
+                (stop - sub.x[i]) + 1e-15 * (stop.abs() + sub.x[i].abs()).copysign(stop - sub.x[i])
+            })
         };
         self.places.iter().zip(pinned).map(step).collect()
     }

@@ -33,7 +33,7 @@ impl WorkingSet<'_> {
             let (_, &mut last, others) =
                 used.select_nth_unstable_by(trusted, |&a, &b| reach[b].total_cmp(&reach[a]));
             for &j in others.iter().filter(|&&j| reach[j] < reach[last]) {
-                w[j * whole.outputs()..][..whole.outputs()].fill(0.0);
+                w[j * whole.outputs()..][..whole.outputs()].fill(whole.penalty.least(j));
             }
             margin.growth = 0.0;
         }

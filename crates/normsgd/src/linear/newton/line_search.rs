@@ -16,7 +16,19 @@ pub(super) struct Step {
 /// w + length × direction, within the constraints.
 pub(super) fn moved(problem: &Problem, w: &[f64], direction: &[f64], length: f64) -> Vec<f64> {
     let entries = problem.penalty.all_entries(w.len());
-    entries.map(|(i, j)| (w[i] + length * direction[i]).max(problem.penalty.floor(j))).collect()
+    let entry = |(i, j): (usize, usize)| {
+        let (next, [lower, upper]) = (w[i] + length * direction[i], problem.penalty.bounds(j));
+        // A step to a bound must end on it, despite rounding.
+        let hair = 4.0 * f64::EPSILON * w[i].abs().max(next.abs());
+        if next <= lower + hair {
+            lower
+        } else if next >= upper - hair {
+            upper
+        } else {
+            next
+        }
+    };
+    entries.map(entry).collect()
 }
 
 /// The objective's change over a whole step, if the loss kept its slope.

@@ -113,7 +113,7 @@ impl<'a> Finish<'a> {
         let (problem, w) = (&self.set.problem, self.set.narrow(&w));
         let mut start = problem.evaluate(w)?;
         if start.sums.totals.loss.is_nan() || start.sums.totals.loss > 2.0 * problem.units.loss {
-            start = problem.evaluate(vec![0.0; start.w.len()])?;
+            start = problem.evaluate(problem.penalty.bounded(vec![0.0; start.w.len()]))?;
         }
         let at = self.set.position(goal.alpha, start, None);
         self.iterate(goal, at, watch)

@@ -8,7 +8,7 @@
 //! penalty(w) + s gᵀw − min over x of (s gᵀx + penalty(x))  the penalty's part
 //! ```
 //!
-//! With a ridge term s = 1 serves; otherwise s is the largest for which the minimum is 0. The
+//! With a ridge term s = 1 serves; otherwise s is the largest for which the minimum is finite. The
 //! loss's part is at most a known share of F. Unpenalised weights would make the minimum infinite
 //! unless their gradient were exactly 0, so they are sought within a radius of their current
 //! value: its own size, plus a change that would explain all of the loss.
@@ -101,11 +101,11 @@ impl Outline {
             .iter()
             .zip(residuals.chunks_exact(outputs))
             .map(|(&j, r)| (j, r.iter().map(|r| r * r).sum::<f64>()));
-        let largest = live
-            .iter()
-            .map(|&j| reach[j as usize])
-            .filter(|reach| reach.is_finite())
-            .fold(threshold, f64::max);
+        // A bound, like the penalty, may balance a gradient.
+        let blocked = |i: usize, j: usize| part.penalty.terms(alpha, j).blocks(w[i], g[i]);
+        let unblocked = part.penalty.reach(|i, j| if blocked(i, j) { 0.0 } else { g[i] });
+        let largest =
+            unblocked.into_iter().filter(|reach| reach.is_finite()).fold(threshold, f64::max);
         let (value, has_dual) =
             (part.penalty.value(alpha, &w), self.criterion.loss.is_convex() && alpha > 0.0);
         let scale = if largest > threshold { threshold / largest } else { 1.0 };
@@ -145,10 +145,16 @@ impl Outline {
             let entries = penalty.all_entries(w.len()).filter(|&(_, j)| !penalty.is_free(j));
             entries.map(|(i, _)| g[i] * x[i]).sum::<f64>()
         };
-        let mut gap =
-            self.criterion.gap_share(s, totals.largest_slope) * totals.loss + value + s * along(w);
+        // The minimiser for the scaled gradient, which moves only the weights that a bound holds.
+        let least = penalty.all_entries(w.len()).map(|(i, j)| match penalty.terms(alpha, j) {
+            terms if terms.blocks(w[i], g[i]) => terms.minimiser(-s * g[i], 0.0),
+            terms => terms.bounded(0.0),
+        });
+        let mut x: Vec<f64> = least.collect();
+        let mut gap = self.criterion.gap_share(s, totals.largest_slope) * totals.loss
+            + (value + s * along(w))
+            - (penalty.value(alpha, &x) + s * along(&x));
         if penalty.l1_ratio < 1.0 {
-            let mut x = vec![0.0; w.len()];
             penalty.minimise(
                 alpha,
                 |i, j| (if penalty.is_free(j) { 0.0 } else { -g[i] }, 0.0),
@@ -173,7 +179,8 @@ impl Outline {
         let gains = free.map(|(i, j)| {
             let own = if j < self.columns.len() { w[i].abs() } else { 0.0 };
             let radius = own + explains_all / self.column(j).spread;
-            let room = if g[i] > 0.0 { w[i] - self.penalty.floor(j) } else { radius };
+            let [lower, upper] = self.penalty.bounds(j);
+            let room = if g[i] > 0.0 { w[i] - lower } else { upper - w[i] };
             g[i].abs() * radius.min(room)
         });
         gains.sum::<f64>() + 0.0

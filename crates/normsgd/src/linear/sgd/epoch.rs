@@ -182,7 +182,7 @@ impl State {
         prox_step: Option<f64>,
     ) -> Result<Measures> {
         let (weights, outputs) = (problem.weights(), problem.outputs());
-        let point = problem.evaluate(self.w(weights))?;
+        let point = problem.evaluate(self.w(problem))?;
         let (w, mut g) = (&point.w, point.sums.gradient.clone());
         for i in (0..weights).filter(|_| problem.intercept) {
             g[i] -= self.centre(i) * g[weights + i % outputs];

@@ -86,6 +86,7 @@ impl Task<'_> {
             0.0
         });
         let mut descent = saver.and_then(Saver::take).map_or_else(|| self.begin(0), Ok)?;
+        descent.run.state.restore(problem);
         loop {
             let mut status = descent.advance(self, usual_loss, saver, watch)?;
             // The stages of a small problem are too short to show a mild divergence.
@@ -223,7 +224,7 @@ impl Descent {
         }
         if !options.finishes && *steps >= self.next_check {
             self.next_check = *steps + (*steps / 4).max(self.driver.steps_per_epoch());
-            let point = problem.evaluate(state.w(problem.weights()))?;
+            let point = problem.evaluate(state.w(problem))?;
             self.early_end =
                 (problem.certify(*alpha, &point).error() <= options.tol).then_some(*steps);
         }

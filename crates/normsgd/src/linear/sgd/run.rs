@@ -35,7 +35,7 @@ impl Descended {
 
 impl Run {
     pub fn w(&self, problem: &Problem) -> Vec<f64> {
-        self.state.w(problem.weights())
+        self.state.w(problem)
     }
 
     /// The number of nonzero weights.

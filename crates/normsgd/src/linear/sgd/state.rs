@@ -31,7 +31,9 @@ const PIECE: usize = 1 << 12;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct State {
     fixed: Vec<Fixed>,
-    positive: bool,
+    /// The lower and the upper bounds of each chunk, or one pair for all.
+    #[serde(skip)]
+    bounds: Vec<[Lanes; 2]>,
     /// The weights, padded with zeros to whole chunks.
     pub z: Vec<f32>,
     pub x: Vec<f32>,
@@ -69,7 +71,25 @@ fn metric(column: Column) -> f64 {
     if usable { column.frequency().sqrt() / column.spread.powi(2) } else { 0.0 }
 }
 
+fn bounds_in_lanes(penalty: &Regularizer) -> Vec<[Lanes; 2]> {
+    if !penalty.has_bounds() {
+        return vec![penalty.common_bounds.map(|bound| [bound as f32; LANES])];
+    }
+    let lanes = |first: usize, side: usize| {
+        std::array::from_fn(|lane| penalty.bounds((first + lane) / penalty.outputs)[side] as f32)
+    };
+    (0..penalty.columns * penalty.outputs)
+        .step_by(LANES)
+        .map(|first| [lanes(first, 0), lanes(first, 1)])
+        .collect()
+}
+
 impl State {
+    /// Takes what a checkpoint does not hold from the problem.
+    pub fn restore(&mut self, problem: &Problem) {
+        self.bounds = bounds_in_lanes(&problem.penalty);
+    }
+
     /// The state whose x is `start`, with steps in units that allow for the columns `left_out`.
     pub fn new(problem: &Problem, alpha: f64, start: &[f64], plain: bool, left_out: f64) -> Self {
         let (outputs, weights) = (problem.outputs(), problem.weights());
@@ -99,10 +119,10 @@ impl State {
             (fixed.l1[lane], fixed.l2[lane]) = (terms.l1 as f32, terms.l2 as f32);
             x[i] = start[i] as f32;
         }
-        let (positive, intercepts) = (problem.penalty.positive, start[weights..].to_vec());
+        let intercepts = start[weights..].to_vec();
         let mut state = Self {
             fixed,
-            positive,
+            bounds: bounds_in_lanes(&problem.penalty),
             z: x.clone(),
             last: buffer::sums(len),
             last_sums: vec![0.0; outputs],
@@ -174,6 +194,7 @@ impl State {
         let fixed = Fixed { metric: [(1.0 / prox_step) as f32; LANES], ..Fixed::default() };
         Self {
             fixed: vec![fixed; len / LANES],
+            bounds: Vec::new(),
             x: vec![0.0; len],
             z,
             last,
@@ -238,9 +259,10 @@ impl State {
         self.intercepts.iter().zip(&self.centres).map(|(b, centre)| b - centre).collect()
     }
 
-    /// x as the first `weights` weights and the intercepts.
-    pub fn w(&self, weights: usize) -> Vec<f64> {
-        self.x[..weights].iter().map(|&x| x.into()).chain(self.intercepts()).collect()
+    /// x as weights and intercepts. In single precision it may lie a hair outside the bounds.
+    pub fn w(&self, problem: &Problem) -> Vec<f64> {
+        let weights = self.x[..problem.weights()].iter().map(|&x| x.into());
+        problem.penalty.bounded(weights.chain(self.intercepts()).collect())
     }
 
     /// Applies `rule` to the batch gradient `g`, which it clears, and to `sums`, the intercepts'.
@@ -253,8 +275,7 @@ impl State {
         alpha: f64,
         tally: &mut Tally,
     ) {
-        let (outputs, floor) =
-            (self.centres.len(), if self.positive { 0.0 } else { f32::NEG_INFINITY });
+        let outputs = self.centres.len();
         // The outputs of a chunk's lanes repeat after this many chunks.
         let period = outputs;
         let output = |chunk: usize, lane: usize| (chunk * LANES + lane) % outputs;
@@ -267,8 +288,9 @@ impl State {
         let [z, x, last, g] = [&mut self.z[..], &mut self.x, &mut self.last, g]
             .map(|values| values.as_chunks_mut::<LANES>().0.chunks_mut(piece));
         let pieces = z.zip(x).zip(last).zip(g).zip(self.fixed.chunks(piece));
-        let pieces = parallel::map(pieces, |((((z, x), last), g), fixed)| {
-            sweep(rule, floor, [z, x, last, g], fixed, &lane_sums)
+        let bounds = self.bounds.chunks(piece).cycle();
+        let pieces = parallel::map(pieces.zip(bounds), |(((((z, x), last), g), fixed), bounds)| {
+            sweep(rule, bounds, [z, x, last, g], fixed, &lane_sums)
         });
         self.centres.fill(0.0);
         for (centres, [length, agreement]) in pieces {
@@ -345,7 +367,7 @@ impl State {
 /// length and agreement.
 fn sweep(
     rule: impl Rule,
-    floor: f32,
+    bounds: &[[Lanes; 2]],
     [z, x, last, g]: [&mut [Lanes]; 4],
     fixed: &[Fixed],
     sums: &[Lanes],
@@ -356,7 +378,9 @@ fn sweep(
         #[inline(always)]
         || {
             let (mut length, mut agreement, mut phase) = ([0.0; LANES], [0.0; LANES], 0);
-            for ((((z, x), last), g), fixed) in z.iter_mut().zip(x).zip(last).zip(g).zip(fixed) {
+            let chunks = z.iter_mut().zip(x).zip(last).zip(g).zip(fixed);
+            for (chunk, ((((z, x), last), g), fixed)) in chunks.enumerate() {
+                let [lower, upper] = bounds[chunk.min(bounds.len() - 1)];
                 // Working on copies tells the compiler that nothing overlaps.
                 let (mut zs, mut xs, mut lasts, mut means) = (*z, *x, *last, centres[phase]);
                 let (gs, slopes, Fixed { metric, centre, l1, l2 }) =
@@ -373,7 +397,8 @@ fn sweep(
                     zs[i] = rule.advance(zs[i], xs[i], metric[i] * centred);
                     let shrunk =
                         ElasticNet::shrink(zs[i], t * metric[i] * l1[i], t * metric[i] * l2[i]);
-                    xs[i] = if shrunk < floor { floor } else { shrunk };
+                    let raised = if shrunk < lower[i] { lower[i] } else { shrunk };
+                    xs[i] = if raised > upper[i] { upper[i] } else { raised };
                     means[i] += centre[i] * xs[i];
                 }
                 (*z, *x, *last, centres[phase]) = (zs, xs, lasts, means);
