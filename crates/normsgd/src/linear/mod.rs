@@ -38,7 +38,7 @@ pub use fit::{
 };
 pub(crate) use fit::{Probe, probe};
 pub use loss::Loss;
-pub use matrix::{Matrix, Values};
+pub use matrix::{Design, Form, Matrix, Picks, Values};
 pub use model::Model;
 pub use online::Online;
 pub use predict::Output;

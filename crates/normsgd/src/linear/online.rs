@@ -3,7 +3,7 @@
 use super::alpha::Alpha;
 use super::data::{ClassWeight, Data, Spread, Task, classes_of};
 use super::loss::{Criterion, Link, Parameter, Totals, outputs};
-use super::matrix::{Matrix, Moments, Picks};
+use super::matrix::{HeldDesign, Matrix, Moments, Picks};
 use super::model::Model;
 use super::problem::{Memory, Outline, Problem, variance};
 use super::regularizer::Regularizer;
@@ -168,13 +168,15 @@ impl Online {
     }
 
     fn learn(&mut self, data: &Data, monitor: &dyn Monitor) -> Result<Status> {
-        let columns = self.columns(&data.x);
+        let (columns, view) = (self.columns(&data.x), data.view());
         let x = match columns.len() < data.x.columns() {
-            true => data.x.select(Picks::range(0, data.x.rows()), &columns, false),
-            false => data.x.view(),
+            true => {
+                HeldDesign::Owned(data.x.select(Picks::range(0, data.x.rows()), &columns, false))
+            }
+            false => HeldDesign::Borrowed(&data.x),
         };
         let Task { criterion, all } =
-            Task::with_classes(data, self.settings.task(), Some(&self.model.classes))?;
+            Task::with_classes(&view, self.settings.task(), Some(&self.model.classes))?;
         let is_new = self.run.is_none() && self.model.features.is_empty();
         ensure!(
             is_new || criterion.outputs == self.model.outputs(),
@@ -191,7 +193,7 @@ impl Online {
 
         // A batch of heavy rows must count for more than one of light rows.
         let heaviness = share * seen.rows / rows;
-        let mut source = Memory::new(x, all.weighting.apply(&data.targets, &data.numbers(0))?);
+        let mut source = Memory::new(x, all.weighting.apply(&data.targets, &view.numbers(0))?);
         source.scale_weights(heaviness);
         let source = Arc::new(source);
         let constant = if self.settings.intercept { seen.constant(criterion) } else { Vec::new() };

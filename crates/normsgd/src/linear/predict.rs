@@ -2,7 +2,7 @@
 
 use super::data::check_offsets;
 use super::loss::{self, Link};
-use super::matrix::{Matrix, Picks, Values};
+use super::matrix::{Design, Matrix, Picks, Values};
 use super::model::Model;
 use super::problem::{add_intercepts, add_offsets};
 use super::scores::predicted_class;
@@ -41,17 +41,18 @@ impl Model {
         self.apply_with_offsets(output, x, None)
     }
 
-    /// [`Self::apply`], with each row's offset added to its score.
+    /// [`Self::apply`], on any layout, with each row's offset added to its score.
     pub fn apply_with_offsets(
         &self,
         output: Output,
-        x: &Matrix,
+        x: &dyn Design,
         offsets: Option<&[f64]>,
     ) -> Result<Vec<f64>> {
         self.check()?;
-        let (outputs, weights) = (self.outputs(), self.dense_weights(x.columns()));
-        let block = (x.rows() << 16).div_ceil(x.stored().max(1)).max(1);
-        self.in_blocks(output, x.rows(), block, offsets, |first, scores| {
+        let (outputs, form) = (self.outputs(), x.form());
+        let weights = self.dense_weights(form.columns);
+        let block = (form.rows << 16).div_ceil(form.stored.max(1)).max(1);
+        self.in_blocks(output, form.rows, block, offsets, |first, scores| {
             x.multiply(Picks::range(first, scores.len() / outputs), &weights, outputs, scores);
         })
     }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod descent;
+mod layouts;
 mod offsets;
 mod optimality;
 mod partitions;

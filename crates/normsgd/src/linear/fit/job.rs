@@ -11,6 +11,7 @@ use super::test::Test;
 use super::validation::{Choice, Validator};
 use crate::error::{Result, ensure};
 use crate::linear::data::Data;
+use crate::linear::matrix::Design;
 use crate::linear::model::Model;
 use crate::linear::newton::Aim;
 use crate::linear::partitions::{Partitioned, Partitions};
@@ -23,7 +24,7 @@ use std::sync::Arc;
 const THREADED_FROM: usize = 1 << 17;
 
 /// Fits a sparse linear model.
-pub fn fit(data: &Data, settings: &Settings) -> Result<Fit> {
+pub fn fit(data: &Data<impl Design>, settings: &Settings) -> Result<Fit> {
     fit_with(data, settings, None, &Silent)
 }
 
@@ -31,7 +32,7 @@ pub fn fit(data: &Data, settings: &Settings) -> Result<Fit> {
 ///
 /// An interrupted fit returns the model so far, with [`Status::Interrupted`].
 pub fn fit_with(
-    data: &Data,
+    data: &Data<impl Design>,
     settings: &Settings,
     start: Option<&Model>,
     monitor: &dyn Monitor,
@@ -67,11 +68,11 @@ pub(crate) fn with_threads<R: Send>(
 
 impl Job<'_> {
     /// Fits data in memory.
-    pub fn fit(&self, data: &Data, settings: &Settings) -> Result<Fit> {
+    pub fn fit(&self, data: &Data<impl Design>, settings: &Settings) -> Result<Fit> {
         settings.check()?;
         let repeats = if settings.validates() { 64 } else { 1 };
-        with_threads(data.x.stored() * repeats, settings.threads, || {
-            self.run(&Store::Memory(data), settings)
+        with_threads(data.x.form().stored * repeats, settings.threads, || {
+            self.run(&Store::Memory(&data.view()), settings)
         })
     }
 

@@ -33,7 +33,8 @@ pub(crate) fn probe(
     monitor: &dyn Monitor,
 ) -> Result<Probe> {
     with_threads(data.x.stored(), settings.threads, || {
-        let store = Store::Memory(data);
+        let data = data.view();
+        let store = Store::Memory(&data);
         let plan = Plan::new(&store, settings, false)?;
         let prepared = Prepared::new(store.source(&plan.all, monitor)?, &plan.all, &plan, monitor)?;
         let mut solver = Solver::new(prepared, plan.sgd, None);

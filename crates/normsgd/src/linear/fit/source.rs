@@ -1,9 +1,9 @@
 //! Where a fit's rows are kept: in memory, or in parts.
 
 use super::checkpoint::Checkpointer;
-use crate::linear::data::{Data, Parts, Sample};
+use crate::linear::data::{DataView, Parts, Sample};
 use crate::linear::loss::{Criterion, Totals};
-use crate::linear::matrix::Moments;
+use crate::linear::matrix::{Form, HeldDesign, Moments};
 use crate::linear::partitions::{self, Partitioned};
 use crate::linear::problem::{Memory, Outline, Problem, Shape, Smooth};
 use crate::linear::scores::ScoreSums;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 /// All the rows, with the targets as they were given.
 pub(super) enum Store<'a> {
-    Memory(&'a Data<'a>),
+    Memory(&'a DataView<'a>),
     Parts(Partitioned<'a>),
 }
 
@@ -28,12 +28,10 @@ impl<'a> Store<'a> {
 
     pub fn shape(&self) -> Shape {
         match self {
-            Self::Memory(Data { x, .. }) => Shape {
-                rows: x.rows(),
-                columns: x.columns(),
-                stored: x.stored(),
-                ..Shape::default()
-            },
+            Self::Memory(data) => {
+                let Form { rows, columns, stored, .. } = data.x.form();
+                Shape { rows, columns, stored, ..Shape::default() }
+            }
             Self::Parts(parts) => parts.shape(),
         }
     }
@@ -50,7 +48,7 @@ impl<'a> Store<'a> {
         Ok(match self {
             Self::Memory(data) => {
                 let targets = sample.weighting.apply(&data.targets, &data.numbers(0))?;
-                Source::Memory(Arc::new(Memory::new(data.x.view(), targets)))
+                Source::Memory(Arc::new(Memory::new(HeldDesign::Borrowed(data.x), targets)))
             }
             Self::Parts(parts) => Source::Parts(Arc::new(parts.sample(sample, monitor))),
         })

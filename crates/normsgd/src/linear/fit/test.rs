@@ -3,6 +3,7 @@
 use crate::error::{Result, ensure};
 use crate::linear::data::{Data, Weighting};
 use crate::linear::loss::Criterion;
+use crate::linear::matrix::{Design, HeldDesign};
 use crate::linear::model::Model;
 use crate::linear::problem::Memory;
 use crate::linear::scores::{HeldOut, ScoreSums};
@@ -36,22 +37,19 @@ impl Test {
     }
 
     /// Adds rows with the columns of the training data. Their labels must be among its classes.
-    pub fn add(&mut self, data: &Data) -> Result<()> {
-        let x = data.x();
+    pub fn add(&mut self, data: &Data<impl Design>) -> Result<()> {
+        let (data, columns) = (data.view(), data.x().form().columns);
         let wanted = self.models[0].0.features.last().map_or(0, |&j| j as usize + 1);
-        ensure!(
-            wanted <= x.columns(),
-            "the model has a weight on a column that the test rows lack"
-        );
+        ensure!(wanted <= columns, "the model has a weight on a column that the test rows lack");
         let width = if self.criterion.loss.classifies() { 1 } else { self.criterion.outputs };
         ensure!(data.targets.width == width, "each test row needs {width} targets");
         let targets = self.weighting.apply(&data.targets, &data.numbers(0))?;
         let weight = targets.total_weight();
         if weight > 0.0 {
-            let rows = Memory::new(x.view(), targets);
+            let rows = Memory::new(HeldDesign::Borrowed(data.x), targets);
             self.rows += rows.picks().len();
             for (model, sums) in &mut self.models {
-                let w = [model.dense_weights(x.columns()), model.intercept.clone()].concat();
+                let w = [model.dense_weights(columns), model.intercept.clone()].concat();
                 sums.merge(rows.score(self.criterion, &w), weight);
             }
         }

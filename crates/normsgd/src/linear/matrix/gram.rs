@@ -3,7 +3,7 @@
 use super::dense::Dense;
 use super::row::{Picks, Rows};
 use super::sparse::Sparse;
-use super::{Matrix, Values};
+use super::storage::{Matrix, Values};
 use crate::{Real, simd::vectorized};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, MatMut, MatRef, Par};

@@ -2,8 +2,8 @@
 //!
 //! With K outputs, weights are stored column by column and slopes row by row, K numbers each.
 
-use super::Matrix;
 use super::row::{Float, Picks, Rows, Terms, with_dense, with_rows};
+use super::storage::Matrix;
 use crate::Real;
 use crate::simd::{add_scaled, prefetch, vectorized};
 use faer::{Accum, MatMut, MatRef, Par, linalg::matmul::matmul};
@@ -86,7 +86,7 @@ fn product<T: Real>(out: &mut [T], how: Accum, left: MatRef<T>, right: MatRef<T>
 
 impl Matrix<'_> {
     /// out ← A w, with `outputs` numbers per row.
-    pub(crate) fn multiply<T: Float>(&self, picks: Picks, w: &[T], outputs: usize, out: &mut [T]) {
+    pub(crate) fn scores<T: Float>(&self, picks: Picks, w: &[T], outputs: usize, out: &mut [T]) {
         if outputs == 1 {
             return with_rows!(self, rows => rows.dots(picks, w, out));
         } else if let Some(block) = self.dense_block(picks) {
@@ -147,7 +147,7 @@ impl Matrix<'_> {
     }
 
     /// sums ← sums + Aᵀ slopes
-    pub(crate) fn accumulate<T: Float>(
+    pub(crate) fn add_slopes<T: Float>(
         &self,
         picks: Picks,
         slopes: &[T],
@@ -161,7 +161,7 @@ impl Matrix<'_> {
     }
 
     /// sums ← sums + (A ∘ A)ᵀ slopes
-    pub(crate) fn accumulate_squares(
+    pub(crate) fn add_squares(
         &self,
         picks: Picks,
         slopes: &[f64],
@@ -221,7 +221,7 @@ impl Matrix<'_> {
         });
     }
 
-    /// Adds the rows' [`Moments`] to `sums`, in an order that [`Self::moments_from`] reads.
+    /// Adds the rows' [`Moments`] to `sums`, in an order that [`moments_from`] reads.
     pub(crate) fn add_moments(
         &self,
         picks: Picks,
@@ -231,12 +231,13 @@ impl Matrix<'_> {
     ) {
         with_rows!(self, rows => rows.add_terms::<f64, Moments, 2, 4>(picks, [weights, slopes], sums))
     }
+}
 
-    /// The moments of each column, from what [`Self::add_moments`] summed.
-    pub(crate) fn moments_from(&self, sums: Vec<f64>) -> Vec<Moments> {
-        if self.pattern.is_some() {
-            return bytemuck::cast_vec(sums);
-        }
-        (0..self.columns).map(|j| std::array::from_fn(|m| sums[m * self.columns + j])).collect()
+/// The moments of each column, from what [`Matrix::add_moments`] summed.
+pub(crate) fn moments_from(sums: Vec<f64>, is_sparse: bool) -> Vec<Moments> {
+    if is_sparse {
+        return bytemuck::cast_vec(sums);
     }
+    let columns = sums.len() / 4;
+    (0..columns).map(|j| std::array::from_fn(|m| sums[m * columns + j])).collect()
 }

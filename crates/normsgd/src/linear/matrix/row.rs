@@ -6,7 +6,7 @@ use std::ops::{Add, AddAssign, Mul};
 
 /// Some rows of a matrix, in order.
 #[derive(Clone, Copy)]
-pub(crate) struct Picks<'a> {
+pub struct Picks<'a> {
     /// The rows that `first` and `len` count in, or none for the matrix's own order.
     order: Option<&'a [u32]>,
     first: usize,
@@ -14,22 +14,30 @@ pub(crate) struct Picks<'a> {
 }
 
 impl<'a> Picks<'a> {
+    /// `len` rows from `first` on.
     pub fn range(first: usize, len: usize) -> Self {
         Self { order: None, first, len }
     }
 
-    pub fn list(rows: &'a [u32]) -> Self {
+    pub(crate) fn list(rows: &'a [u32]) -> Self {
         Self { order: Some(rows), first: 0, len: rows.len() }
     }
 
+    /// The number of rows.
     pub fn len(self) -> usize {
         self.len
     }
 
-    pub fn is_list(self) -> bool {
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    pub(crate) fn is_list(self) -> bool {
         self.order.is_some()
     }
 
+    /// The number of row `i` among them.
     #[inline(always)]
     pub fn at(self, i: usize) -> usize {
         self.order.map_or(self.first + i, |order| order[self.first + i] as usize)
@@ -37,26 +45,32 @@ impl<'a> Picks<'a> {
 
     /// A guess at row `i` that may lie past the last pick, for prefetching.
     #[inline(always)]
-    pub fn guess(self, i: usize) -> usize {
+    pub(crate) fn guess(self, i: usize) -> usize {
         self.order
             .map_or(self.first + i, |order| order[(self.first + i).min(order.len() - 1)] as usize)
     }
 
-    pub fn slice(self, range: std::ops::Range<usize>) -> Self {
+    pub(crate) fn slice(self, range: std::ops::Range<usize>) -> Self {
         Self { first: self.first + range.start, len: range.len(), ..self }
     }
 
-    pub fn chunks(self, size: usize) -> impl Iterator<Item = Self> {
+    pub(crate) fn chunks(self, size: usize) -> impl Iterator<Item = Self> {
         (0..self.len).step_by(size).map(move |start| self.slice(start..self.len.min(start + size)))
     }
 
+    /// The numbers of the rows.
     pub fn iter(self) -> impl Iterator<Item = usize> {
         (0..self.len).map(move |i| self.at(i))
     }
 
     /// The picked rows of `values`, which has `width` for each. They are copied to `spare` unless
     /// they lie side by side.
-    pub fn of<'b>(self, values: &'b [f64], width: usize, spare: &'b mut Vec<f64>) -> &'b [f64] {
+    pub(crate) fn of<'b>(
+        self,
+        values: &'b [f64],
+        width: usize,
+        spare: &'b mut Vec<f64>,
+    ) -> &'b [f64] {
         let Some(order) = self.order else {
             return &values[self.first * width..][..self.len * width];
         };
@@ -126,8 +140,8 @@ pub(super) trait Rows: Copy + Sync {
 macro_rules! with_rows {
     ($matrix:expr, $rows:ident => $body:expr) => {
         match &$matrix.values {
-            super::Values::F32(values) => with_rows!(@layout $matrix, values, $rows => $body),
-            super::Values::F64(values) => with_rows!(@layout $matrix, values, $rows => $body),
+            super::storage::Values::F32(values) => with_rows!(@layout $matrix, values, $rows => $body),
+            super::storage::Values::F64(values) => with_rows!(@layout $matrix, values, $rows => $body),
         }
     };
     (@layout $matrix:expr, $values:ident, $rows:ident => $body:expr) => {
@@ -149,11 +163,11 @@ pub(super) use with_rows;
 macro_rules! with_dense {
     ($matrix:expr, $rows:ident => $body:expr) => {
         match &$matrix.values {
-            super::Values::F32(values) => {
+            super::storage::Values::F32(values) => {
                 let $rows = super::dense::Dense { values: &values[..], width: $matrix.columns };
                 $body
             }
-            super::Values::F64(values) => {
+            super::storage::Values::F64(values) => {
                 let $rows = super::dense::Dense { values: &values[..], width: $matrix.columns };
                 $body
             }

@@ -3,7 +3,7 @@
 use super::dense::Dense;
 use super::row::{Picks, Rows, with_rows};
 use super::sparse::Sparse;
-use super::{Matrix, Pattern, Values};
+use super::storage::{Matrix, Pattern, Values};
 use crate::simd::{fits_f32, prefetch};
 use crate::{Real, buffer, parallel};
 

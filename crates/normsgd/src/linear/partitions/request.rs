@@ -3,7 +3,7 @@
 use super::packed;
 use crate::linear::data::{Data, Query, Reply, Weighting};
 use crate::linear::loss::{Criterion, Totals};
-use crate::linear::matrix::{Matrix, Picks};
+use crate::linear::matrix::{Design, HeldDesign, Matrix, Picks, on_block};
 use crate::linear::problem::{Fidelity, Memory, Outline, Problem, Smooth};
 use crate::linear::scores::ScoreSums;
 use crate::linear::sgd::{Options, Run, Task};
@@ -120,7 +120,8 @@ impl Request {
     /// The answer of the part numbered `partition`, whose rows are `data`.
     ///
     /// It uses threads when called inside [`parallel::with_threads`](crate::parallel::with_threads).
-    pub fn answer(&self, partition: usize, data: &Data) -> Result<Answer> {
+    pub fn answer(&self, partition: usize, data: &Data<impl Design>) -> Result<Answer> {
+        let data = data.view();
         let (mut answer, numbers) = (Answer::default(), data.numbers(partition));
         match &self.question {
             Question::Targets(query) => {
@@ -131,7 +132,11 @@ impl Request {
                 let targets = self.weighting.apply(&data.targets, &numbers)?;
                 let share = targets.total_weight() / self.total;
                 if share > 0.0 {
-                    return question.about(Memory::new(data.x.view(), targets), share, partition);
+                    return question.about(
+                        Memory::new(HeldDesign::Borrowed(data.x), targets),
+                        share,
+                        partition,
+                    );
                 }
             }
         }
@@ -207,12 +212,11 @@ pub(super) enum Change {
 
 impl Transform {
     /// A part's matrix after the change. It may be dense where `x` was sparse.
-    pub fn apply(&self, x: &Matrix) -> Matrix<'static> {
+    pub fn apply(&self, x: &dyn Design) -> Matrix<'static> {
+        let all = Picks::range(0, x.form().rows);
         match &self.0 {
-            Change::Restrict { columns, narrow } => {
-                x.select(Picks::range(0, x.rows()), columns, *narrow)
-            }
-            Change::Shift(shifts) => x.shifted(shifts),
+            Change::Restrict { columns, narrow } => x.gather(all, columns, *narrow),
+            Change::Shift(shifts) => on_block(x, all, |x, _| x.shifted(shifts)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::pass::{Block, Memory, add_by_output, add_intercepts, used};
 use super::smooth::{Curvature, Fidelity, Shape, Smooth, Sums, TOGETHER, pairs};
 use crate::linear::loss::{Criterion, Totals, Want};
-use crate::linear::matrix::{Moments, Picks, Values};
+use crate::linear::matrix::{Design, HeldDesign, Matrix, Moments, Picks, moments_from, on_block};
 use crate::linear::scores::ScoreSums;
 use crate::simd::{dot, sum};
 use crate::{Result, Rng, buffer};
@@ -31,7 +31,7 @@ impl Memory<'_> {
     /// The totals with no weights but `intercept`, and each column's moments there, whose slopes
     /// are those of the first output.
     pub fn moments(&self, criterion: Criterion, intercept: &[f64]) -> (Totals, Vec<Moments>) {
-        let (totals, sums) = self.sum(4 * self.x.columns(), 1, |picks, block, sums| {
+        let (totals, sums) = self.sum(4 * self.form.columns, 1, |picks, block, sums| {
             block.scores.clear();
             block.scores.resize(picks.len() * criterion.outputs, 0.0);
             add_intercepts(&mut block.scores, intercept);
@@ -41,10 +41,10 @@ impl Memory<'_> {
                     .for_each(|i| block.scores[i] = block.scores[i * criterion.outputs]);
             }
             let (slopes, _, weights) = block.with_targets(&self.targets, picks);
-            self.x.add_moments(picks, weights, &slopes[..picks.len()], sums);
+            self.x.accumulate_moments(picks, weights, &slopes[..picks.len()], sums);
             totals
         });
-        (totals, self.x.moments_from(sums))
+        (totals, moments_from(sums, self.form.is_sparse))
     }
 
     /// How well the weights `w` predict these rows.
@@ -70,38 +70,37 @@ impl Memory<'_> {
             None => self.targets.clone(),
             Some(_) => Arc::new(self.targets.select(self.picks())),
         };
-        Self { x: self.x.select(self.picks(), columns, narrow), targets, live: None }
+        let x = self.x.gather(self.picks(), columns, narrow);
+        Self { form: x.form(), x: HeldDesign::Owned(x), targets, live: None }
     }
 
     /// The same rows with `shifts[j]` taken from column j.
     pub fn shifted(&self, shifts: &[f64]) -> Self {
-        Self { x: self.x.shifted(shifts), targets: self.targets.clone(), live: self.live.clone() }
+        let x = on_block(&*self.x, Picks::range(0, self.form.rows), |x, _| x.shifted(shifts));
+        Self {
+            form: x.form(),
+            x: HeldDesign::Owned(x),
+            targets: self.targets.clone(),
+            live: self.live.clone(),
+        }
     }
 
     /// The sums of up to [`TOGETHER`] models of one output, from one pass over dense rows.
-    fn evaluate_together(&self, criterion: Criterion, ws: &[Vec<f64>]) -> Vec<Sums> {
-        let columns = self.x.columns();
+    fn evaluate_together(&self, x: &Matrix, criterion: Criterion, ws: &[Vec<f64>]) -> Vec<Sums> {
+        let columns = self.form.columns;
         let few = used::<TOGETHER>(from_fn(|m| &ws[m.min(ws.len() - 1)][..columns]));
         let (gradients, parts) = self.sum_parts(TOGETHER * columns, TOGETHER, |part, sums| {
             let (mut blocks, mut totals) =
                 (<[Block; TOGETHER]>::default(), [(Totals::default(), 0.0); TOGETHER]);
             for picks in part.picks.chunks(self.block_rows(1)) {
                 blocks.iter_mut().for_each(|block| block.scores.resize(picks.len(), 0.0));
-                self.x.multiply_few(
-                    picks,
-                    &few,
-                    blocks.each_mut().map(|block| &mut block.scores[..]),
-                );
+                x.multiply_few(picks, &few, blocks.each_mut().map(|block| &mut block.scores[..]));
                 for ((block, w), (totals, slope)) in blocks.iter_mut().zip(ws).zip(&mut totals) {
                     add_intercepts(&mut block.scores, &w[columns..]);
                     totals.add(block.apply(&self.targets, picks, criterion, Want::Slopes));
                     *slope += sum(&block.scores);
                 }
-                self.x.accumulate_each(
-                    picks,
-                    blocks.each_ref().map(|block| &block.scores[..]),
-                    sums,
-                );
+                x.accumulate_each(picks, blocks.each_ref().map(|block| &block.scores[..]), sums);
             }
             totals
         });
@@ -171,15 +170,9 @@ fn bend(scores: &mut [f64], curvatures: &[f64], criterion @ Criterion { outputs,
 
 impl Smooth for Memory<'_> {
     fn shape(&self) -> Shape {
-        let (rows, columns) = (self.picks().len(), self.x.columns());
-        let stored = (self.x.stored() as u128 * rows as u128 / self.x.rows() as u128) as usize;
-        Shape {
-            rows,
-            columns,
-            stored,
-            single: matches!(self.x.values(), Values::F32(_)),
-            ..Shape::default()
-        }
+        let (rows, columns) = (self.picks().len(), self.form.columns);
+        let stored = (self.form.stored as u128 * rows as u128 / self.form.rows as u128) as usize;
+        Shape { rows, columns, stored, single: self.form.is_single, ..Shape::default() }
     }
 
     fn evaluate(&self, criterion: Criterion, w: &[f64]) -> Result<Sums> {
@@ -194,10 +187,10 @@ impl Smooth for Memory<'_> {
     }
 
     fn evaluate_each(&self, criterion: Criterion, ws: &[Vec<f64>]) -> Result<Vec<Sums>> {
-        if self.x.pattern().is_some() {
-            return ws.iter().map(|w| self.evaluate(criterion, w)).collect();
+        match self.dense() {
+            Some(x) => Ok(self.evaluate_together(x, criterion, ws)),
+            None => ws.iter().map(|w| self.evaluate(criterion, w)).collect(),
         }
-        Ok(self.evaluate_together(criterion, ws))
     }
 
     fn curvature(&self, criterion: Criterion, w: &[f64], damping: f64) -> Result<Curvature<'_>> {
@@ -212,7 +205,7 @@ impl Smooth for Memory<'_> {
                     }
                 }
                 self.spread(picks, h, outputs, coupling);
-                let (weights, intercepts) = diagonal.split_at_mut(self.x.columns() * outputs);
+                let (weights, intercepts) = diagonal.split_at_mut(self.form.columns * outputs);
                 self.x.accumulate_squares(picks, h, outputs, weights);
                 add_by_output(h, intercepts);
             })
@@ -244,7 +237,7 @@ impl Smooth for Memory<'_> {
     ) -> Result<Vec<f64>> {
         let (outputs, side) = (criterion.outputs, columns.len() + 1);
         let pairs: Vec<(usize, usize)> = pairs(outputs).collect();
-        let effort = pairs.len().div_ceil(stride) * if self.x.pattern().is_none() { 1 } else { 2 };
+        let effort = pairs.len().div_ceil(stride) * if self.form.is_sparse { 2 } else { 1 };
         let (blocks, _) = self.sum_parts(pairs.len() * side * side, effort, |part, blocks| {
             let mut rng = Rng::seed_from_u64(part.first as u64);
             let draw = |run: Picks| run.at(rng.random_range(0..run.len())) as u32;
@@ -253,8 +246,19 @@ impl Smooth for Memory<'_> {
             let picks = sample.as_deref().map_or(part.picks, Picks::list);
             let mut curvatures = self.curvatures(picks, criterion, w, damping, |_, _| ());
             curvatures.iter_mut().for_each(|h| *h *= part.picks.len() as f64 / picks.len() as f64);
+            let copy;
+            let (x, picks, columns) = match self.x.as_matrix() {
+                Some(x) => (x, picks, columns),
+                None => {
+                    copy = (
+                        self.x.gather(picks, columns, false),
+                        Vec::from_iter(0..columns.len() as u32),
+                    );
+                    (&copy.0, Picks::range(0, picks.len()), &copy.1[..])
+                }
+            };
             if outputs == 1 {
-                return self.x.add_gram(picks, columns, &curvatures, (precise, true), blocks);
+                return x.add_gram(picks, columns, &curvatures, (precise, true), blocks);
             }
             let totals: Vec<f64> = curvatures.chunks_exact(outputs).map(sum).collect();
             for (&(k, l), block) in pairs.iter().zip(blocks.chunks_exact_mut(side * side)) {
@@ -265,7 +269,7 @@ impl Smooth for Memory<'_> {
                     false => continue,
                 };
                 // Blocks thinned apart from each other would not make a definite whole.
-                self.x.add_gram(picks, columns, &h, (precise, false), block);
+                x.add_gram(picks, columns, &h, (precise, false), block);
             }
         });
 

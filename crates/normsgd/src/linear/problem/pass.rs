@@ -2,7 +2,7 @@
 
 use crate::linear::data::Targets;
 use crate::linear::loss::{Criterion, Totals, Want};
-use crate::linear::matrix::{Matrix, Picks};
+use crate::linear::matrix::{Design, Form, HeldDesign, Matrix, Picks};
 use crate::{buffer, parallel, simd};
 use std::sync::Arc;
 
@@ -101,27 +101,30 @@ pub(super) struct Part<'a> {
     pub first: usize,
 }
 
-/// The columns that any of the models uses, with their weights.
-pub(super) fn used<const N: usize>(models: [&[f64]; N]) -> Vec<(usize, [f64; N])> {
+/// Columns, each with its weight in N models.
+type Used<const N: usize> = Vec<(usize, [f64; N])>;
+
+/// The columns that any of the models uses.
+pub(super) fn used<const N: usize>(models: [&[f64]; N]) -> Used<N> {
     let used = (0..models[0].len()).filter(|&j| models.iter().any(|w| w[j] != 0.0));
     used.map(|j| (j, models.map(|w| w[j]))).collect()
 }
 
 /// Weights, ready to score blocks of rows.
 pub(super) struct Scorer<'a> {
-    x: &'a Matrix<'a>,
+    x: &'a dyn Design,
     weights: &'a [f64],
     intercepts: &'a [f64],
     outputs: usize,
-    /// The nonzero weights with their columns, if only those need be read.
-    few: Option<Vec<(usize, [f64; 1])>>,
+    /// Dense rows, and the nonzero weights with their columns, if only those need be read.
+    few: Option<(&'a Matrix<'a>, Used<1>)>,
 }
 
 impl Scorer<'_> {
     pub fn score(&self, picks: Picks, block: &mut Block) {
         block.scores.resize(picks.len() * self.outputs, 0.0);
         match &self.few {
-            Some(few) => self.x.multiply_few(picks, few, [&mut block.scores]),
+            Some((x, few)) => x.multiply_few(picks, few, [&mut block.scores]),
             None => self.x.multiply(picks, self.weights, self.outputs, &mut block.scores),
         }
         add_intercepts(&mut block.scores, self.intercepts);
@@ -129,7 +132,8 @@ impl Scorer<'_> {
 }
 
 pub(crate) struct Memory<'a> {
-    pub x: Matrix<'a>,
+    pub x: HeldDesign<'a>,
+    pub form: Form,
     /// Their weights, if they have any, sum to 1.
     pub targets: Arc<Targets<'a>>,
     /// The rows with a weight above 0, unless that is all of them.
@@ -138,39 +142,45 @@ pub(crate) struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     /// Some row must have a weight above 0.
-    pub fn new(x: Matrix<'a>, mut targets: Targets<'a>) -> Self {
+    pub fn new(x: HeldDesign<'a>, mut targets: Targets<'a>) -> Self {
         let total = targets.total_weight();
         targets.weights.iter_mut().flat_map(|all| all.to_mut()).for_each(|weight| *weight /= total);
         let partial = targets.weights.as_ref().filter(|weights| weights.contains(&0.0));
-        let live = partial
-            .map(|weights| (0..x.rows() as u32).filter(|&i| weights[i as usize] > 0.0).collect());
-        Self { x, targets: Arc::new(targets), live }
+        let live = partial.map(|weights| {
+            (0..x.form().rows as u32).filter(|&i| weights[i as usize] > 0.0).collect()
+        });
+        Self { form: x.form(), x, targets: Arc::new(targets), live }
     }
 
     pub fn picks(&self) -> Picks<'_> {
-        self.live.as_deref().map_or(Picks::range(0, self.x.rows()), Picks::list)
+        self.live.as_deref().map_or(Picks::range(0, self.form.rows), Picks::list)
     }
 
     /// Multiplies every weight, for rows that stand for more or less than their number.
     pub fn scale_weights(&mut self, factor: f64) {
         if (factor - 1.0).abs() > 1e-9 {
-            let (rows, targets) = (self.x.rows(), Arc::make_mut(&mut self.targets));
+            let (rows, targets) = (self.form.rows, Arc::make_mut(&mut self.targets));
             let weights =
                 targets.weights.get_or_insert_with(|| vec![1.0 / rows as f64; rows].into());
             weights.to_mut().iter_mut().for_each(|weight| *weight *= factor);
         }
     }
 
+    /// The rows, if they are a dense matrix, from which single values can be picked.
+    pub fn dense(&self) -> Option<&Matrix<'_>> {
+        self.x.as_matrix().filter(|x| x.pattern().is_none())
+    }
+
     /// Rows per block.
     pub(crate) fn block_rows(&self, outputs: usize) -> usize {
         // A product of matrices needs more rows to be quick.
         let least = if outputs > 1 { 16 } else { 4 };
-        (BLOCK * self.x.rows() / self.x.stored().max(1)).clamp(least, 1024).next_multiple_of(4)
+        (BLOCK * self.form.rows / self.form.stored.max(1)).clamp(least, 1024).next_multiple_of(4)
     }
 
     /// Cuts the rows into parts, for sums of `width` numbers at `effort` operations per value.
     pub(super) fn parts(&self, width: usize, effort: usize) -> impl Iterator<Item = Part<'_>> {
-        let (picks, work) = (self.picks(), (self.x.stored() + 4 * self.x.rows()) * effort);
+        let (picks, work) = (self.picks(), (self.form.stored + 4 * self.form.rows) * effort);
         // Each part has sums of its own to clear and add up, which must stay cheap beside its rows.
         let affordable = (work / (32 * width.max(1))).max(if 2 * work >= width { 2 } else { 1 });
         let parts = 1 << (work / PART).min(affordable).clamp(1, 32).ilog2();
@@ -200,16 +210,15 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn scorer<'w>(&'w self, w: &'w [f64], outputs: usize) -> Scorer<'w> {
-        let (weights, intercepts) = w.split_at(self.x.columns() * outputs);
-        let may_pick = outputs == 1 && self.x.pattern().is_none();
-        let few =
-            may_pick.then(|| used([weights])).filter(|few| FEW * (few.len() + 4) < weights.len());
-        Scorer { x: &self.x, weights, intercepts, outputs, few }
+        let (weights, intercepts) = w.split_at(self.form.columns * outputs);
+        let few = self.dense().filter(|_| outputs == 1).map(|x| (x, used([weights])));
+        let few = few.filter(|(_, few)| FEW * (few.len() + 4) < weights.len());
+        Scorer { x: &*self.x, weights, intercepts, outputs, few }
     }
 
     /// Adds the transpose of [`Scorer::score`]'s map, applied to `slopes`, to `sums`.
     pub(super) fn spread(&self, picks: Picks, slopes: &[f64], outputs: usize, sums: &mut [f64]) {
-        let (weights, intercepts) = sums.split_at_mut(self.x.columns() * outputs);
+        let (weights, intercepts) = sums.split_at_mut(self.form.columns * outputs);
         self.x.accumulate(picks, slopes, outputs, weights);
         add_by_output(slopes, intercepts);
     }

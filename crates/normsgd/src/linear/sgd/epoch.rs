@@ -56,9 +56,9 @@ impl Descent {
             &Task { rows, problem, alpha, .. },
         ) = (self, task);
         // A share is worth a thread if its rows outweigh waking one and adding up its gradient.
-        let per_value = if rows.x.pattern().is_some() { 8 } else { 1 };
+        let per_value = if rows.form.is_sparse { 8 } else { 1 };
         let work =
-            rows.x.stored() / rows.x.rows() * driver.plan().batch * problem.outputs() * per_value;
+            rows.form.stored / rows.form.rows * driver.plan().batch * problem.outputs() * per_value;
         let shares = 1 << (work / (8192 * per_value + 3 * state.x.len())).clamp(1, 4).ilog2();
         let share = |_| Share {
             gradient: buffer::sums(state.x.len()),
@@ -141,7 +141,7 @@ impl Stepper<'_> {
                 let (mut loss, mut sums) = (0.0, vec![0.0; intercepts.len()]);
                 for picks in batch.slice(range).chunks(8 * rows.block_rows(criterion.outputs)) {
                     scores.resize(picks.len() * criterion.outputs, 0.0);
-                    rows.x.multiply(picks, x, criterion.outputs, scores);
+                    rows.x.multiply_single(picks, x, criterion.outputs, scores);
                     block.scores.clear();
                     block.scores.extend(scores.iter().map(|&score| f64::from(score)));
                     add_intercepts(&mut block.scores, &intercepts);
@@ -153,7 +153,12 @@ impl Stepper<'_> {
                     scores.iter_mut().zip(&block.scores).for_each(|(out, &slope)| {
                         *out = if slope.abs() < least { 0.0 } else { slope as f32 }
                     });
-                    rows.x.accumulate(picks, scores, criterion.outputs, &mut gradient[..x.len()]);
+                    rows.x.accumulate_single(
+                        picks,
+                        scores,
+                        criterion.outputs,
+                        &mut gradient[..x.len()],
+                    );
                 }
                 (loss, sums)
             },

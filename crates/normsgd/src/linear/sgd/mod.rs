@@ -91,7 +91,7 @@ impl Task<'_> {
             let mut status = descent.advance(self, usual_loss, saver, watch)?;
             // The stages of a small problem are too short to show a mild divergence.
             let is_small =
-                self.rows.x.stored() < 1 << 16 && self.epoch_rows == Some(self.rows.picks().len());
+                self.rows.form.stored < 1 << 16 && self.epoch_rows == Some(self.rows.picks().len());
             if is_small
                 && status == Status::EpochLimit
                 && !options.plain
