@@ -19,6 +19,9 @@ from ._keywords import DEFAULT
 from ._path import Path, dense_weights
 from ._targets import Targets, per_row
 
+# Format 1, which had no number, lacks only attributes that have defaults.
+PICKLE_FORMAT = 2
+
 Self = TypeVar("Self", bound="LinearModel")
 
 
@@ -34,6 +37,14 @@ class LinearModel(ColumnReader):
     trace_: Table
     validation_: Table
     _stream: _normsgd.Stream | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_pickle_format": PICKLE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.pop("_pickle_format", 1) > PICKLE_FORMAT:
+            raise ValueError("the estimator was pickled by a later version of normsgd")
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

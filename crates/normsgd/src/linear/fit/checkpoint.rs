@@ -6,15 +6,16 @@ use super::source::Store;
 use crate::error::{Result, ensure};
 use crate::linear::alpha::Alpha;
 use crate::linear::data::Folds;
-use crate::linear::partitions::Rounds;
+use crate::linear::partitions::RoundsRecord;
 use crate::linear::settings::Settings;
-use crate::linear::sgd::{Descent, Saver};
+use crate::linear::sgd::{DescentRecord, Saver};
 use serde::{Deserialize, Serialize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// How far a fit has come, with what identifies its data and settings.
 ///
-/// It needs a self-describing format, such as MessagePack with named fields.
+/// It needs a self-describing format, such as MessagePack with named fields. Those fields are a
+/// file format: every later release reads them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Checkpoint {
     #[serde(default = "first_version")]
@@ -45,8 +46,8 @@ impl Checkpoint {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Position {
-    InMemory(Box<Descent>),
-    InRounds(Box<Rounds>),
+    InMemory(Box<DescentRecord>),
+    InRounds(Box<RoundsRecord>),
 }
 
 /// Where a fit keeps its checkpoints.
@@ -107,6 +108,10 @@ impl<'a> Checkpointer<'a> {
         let settings =
             Settings { standardize: plan.penalty.standardize.clone(), ..resolved(settings) };
         if let Some(saved) = &saved {
+            ensure!(
+                saved.version <= Checkpoint::VERSION,
+                "the checkpoint is from a later version of normsgd"
+            );
             saved.data.check(data)?;
             if let Some(name) = resolved(&saved.settings).first_difference(&settings) {
                 return Err(crate::Error::Invalid(format!(
@@ -150,8 +155,8 @@ impl<'a> Checkpointer<'a> {
     }
 }
 
-impl Saver<Descent> for Checkpointer<'_> {
-    fn take(&self) -> Option<Descent> {
+impl Saver<DescentRecord> for Checkpointer<'_> {
+    fn take(&self) -> Option<DescentRecord> {
         if let Position::InMemory(descent) = self.latest().position.take()? {
             Some(*descent)
         } else {
@@ -159,15 +164,13 @@ impl Saver<Descent> for Checkpointer<'_> {
         }
     }
 
-    fn save(&self, ends: bool, descent: &Descent) -> Result<()> {
-        self.keep(ends, |latest| {
-            latest.position = Some(Position::InMemory(Box::new(descent.clone())))
-        })
+    fn save(&self, ends: bool, record: &dyn Fn() -> DescentRecord) -> Result<()> {
+        self.keep(ends, |latest| latest.position = Some(Position::InMemory(Box::new(record()))))
     }
 }
 
-impl Saver<Rounds> for Checkpointer<'_> {
-    fn take(&self) -> Option<Rounds> {
+impl Saver<RoundsRecord> for Checkpointer<'_> {
+    fn take(&self) -> Option<RoundsRecord> {
         if let Position::InRounds(rounds) = self.latest().position.take()? {
             Some(*rounds)
         } else {
@@ -175,10 +178,8 @@ impl Saver<Rounds> for Checkpointer<'_> {
         }
     }
 
-    fn save(&self, ends: bool, rounds: &Rounds) -> Result<()> {
-        self.keep(ends, |latest| {
-            latest.position = Some(Position::InRounds(Box::new(rounds.clone())))
-        })
+    fn save(&self, ends: bool, record: &dyn Fn() -> RoundsRecord) -> Result<()> {
+        self.keep(ends, |latest| latest.position = Some(Position::InRounds(Box::new(record()))))
     }
 }
 

@@ -114,7 +114,7 @@ pub struct Score {
     pub score: Option<f64>,
 }
 
-/// One alpha's scores on all the folds.
+/// One alpha's scores on all the folds. Checkpoints store it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Trial {
     pub alpha: f64,
@@ -135,7 +135,7 @@ impl Trial {
     }
 }
 
-/// How far a validation has come.
+/// How far a validation has come, as checkpoints store it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Validation {
     pub trials: Vec<Trial>,

@@ -12,5 +12,5 @@ mod source;
 
 pub use parts::{Layout, Partitions};
 pub use request::{Answer, Request, Transform};
-pub(super) use rounds::{Rounds, descend};
+pub(super) use rounds::{RoundsRecord, descend};
 pub(super) use source::Partitioned;

@@ -5,7 +5,7 @@ use super::request::{LocalEpoch, Question};
 use super::source::Partitioned;
 use crate::error::ensure;
 use crate::linear::problem::Problem;
-use crate::linear::sgd::{Descended, Options, Run, SETTLING_EPOCHS, Saver, is_settled};
+use crate::linear::sgd::{Descended, Options, Run, RunRecord, SETTLING_EPOCHS, Saver, is_settled};
 use crate::linear::watch::Watch;
 use crate::{Method, Record, Result, Rng, Status};
 use rand::{SeedableRng, seq::SliceRandom};
@@ -13,12 +13,27 @@ use serde::{Deserialize, Serialize};
 use std::time::Instant;
 
 /// How far the rounds have come.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Rounds {
-    run: Option<Run>,
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Rounds<R> {
+    run: Option<R>,
     round: u64,
     rows_seen: f64,
     trace: Vec<Record>,
+}
+
+/// The same as a checkpoint holds it.
+pub(crate) type RoundsRecord = Rounds<RunRecord>;
+
+impl Rounds<Run> {
+    fn record(&self) -> RoundsRecord {
+        let Self { round, rows_seen, .. } = *self;
+        Rounds {
+            run: self.run.as_ref().map(RunRecord::from),
+            round,
+            rows_seen,
+            trace: self.trace.clone(),
+        }
+    }
 }
 
 pub(crate) fn descend(
@@ -27,7 +42,7 @@ pub(crate) fn descend(
     alpha: f64,
     start: &[f64],
     options: &Options,
-    saver: Option<&dyn Saver<Rounds>>,
+    saver: Option<&dyn Saver<RoundsRecord>>,
     watch: &mut Watch,
 ) -> Result<Descended> {
     ensure!(
@@ -46,9 +61,13 @@ pub(crate) fn descend(
     };
     let last = (options.most_epochs() * per_epoch as f64).ceil() as u64;
 
-    let mut at = saver.and_then(Saver::take).unwrap_or_default();
+    let mut at = Rounds { run: None, round: 0, rows_seen: 0.0, trace: Vec::new() };
+    if let Some(Rounds { run, round, rows_seen, trace }) = saver.and_then(Saver::take) {
+        let run = run.map(|run| run.resume(problem, alpha, options.plain)).transpose()?;
+        at = Rounds { run, round, rows_seen, trace };
+    }
     let mut clock = Instant::now();
-    let settled = |at: &Rounds| {
+    let settled = |at: &Rounds<Run>| {
         until_settled
             && at.run.as_ref().is_some_and(|run| {
                 is_settled(problem, at.rows_seen, 1.001 * at.rows_seen / rows, run.used())
@@ -100,9 +119,9 @@ pub(crate) fn descend(
             }
             (at.run, at.rows_seen) = (Some(run), at.rows_seen + seen);
         }
-        saver.map(|saver| saver.save(false, &at)).transpose()?;
+        saver.map(|saver| saver.save(false, &|| at.record())).transpose()?;
     }
-    saver.map(|saver| saver.save(true, &at)).transpose()?;
+    saver.map(|saver| saver.save(true, &|| at.record())).transpose()?;
     watch.descended(at.rows_seen / rows, &at.trace);
     let status = if watch.monitor.interrupted() { Status::Interrupted } else { Status::EpochLimit };
     Ok(match at.run {

@@ -1,30 +1,14 @@
 //! Stochastic steps on rows in memory.
 
-use super::state::State;
-use super::{Descent, Run, Task};
+use super::state::{State, Tally};
 use crate::driver::Iterate;
 use crate::linear::loss::Want;
 use crate::linear::matrix::Picks;
 use crate::linear::problem::Problem;
 use crate::linear::problem::{Block, Memory, add_by_output, add_intercepts};
 use crate::method::Rule;
-use crate::real::norm;
 use crate::simd::{add_scaled, vectorized};
-use crate::{Measures, Monitor, Result, Rng, Status, Structure, buffer, parallel};
-use serde::{Deserialize, Serialize};
-use std::ops::ControlFlow;
-
-/// Sums over the steps since they were last taken.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Tally {
-    /// Of each batch's mean loss.
-    pub loss: f64,
-    /// Of the squared length of each step's estimate of the objective's gradient, over the weights
-    /// that are not 0.
-    pub length: f64,
-    /// Of the same estimate's product with the one before.
-    pub agreement: f64,
-}
+use crate::{Measures, Result, Rng, Structure, buffer, parallel};
 
 /// One thread's share of a batch.
 struct Share {
@@ -33,58 +17,34 @@ struct Share {
     block: Block,
 }
 
-struct Stepper<'a> {
+pub(super) struct Stepper<'a> {
     rows: &'a Memory<'a>,
     problem: &'a Problem<'a>,
     alpha: f64,
     state: &'a mut State,
-    tally: &'a mut Tally,
+    pub tally: &'a mut Tally,
     shares: Vec<Share>,
 }
 
-impl Descent {
-    /// Steps until the count is `until`, which may be where the run `ends`.
-    pub(super) fn step_until(
-        &mut self,
-        task: &Task,
-        until: u64,
-        ends: bool,
-        monitor: &dyn Monitor,
-    ) -> Result<Status> {
-        let (
-            Self { run: Run { state, tally, steps, prox_step, .. }, driver, .. },
-            &Task { rows, problem, alpha, .. },
-        ) = (self, task);
+impl<'a> Stepper<'a> {
+    pub fn new(
+        rows: &'a Memory,
+        problem: &'a Problem,
+        alpha: f64,
+        batch: usize,
+        state: &'a mut State,
+        tally: &'a mut Tally,
+    ) -> Self {
         // A share is worth a thread if its rows outweigh waking one and adding up its gradient.
         let per_value = if rows.form.is_sparse { 8 } else { 1 };
-        let work =
-            rows.form.stored / rows.form.rows * driver.plan().batch * problem.outputs() * per_value;
+        let work = rows.form.stored / rows.form.rows * batch * problem.outputs() * per_value;
         let shares = 1 << (work / (8192 * per_value + 3 * state.x.len())).clamp(1, 4).ilog2();
         let share = |_| Share {
             gradient: buffer::sums(state.x.len()),
             scores: Vec::new(),
             block: Block::default(),
         };
-        let mut stepper = Stepper {
-            shares: (0..shares).map(share).collect(),
-            rows,
-            problem,
-            alpha,
-            state,
-            tally,
-        };
-        let status = driver.run(&mut stepper, until, |stepper, _| {
-            if monitor.interrupted() || !stepper.tally.loss.is_finite() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        })?;
-        (*steps, *prox_step) = (driver.steps(), driver.prox_step());
-        if ends && status != Status::Interrupted {
-            driver.record_last(&mut stepper)?;
-        }
-        Ok(status)
+        Self { shares: (0..shares).map(share).collect(), rows, problem, alpha, state, tally }
     }
 }
 
@@ -174,54 +134,5 @@ impl Stepper<'_> {
             total.0 += loss;
         }
         total
-    }
-}
-
-impl State {
-    /// The normal map and the natural residual are those of the centred columns, in their own
-    /// units. The merit is that of the scaled variables, in which the method runs.
-    pub fn measure(
-        &self,
-        problem: &Problem,
-        alpha: f64,
-        prox_step: Option<f64>,
-    ) -> Result<Measures> {
-        let (weights, outputs) = (problem.weights(), problem.outputs());
-        let point = problem.evaluate(self.w(problem))?;
-        let (w, mut g) = (&point.w, point.sums.gradient.clone());
-        for i in (0..weights).filter(|_| problem.intercept) {
-            g[i] -= self.centre(i) * g[weights + i % outputs];
-        }
-        let objective = point.sums.totals.loss + problem.penalty.value(alpha, w);
-        let mut next = vec![0.0; w.len()];
-        problem.penalty.minimise(alpha, |i, _| (w[i] - g[i], 1.0), &mut next);
-        let residual = norm(w.iter().zip(next).map(|(w, next)| w - next));
-        let mut measures = Measures {
-            objective: Some(objective),
-            residual: Some(residual),
-            ..Measures::default()
-        };
-        if let Some(lambda) = prox_step {
-            let metric =
-                |i: usize| if i < weights { self.metric(i) } else { self.intercept_metric() };
-            let pull = |i: usize| {
-                if i < weights {
-                    f64::from(self.z[i] - self.x[i]) / (lambda * metric(i))
-                } else {
-                    0.0
-                }
-            };
-            let normal_map =
-                (0..w.len()).filter(|&i| metric(i) > 0.0).map(|i| (g[i] + pull(i), metric(i)));
-            let scaled = norm(normal_map.clone().map(|(entry, metric)| entry * metric.sqrt()));
-            measures.normal_map = Some(norm(normal_map.map(|(entry, _)| entry)));
-            measures.merit = Some(crate::trace::merit(
-                objective,
-                scaled,
-                lambda,
-                2.0 * problem.units.curvature * self.trace,
-            ));
-        }
-        Ok(measures)
     }
 }

@@ -1,13 +1,13 @@
 //! What a stochastic method carries from one batch of rows to the next.
 
-use super::epoch::Tally;
 use super::options::Options;
-use super::state::{Recollection, State};
+use super::state::{State, Tally, WeightState};
 use super::tuning::Tuning;
 use crate::linear::problem::Problem;
 use crate::{Method, Record, Result, Status};
 use serde::{Deserialize, Serialize};
 
+/// It is sent between parts as it is, but stored as a [`RunRecord`](super::RunRecord).
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub(super) state: State,
@@ -60,14 +60,14 @@ impl Run {
     }
 
     /// What z holds of each weight.
-    pub fn recollections(&self) -> impl Iterator<Item = Recollection> {
-        self.state.recollections(self.prox_step)
+    pub fn weight_states(&self) -> impl Iterator<Item = WeightState> {
+        self.state.weight_states(self.prox_step)
     }
 
     /// This run, to be continued on other weights.
-    pub fn recalling(&self, weights: impl Iterator<Item = Recollection>) -> Self {
+    pub fn with_weights(&self, weights: impl Iterator<Item = WeightState>) -> Self {
         Self {
-            state: self.state.recalling(weights, self.prox_step),
+            state: self.state.with_weights(weights, self.prox_step),
             tuning: self.tuning.clone(),
             ..*self
         }

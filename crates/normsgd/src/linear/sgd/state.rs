@@ -3,7 +3,6 @@
 //! The method runs in a diagonal metric D on implicitly centred columns. That is the same method
 //! in other variables, so the objective and the theory are unchanged, and sparse rows stay sparse.
 
-use super::epoch::Tally;
 use crate::linear::problem::{Column, Problem};
 use crate::linear::regularizer::Regularizer;
 use crate::method::Rule;
@@ -15,10 +14,22 @@ use serde::{Deserialize, Serialize};
 
 type Lanes = [f32; LANES];
 
+/// Sums over the steps since they were last taken.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    /// Of each batch's mean loss.
+    pub loss: f64,
+    /// Of the squared length of each step's estimate of the objective's gradient, over the weights
+    /// that are not 0.
+    pub length: f64,
+    /// Of the same estimate's product with the one before.
+    pub agreement: f64,
+}
+
 /// What stays fixed for some weights: their metric, their columns' centres and their penalty.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, bytemuck::Zeroable)]
 #[repr(align(64))]
-struct Fixed {
+pub(super) struct Fixed {
     metric: Lanes,
     centre: Lanes,
     l1: Lanes,
@@ -28,40 +39,38 @@ struct Fixed {
 /// Chunks per parallel piece of a sweep.
 const PIECE: usize = 1 << 12;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct State {
-    fixed: Vec<Fixed>,
+    pub fixed: Vec<Fixed>,
     /// The lower and the upper bounds of each chunk, or one pair for all.
-    #[serde(skip)]
-    bounds: Vec<[Lanes; 2]>,
+    pub bounds: Vec<[Lanes; 2]>,
     /// The weights, padded with zeros to whole chunks.
     pub z: Vec<f32>,
     pub x: Vec<f32>,
     /// The last step's estimate of the objective's gradient, over the nonzero weights and the intercepts.
-    last: Vec<f32>,
-    last_sums: Vec<f64>,
+    pub last: Vec<f32>,
+    pub last_sums: Vec<f64>,
     /// The intercepts of the centred columns.
-    intercepts: Vec<f64>,
+    pub intercepts: Vec<f64>,
     /// Where they started, which is where RDA anchors them.
-    anchors: Vec<f64>,
-    intercept_metric: f64,
+    pub anchors: Vec<f64>,
+    pub intercept_metric: f64,
     /// μᵀx for each output.
-    centres: Vec<f64>,
+    pub centres: Vec<f64>,
     /// Σ D × variance over the columns and the intercept: what curvature of 1 in the loss amounts to.
     pub trace: f64,
     /// The logarithm of what the steps so far have left of a z with no gradient.
-    #[serde(default)]
-    fading: f64,
+    pub fading: f64,
 }
 
 /// What a stream keeps of a weight between the batches that have its column.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(in crate::linear) struct Recollection {
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WeightState {
     /// (z − x)/(λD)
-    pull: f32,
-    last: f32,
+    pub pull: f32,
+    pub last: f32,
     /// The state's, at the time.
-    fading: f64,
+    pub fading: f64,
 }
 
 /// Dⱼ before normalising: 1/variance, so that units do not matter, times the root of the share of
@@ -72,11 +81,12 @@ fn metric(column: Column) -> f64 {
 }
 
 fn bounds_in_lanes(penalty: &Regularizer) -> Vec<[Lanes; 2]> {
+    let single = |bound: f64| (bound as f32).clamp(f32::MIN, f32::MAX);
     if !penalty.has_bounds() {
-        return vec![penalty.common_bounds.map(|bound| [bound as f32; LANES])];
+        return vec![penalty.common_bounds.map(|bound| [single(bound); LANES])];
     }
     let lanes = |first: usize, side: usize| {
-        std::array::from_fn(|lane| penalty.bounds((first + lane) / penalty.outputs)[side] as f32)
+        std::array::from_fn(|lane| single(penalty.bounds((first + lane) / penalty.outputs)[side]))
     };
     (0..penalty.columns * penalty.outputs)
         .step_by(LANES)
@@ -85,11 +95,6 @@ fn bounds_in_lanes(penalty: &Regularizer) -> Vec<[Lanes; 2]> {
 }
 
 impl State {
-    /// Takes what a checkpoint does not hold from the problem.
-    pub fn restore(&mut self, problem: &Problem) {
-        self.bounds = bounds_in_lanes(&problem.penalty);
-    }
-
     /// The state whose x is `start`, with steps in units that allow for the columns `left_out`.
     pub fn new(problem: &Problem, alpha: f64, start: &[f64], plain: bool, left_out: f64) -> Self {
         let (outputs, weights) = (problem.outputs(), problem.weights());
@@ -164,10 +169,10 @@ impl State {
         self.fading = earlier.fading;
     }
 
-    pub fn recollections(&self, prox_step: f64) -> impl Iterator<Item = Recollection> {
+    pub fn weight_states(&self, prox_step: f64) -> impl Iterator<Item = WeightState> {
         (0..self.z.len()).map(move |i| {
             let pull = f64::from(self.z[i] - self.x[i]) / (prox_step * self.metric(i));
-            Recollection {
+            WeightState {
                 pull: if pull.is_finite() { pull as f32 } else { 0.0 },
                 last: self.last[i],
                 fading: self.fading,
@@ -176,8 +181,8 @@ impl State {
     }
 
     /// A state of other weights, with just what [`Self::inherit`] reads.
-    pub fn recalling(&self, weights: impl Iterator<Item = Recollection>, prox_step: f64) -> Self {
-        let recall = |Recollection { pull, last, fading }| {
+    pub fn with_weights(&self, weights: impl Iterator<Item = WeightState>, prox_step: f64) -> Self {
+        let recall = |WeightState { pull, last, fading }| {
             (
                 if fading == self.fading {
                     pull

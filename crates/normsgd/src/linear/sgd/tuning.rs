@@ -6,9 +6,8 @@
 //! are too long for the curvature, and α falls at once. After some epochs the schedule is left
 //! alone, and the theory for fixed schedules applies.
 
-use super::epoch::Tally;
 use super::options::Options;
-use super::state::State;
+use super::state::{State, Tally};
 use crate::linear::problem::Problem;
 use crate::{Method, Schedule};
 use serde::{Deserialize, Serialize};
@@ -24,16 +23,16 @@ pub(super) struct Tuning {
     pub schedule: Schedule,
     pub prox_step: f64,
     /// The rows of an epoch.
-    rows: f64,
+    pub rows: f64,
     /// What restarts have left of the steps.
-    restraint: f64,
+    pub restraint: f64,
     /// Whether the steps are ours to choose.
-    adapts: bool,
-    given_prox_step: Option<f64>,
+    pub adapts: bool,
+    pub given_prox_step: Option<f64>,
     /// The steps taken on earlier batches of a stream, which the schedule's count leaves out.
-    before: f64,
+    pub before: f64,
     /// The step count at which the steps were last chosen.
-    chosen_at: f64,
+    pub chosen_at: f64,
 }
 
 /// Rows per step.

@@ -1,18 +1,17 @@
 //! Norm-SGD on batches of rows as they arrive.
 
-use super::alpha::Alpha;
-use super::data::{ClassWeight, Data, Spread, Task, classes_of};
-use super::loss::{Criterion, Link, Parameter, Totals, outputs};
-use super::matrix::{HeldDesign, Matrix, Moments, Picks};
-use super::model::Model;
-use super::problem::{Memory, Outline, Problem, variance};
-use super::regularizer::Regularizer;
-use super::settings::{Settings, Solver};
-use super::sgd::{self, Recollection, Run};
-use super::weights::Weights;
 use crate::error::{Result, ensure};
+use crate::linear::alpha::Alpha;
+use crate::linear::data::{ClassWeight, Data, Spread, Task, classes_of};
+use crate::linear::loss::{Criterion, Link, Parameter, Totals, outputs};
+use crate::linear::matrix::{HeldDesign, Matrix, Moments, Picks};
+use crate::linear::model::Model;
+use crate::linear::problem::{Memory, Outline, Problem, variance};
+use crate::linear::regularizer::Regularizer;
+use crate::linear::settings::{Settings, Solver};
+use crate::linear::sgd::{self, Run, WeightState};
+use crate::linear::weights::Weights;
 use crate::{Monitor, Status};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// An automatic alpha follows the data until this many rows have been seen.
@@ -22,35 +21,34 @@ const ALPHA_ROWS: f64 = 10_000.0;
 ///
 /// It continues Norm-SGD from z, so its support stays sparse and stable. It screens nothing, so a
 /// column that first appears late can still enter. There is no finish and no certificate.
-#[derive(Clone, Serialize, Deserialize)]
+/// It can be stored with any self-describing serde format, and every later release reads it.
+#[derive(Clone)]
 pub struct Online {
-    settings: Settings,
-    model: Model,
-    alpha: f64,
-    seen: Seen,
+    pub(super) settings: Settings,
+    pub(super) model: Model,
+    pub(super) alpha: f64,
+    pub(super) seen: Seen,
     /// For each column, its moments times the weight of all the rows so far.
-    sums: Vec<Moments>,
+    pub(super) sums: Vec<Moments>,
     /// What z holds of each weight. A batch reads and writes only its own columns and the model's.
-    recollections: Vec<Recollection>,
+    pub(super) weight_states: Vec<WeightState>,
     /// The run on the last batch.
-    run: Option<Run>,
+    pub(super) run: Option<Run>,
 }
 
 /// Weighted means over all the rows so far.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Seen {
-    rows: f64,
-    weight: f64,
-    targets: Vec<f64>,
-    #[serde(default)]
-    amounts: Vec<Spread>,
-    #[serde(default)]
-    offsets: Spread,
+#[derive(Clone, Default)]
+pub(super) struct Seen {
+    pub(super) rows: f64,
+    pub(super) weight: f64,
+    pub(super) targets: Vec<f64>,
+    pub(super) amounts: Vec<Spread>,
+    pub(super) offsets: Spread,
     /// Of the loss and the squared slope with no weights, and of the gradient there.
-    totals: [f64; 2],
-    gradient: Vec<f64>,
+    pub(super) totals: [f64; 2],
+    pub(super) gradient: Vec<f64>,
     /// The sum of [`breadth`] over the columns.
-    breadth: f64,
+    pub(super) breadth: f64,
 }
 
 /// The root of a column's frequency, times that of the rows' weight: its part in the step's unit.
@@ -113,7 +111,7 @@ impl Online {
             alpha,
             seen: Seen::default(),
             sums: Vec::new(),
-            recollections: Vec::new(),
+            weight_states: Vec::new(),
             run: None,
         })
     }
@@ -137,7 +135,7 @@ impl Online {
             data.x.columns()
         );
         self.settings.check_columns(columns)?;
-        super::fit::with_threads(data.x.stored(), self.settings.threads, || {
+        crate::linear::fit::with_threads(data.x.stored(), self.settings.threads, || {
             self.learn(data, monitor)
         })
     }
@@ -258,7 +256,7 @@ impl Online {
         let earlier = self
             .run
             .as_ref()
-            .map(|run| run.recalling(places.clone().map(|i| self.recollections[i])));
+            .map(|run| run.with_weights(places.clone().map(|i| self.weight_states[i])));
         let seed = self.settings.seed.wrapping_add(self.seen.rows as u64);
         let task = sgd::Task {
             rows: &source,
@@ -273,10 +271,9 @@ impl Online {
         let (run, status) = task.run_quietly(monitor)?;
         if let Some(run) = run.filter(|_| status != Status::Interrupted) {
             self.sums.resize(data.x.columns(), Moments::default());
-            self.recollections
-                .resize(data.x.columns() * criterion.outputs, Recollection::default());
+            self.weight_states.resize(data.x.columns() * criterion.outputs, WeightState::default());
             columns.iter().zip(sums).for_each(|(&j, sums)| self.sums[j as usize] = sums);
-            places.zip(run.recollections()).for_each(|(i, latest)| self.recollections[i] = latest);
+            places.zip(run.weight_states()).for_each(|(i, latest)| self.weight_states[i] = latest);
             let weights = Weights { columns, w: run.w(&problem) };
             self.model = weights.model(criterion, &self.model.classes);
             self.settings.huber_delta = (criterion.loss.facts().parameter
