@@ -42,6 +42,7 @@ pub use matrix::{Design, Form, Matrix, Picks, Values};
 pub use model::Model;
 pub use online::Online;
 pub use predict::Output;
+pub use problem::Work;
 pub use regularizer::Standardize;
 pub use scores::{HeldOut, Metric, Scores};
 pub use settings::{Settings, Solver};

@@ -157,6 +157,7 @@ impl Job<'_> {
             summary,
             trace: watch.trace.unwrap_or_default(),
             path,
+            work: plan.counter.total(),
             validation: validation
                 .trials
                 .iter()

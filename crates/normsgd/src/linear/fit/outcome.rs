@@ -2,6 +2,7 @@
 
 use super::test::Test;
 use crate::linear::model::Model;
+use crate::linear::problem::Work;
 use crate::linear::scores::{HeldOut, Metric, Scores};
 use crate::{Record, Status};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,8 @@ pub struct Fit {
     pub validation: Vec<Score>,
     /// Scores the model on other rows.
     pub test: Test,
+    /// What the solver did.
+    pub work: Work,
 }
 
 /// How a fit ended. The objective, residual and gap are computed in `f64` on all the data.

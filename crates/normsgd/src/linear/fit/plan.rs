@@ -6,7 +6,7 @@ use crate::linear::alpha::Alpha;
 use crate::linear::data::{Folds, Sample, Statistics, Task};
 use crate::linear::loss::Criterion;
 use crate::linear::matrix::Matrix;
-use crate::linear::problem::Shape;
+use crate::linear::problem::{Counter, Shape};
 use crate::linear::regularizer::{PenaltyOptions, Standardize};
 use crate::linear::settings::Settings;
 use crate::linear::sgd;
@@ -32,6 +32,7 @@ pub(super) struct Plan<'a> {
     pub all: Sample,
     /// The rows to fit and to score in each fold. There are none unless they choose alpha.
     pub folds: Vec<[Sample; 2]>,
+    pub counter: Counter,
 }
 
 impl<'a> Plan<'a> {
@@ -76,6 +77,7 @@ impl<'a> Plan<'a> {
             sgd: settings.sgd(),
             all: task.all,
             folds,
+            counter: Counter::default(),
         })
     }
 }

@@ -72,8 +72,8 @@ impl<'a> Prepared<'a> {
         };
         let shape = (moments.len(), criterion.outputs);
         let penalty = Regularizer::new(plan.penalty, shape, |j| j, |j| variance(j, &moments[j]))?;
-        let problem =
-            source.problem(Outline::new(moments, variance, totals, criterion, penalty, intercept));
+        let outline = Outline::new(moments, variance, totals, criterion, penalty, intercept);
+        let problem = source.problem(outline, &plan.counter);
 
         let (null, reach) = null_model(&problem, start, monitor)?;
         let baseline = Weights { columns: Vec::new(), w: constant }
@@ -193,7 +193,7 @@ fn best_constant(
     ensure!(totals.slope_squares.is_finite(), "the targets or the offsets are too large to square");
     let penalty = Regularizer::new(plan.penalty, (0, criterion.outputs), |j| j, |_| 0.0)?;
     let outline = Outline::new(no_columns, |_, _| 0.0, totals, criterion, penalty, true);
-    unpenalised(&bare.problem(outline), constant, monitor)
+    unpenalised(&bare.problem(outline, &plan.counter), constant, monitor)
 }
 
 /// The minimiser of the loss alone, from `w`.

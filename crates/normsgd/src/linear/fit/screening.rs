@@ -38,7 +38,7 @@ impl<'a> Screened<'a> {
         } else {
             // A stochastic method alone works in single precision anyway.
             let source = prepared.source.select(&columns, !options.finishes)?;
-            (source.clone(), source.problem(all.subset(&columns)))
+            (source.clone(), source.problem(all.subset(&columns), &all.counter))
         };
         Ok(Self { columns, source, problem, level })
     }

@@ -5,7 +5,7 @@ use crate::linear::data::{DataView, Parts, Sample};
 use crate::linear::loss::{Criterion, Totals};
 use crate::linear::matrix::{Form, HeldDesign, Moments};
 use crate::linear::partitions::{self, Partitioned};
-use crate::linear::problem::{Memory, Outline, Problem, Shape, Smooth};
+use crate::linear::problem::{Counter, Memory, Outline, Problem, Shape, Smooth};
 use crate::linear::scores::ScoreSums;
 use crate::linear::sgd::{self, Descended};
 use crate::linear::watch::Watch;
@@ -63,12 +63,12 @@ pub(super) enum Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn problem(&self, outline: Outline) -> Problem<'a> {
+    pub fn problem(&self, outline: Outline, counter: &Counter) -> Problem<'a> {
         let smooth: Arc<dyn Smooth + 'a> = match self {
             Self::Memory(rows) => rows.clone(),
             Self::Parts(parts) => parts.clone(),
         };
-        Problem { smooth, outline }
+        Problem::new(smooth, outline, counter.clone())
     }
 
     /// See [`Memory::moments`].

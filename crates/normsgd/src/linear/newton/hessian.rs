@@ -94,7 +94,7 @@ pub(super) struct Products<'a> {
 
 impl<'a> Products<'a> {
     pub fn new(problem: &'a Problem, w: &[f64], damping: f64) -> Result<Self> {
-        let mut curvature = problem.smooth.curvature(problem.criterion, w, damping)?;
+        let mut curvature = problem.curvature(w, damping)?;
         let centring = Centring::new(problem, |i| curvature.coupling[i]);
         let damp = |(i, entry): (usize, &mut f64)| {
             let centred =

@@ -6,7 +6,7 @@ use crate::linear::data::{ClassWeight, Data, Spread, Task, classes_of};
 use crate::linear::loss::{Criterion, Link, Parameter, Totals, outputs};
 use crate::linear::matrix::{HeldDesign, Matrix, Moments, Picks};
 use crate::linear::model::Model;
-use crate::linear::problem::{Memory, Outline, Problem, variance};
+use crate::linear::problem::{Counter, Memory, Outline, Problem, variance};
 use crate::linear::regularizer::Regularizer;
 use crate::linear::settings::{Settings, Solver};
 use crate::linear::sgd::{self, Run, WeightState};
@@ -232,7 +232,7 @@ impl Online {
             penalty,
             self.settings.intercept,
         );
-        let problem = Problem { smooth: source.clone(), outline };
+        let problem = Problem::new(source.clone(), outline, Counter::default());
 
         let mut alpha = self.alpha;
         if self.follows_alpha() {

@@ -4,7 +4,7 @@ use super::packed;
 use crate::linear::data::{Data, Query, Reply, Weighting};
 use crate::linear::loss::{Criterion, Totals};
 use crate::linear::matrix::{Design, HeldDesign, Matrix, Picks, on_block};
-use crate::linear::problem::{Fidelity, Memory, Outline, Problem, Smooth};
+use crate::linear::problem::{Counter, Fidelity, Memory, Outline, Problem, Smooth};
 use crate::linear::scores::ScoreSums;
 use crate::linear::sgd::{Options, Run, Task};
 use crate::{Result, Silent, simd};
@@ -173,7 +173,7 @@ impl Question {
                 let count = rows.shape().rows as f64;
                 rows.scale_weights(share * local.rows as f64 / count);
                 let rows = Arc::new(rows);
-                let problem = Problem { smooth: rows.clone(), outline: local.outline.clone() };
+                let problem = Problem::new(rows.clone(), local.outline.clone(), Counter::default());
                 let options = Options {
                     seed: local.options.seed ^ (partition as u64) << 32,
                     ..local.options
