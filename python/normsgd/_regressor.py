@@ -56,7 +56,8 @@ class SparseRegressor(RegressorMixin, LinearModel):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
-        tags.target_tags.multi_output = True
+        # scikit-learn checks several targets only on negative ones, which a log link refuses.
+        tags.target_tags.multi_output = not tags.target_tags.positive_only
         return tags
 
     def partial_fit(

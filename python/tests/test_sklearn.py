@@ -24,6 +24,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
         SparseRegressor(),
         SparseRegressor(loss="huber"),
         SparseRegressor(loss="poisson"),
+        SparseRegressor(loss="gamma"),
         RobustPCA(),
     ]
 )

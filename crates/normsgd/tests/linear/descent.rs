@@ -225,7 +225,7 @@ fn a_stream_keeps_a_sparse_support_and_admits_a_late_column() {
         for (rows, y) in table.rows.chunks(size).zip(table.y.chunks(size)) {
             online
                 .update(
-                    &Table { rows: rows.to_vec(), y: y.to_vec(), weights: None }.data(true),
+                    &Table { rows: rows.to_vec(), y: y.to_vec(), ..Table::default() }.data(true),
                     &Silent,
                 )
                 .unwrap();
@@ -252,7 +252,7 @@ fn a_wide_stream_learns_the_same_from_sparse_and_dense_batches() {
     for sparse in [true, false] {
         let mut online = Online::new(&settings, Vec::new(), None).unwrap();
         for (rows, y) in table.rows.chunks(20).zip(table.y.chunks(20)) {
-            let batch = Table { rows: rows.to_vec(), y: y.to_vec(), weights: None };
+            let batch = Table { rows: rows.to_vec(), y: y.to_vec(), ..Table::default() };
             online.update(&batch.data(sparse), &Silent).unwrap();
         }
         let model = online.model();
@@ -268,7 +268,7 @@ fn a_few_large_batches_of_hashed_features_are_enough() {
         let part = Table {
             rows: table.rows[rows.clone()].to_vec(),
             y: table.y[rows].to_vec(),
-            weights: None,
+            ..Table::default()
         };
         let data = part.data(true);
         let ((starts, indices), values) = (data.x().pattern().unwrap(), data.x().values().clone());
@@ -292,8 +292,12 @@ fn a_few_large_batches_of_hashed_features_are_enough() {
 fn a_stream_may_start_with_one_class_and_survives_saving() {
     let table = Table::random(6000, 20, 1.0, Loss::Logistic, 3, 9);
     let batch = |rows: std::ops::Range<usize>| {
-        Table { rows: table.rows[rows.clone()].to_vec(), y: table.y[rows].to_vec(), weights: None }
-            .data(false)
+        Table {
+            rows: table.rows[rows.clone()].to_vec(),
+            y: table.y[rows].to_vec(),
+            ..Table::default()
+        }
+        .data(false)
     };
     let mut online = Online::new(&usual(), vec![0.0, 1.0, 2.0], None).unwrap();
     online.update(&batch(0..1), &Silent).unwrap();

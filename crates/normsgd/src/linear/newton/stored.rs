@@ -58,8 +58,7 @@ impl Stored {
             && outline.columns.iter().all(|column| column.suits_single());
         let precise = needs_exact || !suits_single || plan.forming < CHEAP || columns.len() < 16;
         let fidelity = Fidelity { stride: plan.stride, precise };
-        let blocks =
-            problem.gram(&point.w, &columns, damping, fidelity)?;
+        let blocks = problem.gram(&point.w, &columns, damping, fidelity)?;
         let gram = Gram::new(&outline, blocks, fidelity, problem.smooth.shape().rows);
         let (forming, is_complete) = (Some(plan.forming), plan.stride == 1);
         Ok(Some(Self { gram, columns, outline, costs, forming, is_complete }))
