@@ -470,25 +470,25 @@ impl Regularizer {
         Minimiser { rho: length_of_minimiser(scratch, nu), nu, members: scratch.iter() }
     }
 
-    /// For each column, the alpha × r below which this gradient would move it, or its group, off 0.
+    /// Each column's dual score: the alpha × r below which this gradient would move it, or its group, off 0.
     /// That is infinite for a free column.
-    pub fn reach(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> Vec<f64> {
+    pub fn dual_scores(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> Vec<f64> {
         let pull = |i: usize, j: usize| {
             let (g, [lower, upper]) = (gradient(i, j), self.bounds(j));
             if (g > 0.0 && lower >= 0.0) || (g < 0.0 && upper <= 0.0) { 0.0 } else { g.abs() }
         };
-        let mut reach = buffer::zeros(self.columns);
+        let mut dual_scores = buffer::zeros(self.columns);
         const PIECE: usize = 1 << 13;
-        parallel::map(reach.chunks_mut(PIECE).enumerate(), |(piece, reach)| {
+        parallel::map(dual_scores.chunks_mut(PIECE).enumerate(), |(piece, dual_scores)| {
             let (first, plain) = (piece * PIECE, self.weights.is_empty() && self.scales.is_empty());
-            for (j, reach) in (first..).zip(reach).filter(|&(j, _)| !self.is_grouped(j)) {
+            for (j, score) in (first..).zip(dual_scores).filter(|&(j, _)| !self.is_grouped(j)) {
                 let largest = match self.outputs {
                     1 => pull(j, j),
                     outputs => {
                         (0..outputs).fold(0.0, |largest, k| pull(j * outputs + k, j).max(largest))
                     }
                 };
-                *reach = match plain {
+                *score = match plain {
                     true => largest,
                     false if self.is_free(j) => f64::INFINITY,
                     false => largest / (self.weight(j) * self.scale(j)),
@@ -522,8 +522,8 @@ impl Regularizer {
             groups.iter().map(of_group).collect::<Vec<_>>()
         });
         for (group, t) in self.groups.iter().zip(pieces.concat()) {
-            group.columns.iter().for_each(|&j| reach[j as usize] = t);
+            group.columns.iter().for_each(|&j| dual_scores[j as usize] = t);
         }
-        reach
+        dual_scores
     }
 }

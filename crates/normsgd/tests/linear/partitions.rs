@@ -88,8 +88,9 @@ fn parts_sorted_by_label_give_the_model_of_the_whole() {
             .iter_mut()
             .for_each(|row| (row[1], row[9]) = (row[1] + 1e7 * (seed % 2) as f64, 4.0));
         table.weights = (seed % 3 == 1).then(|| (0..1200).map(|i| f64::from(i % 4)).collect());
-        table.others =
-            Vec::from_iter((seed == 4).then(|| table.rows.iter().map(|row| row[7].exp()).collect()));
+        table.others = Vec::from_iter(
+            (seed == 4).then(|| table.rows.iter().map(|row| row[7].exp()).collect()),
+        );
         table.offsets =
             (seed % 2 == 0).then(|| (0..1200).map(|i| f64::from(i % 7) / 5.0).collect());
         let settings = Settings {

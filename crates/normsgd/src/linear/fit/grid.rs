@@ -27,7 +27,7 @@ impl Grid {
         }
         let problem = &prepared.problem;
         let empty = if settings.l1_ratio > 0.0 {
-            prepared.reach / settings.l1_ratio
+            prepared.largest_dual_score / settings.l1_ratio
         } else {
             f64::INFINITY
         };

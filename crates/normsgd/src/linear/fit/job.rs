@@ -13,7 +13,7 @@ use crate::error::{Result, ensure};
 use crate::linear::data::Data;
 use crate::linear::matrix::Design;
 use crate::linear::model::Model;
-use crate::linear::newton::Aim;
+use crate::linear::newton::PathStep;
 use crate::linear::partitions::{Partitioned, Partitions};
 use crate::linear::settings::Settings;
 use crate::linear::watch::Watch;
@@ -193,10 +193,14 @@ fn follow(
                 .monitor
                 .progress(Progress { stage: "path", done: done as f64 / alphas.len() as f64 });
         }
-        let aim =
-            Aim { alpha, later: &alphas[done + 1..], tol: solver.options.tol, is_rough: false };
+        let path_step = PathStep {
+            alpha,
+            later: &alphas[done + 1..],
+            tol: solver.options.tol,
+            is_rough: false,
+        };
         solver.resolves_ties = alpha == summary.alpha;
-        let solution = solver.at(aim, checkpointer, watch)?;
+        let solution = solver.at(path_step, checkpointer, watch)?;
         let (model, certificate) = (solver.prepared.model(&solution.weights), solution.certificate);
         let is_interrupted = watch.monitor.interrupted();
         let summary = Summary {

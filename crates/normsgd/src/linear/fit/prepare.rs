@@ -7,7 +7,7 @@ use crate::linear::data::Sample;
 use crate::linear::loss::{Criterion, Loss};
 use crate::linear::matrix::Moments;
 use crate::linear::model::Model;
-use crate::linear::newton::{Aim, Finish};
+use crate::linear::newton::{Newton, PathStep};
 use crate::linear::problem::{Outline, Problem, Units, variance};
 use crate::linear::regularizer::Regularizer;
 use crate::linear::watch::Watch;
@@ -30,7 +30,7 @@ pub(super) struct Prepared<'a> {
     /// The solution at alpha_max and above.
     pub null: Weights,
     /// alpha_max × l1_ratio
-    pub reach: f64,
+    pub largest_dual_score: f64,
     /// The largest |slope| with no weights.
     pub largest_slope: f64,
     /// What was taken from each column; empty if nothing was.
@@ -75,7 +75,7 @@ impl<'a> Prepared<'a> {
         let outline = Outline::new(moments, variance, totals, criterion, penalty, intercept);
         let problem = source.problem(outline, &plan.counter);
 
-        let (null, reach) = null_model(&problem, start, monitor)?;
+        let (null, largest_dual_score) = null_model(&problem, start, monitor)?;
         let baseline = Weights { columns: Vec::new(), w: constant }
             .model(criterion, &sample.weighting.classes);
         Ok(Self {
@@ -83,19 +83,23 @@ impl<'a> Prepared<'a> {
             problem,
             baseline,
             null,
-            reach,
+            largest_dual_score,
             largest_slope: totals.largest_slope,
             shifts,
         })
     }
 
     pub fn alpha_max(&self) -> f64 {
-        self.problem.alpha_max(self.reach)
+        self.problem.alpha_max(self.largest_dual_score)
     }
 
     /// The same classes under the logistic loss, whose slopes at 0 are half those of the tanh loss.
     pub fn logistic(&self) -> Self {
-        let mut convex = Self { reach: self.reach / 2.0, largest_slope: 0.5, ..self.clone() };
+        let mut convex = Self {
+            largest_dual_score: self.largest_dual_score / 2.0,
+            largest_slope: 0.5,
+            ..self.clone()
+        };
         convex.problem.outline.criterion.loss = Loss::Logistic;
         convex.problem.outline.units = Units::new(std::f64::consts::LN_2, 0.5);
         convex
@@ -199,7 +203,7 @@ fn best_constant(
 /// The minimiser of the loss alone, from `w`.
 fn unpenalised(problem: &Problem, w: Vec<f64>, monitor: &dyn Monitor) -> Result<Vec<f64>> {
     let watch = &mut Watch::new(monitor, false, false);
-    Ok(Finish::new(problem).begin(Aim::single(0.0, 1e-12), w, watch)?.point.w)
+    Ok(Newton::new(problem).begin(PathStep::single(0.0, 1e-12), w, watch)?.point.w)
 }
 
 /// Fits what is not penalised, and finds the alpha × l1_ratio below which more would enter.
@@ -227,11 +231,11 @@ fn null_model(
         Some(problem.evaluate(problem.widen(&w, &used))?.sums.gradient)
     };
     let scores = crate::real::norm(constant);
-    let reach = problem.largest_reach(|i, j| {
+    let largest_dual_score = problem.largest_dual_score(|i, j| {
         let (column, gradient) =
             (columns[j], gradient.as_ref().map_or(columns[j].slope, |gradient| gradient[i]));
         let is_signal = gradient.abs() > problem.rounding(column, scores);
         if is_signal && column.spread > 0.0 { gradient } else { 0.0 }
     });
-    Ok((Weights { columns: used, w }, reach))
+    Ok((Weights { columns: used, w }, largest_dual_score))
 }

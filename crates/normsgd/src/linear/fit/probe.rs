@@ -10,7 +10,7 @@ use super::source::Store;
 use crate::driver::Driver;
 use crate::linear::data::Data;
 use crate::linear::model::Model;
-use crate::linear::newton::Aim;
+use crate::linear::newton::PathStep;
 use crate::linear::settings::Settings;
 use crate::linear::watch::Watch;
 use crate::{Monitor, Result, Status};
@@ -40,7 +40,7 @@ pub(crate) fn probe(
         let mut solver = Solver::new(prepared, plan.sgd, None);
         let mut watch = Watch::new(monitor, false, false);
         watch.probe = Some(Vec::new());
-        let solution = solver.at(Aim::single(alpha, 0.0), None, &mut watch)?;
+        let solution = solver.at(PathStep::single(alpha, 0.0), None, &mut watch)?;
         Ok(Probe {
             model: solver.prepared.model(&solution.weights),
             objective: solution.certificate.objective,

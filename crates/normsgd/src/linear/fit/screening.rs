@@ -15,25 +15,25 @@ pub(super) struct Screened<'a> {
     pub columns: Vec<u32>,
     pub source: Source<'a>,
     pub problem: Problem<'a>,
-    /// A bound on the reach of the other columns, per unit of slope.
+    /// A bound on the dual score of the other columns, per unit of slope.
     pub level: f64,
 }
 
 impl<'a> Screened<'a> {
-    /// Drops the columns whose reach per unit of slope is below `level`, if that pays for a copy.
+    /// Drops the columns whose dual score per unit of slope is below `level`, if that pays for a copy.
     pub fn new(prepared: &Prepared<'a>, level: f64, options: &sgd::Options) -> Result<Self> {
         let all = &prepared.problem;
         // A hair lower, so that rounding cannot make it fail the alpha that it was made for.
         let mut level = level * (1.0 - 1e-12);
         let outwards = |j: usize| if all.penalty.bounds(j)[1] > 0.0 { -1.0 } else { 1.0 };
-        let reach = all.penalty.reach(|_, j| outwards(j) * all.columns[j].size);
-        let kept = (0..reach.len()).filter(|&j| {
-            (reach[j] > level && all.columns[j].spread > 0.0) || all.penalty.least(j) != 0.0
+        let dual_scores = all.penalty.dual_scores(|_, j| outwards(j) * all.columns[j].size);
+        let kept = (0..dual_scores.len()).filter(|&j| {
+            (dual_scores[j] > level && all.columns[j].spread > 0.0) || all.penalty.least(j) != 0.0
         });
         let mut columns: Vec<u32> = kept.map(|j| j as u32).collect();
-        let worth_copying = reach.len() / if all.smooth.shape().is_dense() { 4 } else { 2 };
+        let worth_copying = dual_scores.len() / if all.smooth.shape().is_dense() { 4 } else { 2 };
         let (source, problem) = if columns.len() > worth_copying || options.plain {
-            (columns, level) = ((0..reach.len() as u32).collect(), 0.0);
+            (columns, level) = ((0..dual_scores.len() as u32).collect(), 0.0);
             (prepared.source.clone(), all.clone())
         } else {
             // A stochastic method alone works in single precision anyway.

@@ -6,7 +6,7 @@ use super::screening::Screened;
 use super::ties;
 use crate::linear::loss::{Link, Totals};
 use crate::linear::model::Model;
-use crate::linear::newton::{Aim, Finish, Reached};
+use crate::linear::newton::{Certified, Newton, PathStep};
 use crate::linear::problem::Certificate;
 use crate::linear::sgd::{self, Descended};
 use crate::linear::watch::Watch;
@@ -21,7 +21,7 @@ pub(super) struct Solution {
 }
 
 impl Solution {
-    fn new(columns: Vec<u32>, Reached { point, certificate, status }: Reached) -> Self {
+    fn new(columns: Vec<u32>, Certified { point, certificate, status }: Certified) -> Self {
         Self {
             weights: Weights { columns, w: point.w },
             certificate,
@@ -34,7 +34,7 @@ impl Solution {
 /// The work on one screened problem, which serves a stretch of a path.
 struct Stretch<'a> {
     screened: Screened<'a>,
-    finish: Finish<'a>,
+    newton: Newton<'a>,
 }
 
 pub(super) struct Solver<'a> {
@@ -64,25 +64,25 @@ impl<'a> Solver<'a> {
     /// Solves, from the last solution if there is one. The `saver` keeps the stochastic method's state.
     pub fn at(
         &mut self,
-        aim: Aim,
+        path_step: PathStep,
         saver: Option<&Checkpointer>,
         watch: &mut Watch,
     ) -> Result<Solution> {
-        let mut solution = self.certified(aim, saver, watch)?;
+        let mut solution = self.certified(path_step, saver, watch)?;
         if self.is_constant(&solution)? && !self.options.plain && !watch.probes() {
             // The convex loss has no such trap, and its solution lies in the right valley.
             let mut convex = Self::new(self.prepared.logistic(), self.options, None);
-            let similar = Aim::single(aim.alpha / 4.0, aim.tol.max(1e-3));
+            let similar = PathStep::single(path_step.alpha / 4.0, path_step.tol.max(1e-3));
             (self.stretch, self.start) =
                 (None, Some(convex.certified(similar, None, watch)?.weights));
-            solution = self.certified(aim, None, watch)?;
+            solution = self.certified(path_step, None, watch)?;
         }
         if self.is_constant(&solution)? {
             (solution.status, self.stretch, self.start) = (Status::Constant, None, None);
         }
         let gives_odds = self.prepared.problem.criterion.loss.facts().link == Link::Logit;
         let every_row_is_right = gives_odds && solution.totals.largest_slope < 0.499;
-        if aim.alpha == 0.0 && every_row_is_right && solution.status != Status::Interrupted {
+        if path_step.alpha == 0.0 && every_row_is_right && solution.status != Status::Interrupted {
             solution.status = Status::Separable;
         }
         Ok(solution)
@@ -107,22 +107,25 @@ impl<'a> Solver<'a> {
 
     fn certified(
         &mut self,
-        aim: Aim,
+        path_step: PathStep,
         mut saver: Option<&Checkpointer>,
         watch: &mut Watch,
     ) -> Result<Solution> {
-        let (Aim { alpha, tol, .. }, Prepared { problem: all, null, reach, .. }) =
-            (aim, &self.prepared);
+        let (PathStep { alpha, tol, .. }, Prepared { problem: all, null, largest_dual_score, .. }) =
+            (path_step, &self.prepared);
         let (finishes, l1_ratio) = (self.options.finishes, all.penalty.l1_ratio);
         // alpha_max itself is rounded, so a hair below it counts too.
-        if alpha * l1_ratio >= reach * (1.0 - 1e-14) && all.criterion.loss.is_convex() && finishes {
-            let reached =
-                Reached::new(all, alpha, all.evaluate(all.widen(&null.w, &null.columns))?)
+        if alpha * l1_ratio >= largest_dual_score * (1.0 - 1e-14)
+            && all.criterion.loss.is_convex()
+            && finishes
+        {
+            let certified =
+                Certified::new(all, alpha, all.evaluate(all.widen(&null.w, &null.columns))?)
                     .judged(tol);
-            if reached.status == Status::Converged {
+            if certified.status == Status::Converged {
                 return Ok(Solution {
                     weights: null.clone(),
-                    ..Solution::new(Vec::new(), reached)
+                    ..Solution::new(Vec::new(), certified)
                 });
             }
         }
@@ -133,37 +136,39 @@ impl<'a> Solver<'a> {
             let stretch = self.stretch.insert(match kept {
                 Some(stretch) => stretch,
                 None => {
-                    let level = aim.lowest().max(alpha / 8.0) * l1_ratio / self.slope_bound;
+                    let level = path_step.lowest().max(alpha / 8.0) * l1_ratio / self.slope_bound;
                     let screened = Screened::new(&self.prepared, level, &self.options)?;
-                    Stretch { finish: Finish::new(&screened.problem), screened }
+                    Stretch { newton: Newton::new(&screened.problem), screened }
                 }
             });
-            let mut reached = stretch.solve(
+            let mut certified = stretch.solve(
                 self.start.as_ref(),
                 null,
-                aim,
+                path_step,
                 &self.options,
                 saver.take(),
                 watch,
             )?;
-            if self.resolves_ties && finishes && reached.status == Status::Converged {
+            if self.resolves_ties && finishes && certified.status == Status::Converged {
                 let problem = &stretch.screened.problem;
-                if let Some(w) = ties::resolve(problem, alpha, &reached)? {
-                    let resolved = Reached::new(problem, alpha, problem.evaluate(w)?).judged(tol);
-                    reached = if resolved.status == Status::Converged { resolved } else { reached };
+                if let Some(w) = ties::resolve(problem, alpha, &certified)? {
+                    let resolved = Certified::new(problem, alpha, problem.evaluate(w)?).judged(tol);
+                    certified =
+                        if resolved.status == Status::Converged { resolved } else { certified };
                 }
             }
             let (screened, slope) =
-                (&stretch.screened, stretch.screened.largest_slope(&reached.point));
+                (&stretch.screened, stretch.screened.largest_slope(&certified.point));
             let is_rounded =
                 !finishes && screened.problem.smooth.shape().single != all.smooth.shape().single;
             if is_rounded || screened.level * slope > alpha * l1_ratio {
-                let point = all.evaluate(all.widen(&reached.point.w, &screened.columns))?;
-                let whole = Reached { status: reached.status, ..Reached::new(all, alpha, point) }
-                    .judged(tol);
-                (reached.certificate, reached.status) = (whole.certificate, whole.status);
+                let point = all.evaluate(all.widen(&certified.point.w, &screened.columns))?;
+                let whole =
+                    Certified { status: certified.status, ..Certified::new(all, alpha, point) }
+                        .judged(tol);
+                (certified.certificate, certified.status) = (whole.certificate, whole.status);
             }
-            let solution = Solution::new(screened.columns.clone(), reached);
+            let solution = Solution::new(screened.columns.clone(), certified);
             self.start = Some(solution.weights.clone());
             if solution.status != Status::Stalled || slope <= self.slope_bound {
                 return Ok(solution);
@@ -178,26 +183,26 @@ impl Stretch<'_> {
         &mut self,
         start: Option<&Weights>,
         null: &Weights,
-        aim @ Aim { alpha, later, tol, .. }: Aim,
+        path_step @ PathStep { alpha, later, tol, .. }: PathStep,
         options: &sgd::Options,
         saver: Option<&Checkpointer>,
         watch: &mut Watch,
-    ) -> Result<Reached> {
+    ) -> Result<Certified> {
         let (problem, w) = (&self.screened.problem, || self.screened.place(start.unwrap_or(null)));
         // A start, or the top of a path, already has the structure.
         let has_structure =
             start.is_some_and(|start| !start.columns.is_empty()) || !later.is_empty();
-        if let Some(reached) = self.finish.resume(aim, watch)? {
-            return Ok(reached);
+        if let Some(certified) = self.newton.resume(path_step, watch)? {
+            return Ok(certified);
         } else if options.finishes && (has_structure || options.epochs == Some(0.0)) {
-            return self.finish.begin(aim, w(), watch);
+            return self.newton.begin(path_step, w(), watch);
         }
-        let Descended { w: found, reach, status } =
+        let Descended { w: found, dual_scores, status } =
             self.screened.source.descend(problem, alpha, &w(), options, saver, watch)?;
         if !options.finishes || status == Status::Interrupted {
-            let reached = Reached::new(problem, alpha, problem.evaluate(found)?);
-            return Ok(Reached { status, ..reached }.judged(tol));
+            let certified = Certified::new(problem, alpha, problem.evaluate(found)?);
+            return Ok(Certified { status, ..certified }.judged(tol));
         }
-        self.finish.follow(aim, found, &reach, watch)
+        self.newton.follow(path_step, found, &dual_scores, watch)
     }
 }

@@ -6,7 +6,7 @@
 
 use crate::Result;
 use crate::linear::loss::{Criterion, Loss};
-use crate::linear::newton::Reached;
+use crate::linear::newton::Certified;
 use crate::linear::problem::{Fidelity, Problem};
 use crate::simd::{add_scaled, vectorized};
 
@@ -19,14 +19,14 @@ const DEPENDENT: f64 = 1e-11;
 /// Relative differences below this are rounding.
 const ROUNDING: f64 = 1e-7;
 
-/// The same scores and penalty as `reached` has, by the fixed rule, if that moves any weight.
+/// The same scores and penalty as `certified` has, by the fixed rule, if that moves any weight.
 pub(super) fn resolve(
     problem: &Problem,
     alpha: f64,
-    reached: &Reached,
+    certified: &Certified,
 ) -> Result<Option<Vec<f64>>> {
     let is_lasso = problem.penalty.l1_ratio == 1.0 && problem.penalty.groups.is_empty();
-    let mut columns = suspects(problem, alpha, reached);
+    let mut columns = suspects(problem, alpha, certified);
     if !is_lasso || alpha == 0.0 || columns.len() * problem.outputs() > MOST_WEIGHTS {
         return Ok(None);
     }
@@ -39,7 +39,7 @@ pub(super) fn resolve(
         let involved = Tableau::new(problem, &columns, 1, stride)?.involved();
         columns = involved.into_iter().filter_map(|place| columns.get(place).copied()).collect();
     }
-    let mut w = reached.point.w.clone();
+    let mut w = certified.point.w.clone();
     if problem.criterion.is_softmax() {
         centre_classes(problem, &mut w);
     }
@@ -50,15 +50,15 @@ pub(super) fn resolve(
     }
     let moves = w[..problem.weights()]
         .iter()
-        .zip(&reached.point.w)
+        .zip(&certified.point.w)
         .any(|(new, old)| (*new == 0.0) != (*old == 0.0));
     Ok(moves.then_some(w))
 }
 
 /// The columns at their threshold that hold only 0 and 1, or that seem to be copies of another.
-fn suspects(problem: &Problem, alpha: f64, Reached { certificate, .. }: &Reached) -> Vec<u32> {
+fn suspects(problem: &Problem, alpha: f64, Certified { certificate, .. }: &Certified) -> Vec<u32> {
     let is_tight = |&j: &usize| {
-        certificate.reach[j] >= 0.99 * alpha
+        certificate.dual_scores[j] >= 0.99 * alpha
             && problem.penalty.is_plain(j)
             && problem.column(j).spread > 0.0
     };

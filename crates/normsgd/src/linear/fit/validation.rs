@@ -10,7 +10,7 @@ use super::solve::Solver;
 use super::source::{Source, Store};
 use crate::linear::data::{Sample, Statistics};
 use crate::linear::model::Model;
-use crate::linear::newton::Aim;
+use crate::linear::newton::PathStep;
 use crate::linear::scores::{HeldOut, Metric, ScoreSums, Scores};
 use crate::linear::settings::Settings;
 use crate::linear::watch::Watch;
@@ -106,10 +106,11 @@ impl<'a> Validator<'a> {
             let done = index as f64 / grid.alphas.len().min(index + 12) as f64;
             self.monitor.progress(Progress { stage: "validating", done });
             let is_rough = self.store.shape().stored > CERTIFIED_UP_TO;
-            let aim = Aim { alpha, later, tol: self.settings.tol.max(FOLD_TOL), is_rough };
+            let path_step =
+                PathStep { alpha, later, tol: self.settings.tol.max(FOLD_TOL), is_rough };
             let solved = self.each(&mut folds, |fold| {
                 let solution =
-                    fold.solver.at(aim, None, &mut Watch::new(self.monitor, false, false))?;
+                    fold.solver.at(path_step, None, &mut Watch::new(self.monitor, false, false))?;
                 let model = fold.solver.prepared.model(&solution.weights);
                 Ok((fold.score(&model)?, model))
             })?;

@@ -1,12 +1,11 @@
 //! Rough times in nanoseconds, which choose between equally exact routes.
 //!
-//! They come from the shape alone. Measured times would make a result's last bits vary.
+//! They come from the shape alone. Measured times would make a result's last bits vary. The
+//! coefficients here were fitted to the kernels on an AMD EPYC.
 
+use super::constants::{MAX_GRAM, PACE, RARE_COLUMN_WORTH};
 use crate::linear::matrix::{sparse_costs, tile_cost};
 use crate::linear::problem::Problem;
-
-/// The side of the largest stored Hessian, which takes 200 MB.
-const MAX_GRAM: usize = 5000;
 
 /// One evaluation or Hessian product on rows like the problem's, with this many stored values.
 fn pass_over(problem: &Problem, stored: f64, single: bool) -> f64 {
@@ -27,6 +26,17 @@ pub(super) fn pass(problem: &Problem) -> f64 {
     pass_over(problem, shape.stored as f64, shape.single) + 8.0 * problem.len() as f64 + 2e3
 }
 
+/// A direction that took so many Hessian products, with the pass for their diagonal.
+pub(super) fn by_products(problem: &Problem, products: f64) -> f64 {
+    (products + 1.5) * pass(problem)
+}
+
+/// A factorisation for the `used` of `len` weights, counted in sweeps of coordinate descent. Those
+/// slow down as the matrix outgrows the cache.
+pub(super) fn factorisation_in_sweeps(used: usize, len: usize) -> f64 {
+    4.0 + (used * used) as f64 / len as f64 / (10.0 + len as f64 / 100.0)
+}
+
 /// The costs of working on some of a problem's columns.
 #[derive(Clone, Copy)]
 pub(super) struct Costs {
@@ -44,7 +54,7 @@ pub(super) struct Costs {
 
 /// What is left to do, as far as one Hessian could serve.
 #[derive(Clone, Copy)]
-pub(super) struct Outlook {
+pub(super) struct Forecast {
     pub digits: f64,
     /// The digits that each step gains on a Hessian that is formed now from all the rows.
     pub pace: f64,
@@ -99,18 +109,23 @@ impl Costs {
     }
 
     /// The quickest way with a stored Hessian, when a pass costs `pass`.
-    pub fn by_gram(&self, outlook: Outlook, pass: f64, may_sample: bool) -> Option<Plan> {
+    pub fn by_gram(&self, forecast: Forecast, pass: f64, may_sample: bool) -> Option<Plan> {
         let ([by_rows, squares], [per_weight, of_rarest]) = (self.gram?, self.rows);
-        // A sample's relative error is about the root of its stride over this.
-        let depth = outlook.row_worth
-            * if outlook.is_far { per_weight } else { per_weight.min(of_rarest / 3.0) };
+        // Sampling one row in s gives a relative error of about √(s / effective rows per weight).
+        let effective = forecast.row_worth
+            * if forecast.is_far {
+                per_weight
+            } else {
+                per_weight.min(of_rarest * RARE_COLUMN_WORTH)
+            };
         // A dear subproblem is only solved roughly.
-        let best = if self.solve < pass { outlook.pace } else { outlook.pace.min(2.0) };
+        let best =
+            if self.solve < pass { forecast.pace } else { forecast.pace.min(PACE.of_dear_solves) };
         let plan = |stride: usize| {
-            let pace = (0.5 * (depth / (stride - 1) as f64).log10()).min(best);
+            let pace = (0.5 * (effective / (stride - 1) as f64).log10()).min(best);
             let forming = by_rows / stride as f64 + squares;
-            let steps = (outlook.digits / pace).max(1.0);
-            (pace >= 0.4).then_some(Plan {
+            let steps = (forecast.digits / pace).max(1.0);
+            (pace >= PACE.least).then_some(Plan {
                 stride,
                 forming,
                 total: forming + steps * (self.solve + pass),
@@ -123,8 +138,8 @@ impl Costs {
     }
 
     /// The same, if that is quicker than Hessian products.
-    pub fn plan(&self, outlook: Outlook, pass: f64, may_sample: bool) -> Option<Plan> {
-        let by_products = outlook.digits * (outlook.products + 2.0) * pass;
-        self.by_gram(outlook, pass, may_sample).filter(|plan| plan.total < by_products + 1e5)
+    pub fn plan(&self, forecast: Forecast, pass: f64, may_sample: bool) -> Option<Plan> {
+        let by_products = forecast.digits * (forecast.products + 2.0) * pass;
+        self.by_gram(forecast, pass, may_sample).filter(|plan| plan.total < by_products + 1e5)
     }
 }

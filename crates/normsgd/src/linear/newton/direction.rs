@@ -1,29 +1,17 @@
 //! Proximal Newton directions, and what their steps teach about the Hessian.
 
-use super::Reached;
-use super::choice::FEW;
-use super::costs::{self, Outlook};
-use super::goal::Goal;
+use super::certified::Certified;
+use super::constants::{
+    CLOSE, CONTRACTION, DAMPING, DIGITS, FAR, FEW, FORCING, PACE, PRODUCTS_PER_DIGIT, ROW_WORTH,
+    SLOW, UPDATES_FROM,
+};
+use super::costs::{self, Forecast};
 use super::hessian::{Hessian, Products};
-
-use super::stored::{Experience, Stored};
+use super::stopping::Stopping;
+use super::stored_hessian::{Safeguards, StoredHessian};
 use super::subproblem::Subproblem;
-
-use crate::linear::problem::Certificate;
-use crate::linear::problem::{Point, Problem};
+use crate::linear::problem::{Certificate, Point, Problem};
 use crate::{Monitor, Result};
-
-/// Beyond this distance from the solution, a Hessian serves for about one step.
-const FAR: f64 = 0.04;
-
-/// Within this distance, the loss is nearly quadratic.
-const CLOSE: f64 = 1e-3;
-
-/// The digits that a step gains on a Hessian that was formed some way off.
-const PACE: f64 = 1.3;
-
-/// The least reduction to ask of a subproblem.
-const LOOSEST: f64 = 0.3;
 
 pub(super) struct Direction {
     pub step: Vec<f64>,
@@ -39,25 +27,29 @@ pub(super) struct Direction {
 }
 
 /// What carries over from one Newton step to the next, and to the next alpha.
-pub(super) struct Newton {
-    pub stored: Option<Stored>,
-    pub experience: Experience,
-
+pub(super) struct Directions {
+    pub stored: Option<StoredHessian>,
+    pub safeguards: Safeguards,
     /// The Hessian products that gain a digit.
     products: f64,
-    /// See [`Outlook`].
+    /// See [`Forecast`].
     row_worth: f64,
     /// That of the last step.
     contraction: f64,
 }
 
-impl Newton {
+impl Directions {
     pub fn new(problem: &Problem) -> Self {
-        let damping = if problem.criterion.loss.is_convex() { 0.01 } else { 1.0 };
-        // Dense columns are often correlated.
-        let products = if problem.smooth.shape().is_dense() { 40.0 } else { 14.0 };
-        let experience = Experience { needs_exact: false, damping };
-        Self { stored: None, experience, products, row_worth: 0.4, contraction: 0.1 }
+        let damping = if problem.criterion.loss.is_convex() { DAMPING.least } else { 1.0 };
+        let products = PRODUCTS_PER_DIGIT.first[usize::from(problem.smooth.shape().is_dense())];
+        let safeguards = Safeguards { needs_exact: false, damping };
+        Self {
+            stored: None,
+            safeguards,
+            products,
+            row_worth: ROW_WORTH.0,
+            contraction: CONTRACTION.first,
+        }
     }
 
     /// Itself, for use elsewhere. What stays here has no Hessian.
@@ -65,27 +57,33 @@ impl Newton {
         Self { stored: self.stored.take(), ..*self }
     }
 
-    fn outlook(&self, problem: &Problem, certificate: &Certificate, goal: Goal) -> Outlook {
+    fn forecast(
+        &self,
+        problem: &Problem,
+        certificate: &Certificate,
+        stopping: Stopping,
+    ) -> Forecast {
         let is_quadratic = problem.is_quadratic();
         let never_changes = is_quadratic && problem.len() <= FEW;
-        let is_far = certificate.distance > FAR && !goal.goes_on && !never_changes;
-        let own = if is_far || goal.is_rough {
-            1.5
+        let is_far = certificate.distance > FAR && !stopping.is_on_path && !never_changes;
+        let own = if is_far || stopping.is_rough {
+            DIGITS.far
         } else {
-            goal.shortfall(certificate).log10().clamp(1.0, 14.0)
+            stopping.shortfall(certificate).log10().clamp(1.0, DIGITS.most)
         };
-        // On a path, a Hessian serves about two more alphas.
-        let later = match (goal.goes_on, goal.is_rough) {
+        let later = match (stopping.is_on_path, stopping.is_rough) {
             (false, _) => 0.0,
-            (true, true) => 3.0,
-            (true, false) => 8.0,
+            (true, true) => DIGITS.later_in_fold,
+            (true, false) => DIGITS.later_on_path,
         };
-        let pace = match (is_quadratic, goal.goes_on) {
-            (true, _) => 12.0,
-            (false, true) => PACE,
-            (false, false) => (-0.8 * certificate.distance.log10()).clamp(PACE, 3.0),
+        let pace = match (is_quadratic, stopping.is_on_path) {
+            (true, _) => PACE.exact,
+            (false, true) => PACE.stale,
+            (false, false) => {
+                (-PACE.per_digit * certificate.distance.log10()).clamp(PACE.stale, PACE.most)
+            }
         };
-        Outlook {
+        Forecast {
             digits: own + later,
             pace,
             is_far,
@@ -94,11 +92,11 @@ impl Newton {
         }
     }
 
-    /// The outlook for all the steps to come, far or not.
-    pub fn horizon(&self) -> Outlook {
-        Outlook {
-            digits: 6.0,
-            pace: PACE,
+    /// The forecast for all the steps to come, far or not.
+    pub fn horizon(&self) -> Forecast {
+        Forecast {
+            digits: DIGITS.whole_fit,
+            pace: PACE.stale,
             is_far: false,
             products: self.products,
             row_worth: self.row_worth,
@@ -108,28 +106,34 @@ impl Newton {
     pub fn direction(
         &mut self,
         problem: &Problem,
-        at: &Reached,
-        goal: Goal,
+        at: &Certified,
+        stopping: Stopping,
         monitor: &dyn Monitor,
     ) -> Result<Direction> {
-        let Reached { point, certificate, .. } = at;
-        let (alpha, outlook) = (goal.alpha, self.outlook(problem, certificate, goal));
-        let kept = self.stored.take().and_then(|old| old.covering(problem, certificate, outlook));
+        let Certified { point, certificate, .. } = at;
+        let (alpha, forecast) = (stopping.alpha, self.forecast(problem, certificate, stopping));
+        let kept = self.stored.take().filter(|old| old.covers(certificate));
         self.stored = match kept {
-            None => Stored::new(problem, alpha, at, outlook, self.experience)?,
+            None => StoredHessian::new(problem, alpha, at, forecast, self.safeguards)?,
             kept => kept,
         };
-        // Solving the subproblem beyond the goal would be wasted.
-        let enough =
-            (0.2 / goal.shortfall(certificate)).max(0.5 * goal.distance / certificate.distance);
+        // Solving the subproblem beyond the tolerance would be wasted.
+        let enough = (FORCING.of_shortfall / stopping.shortfall(certificate))
+            .max(SLOW * stopping.distance / certificate.distance);
         match &mut self.stored {
             Some(stored) => {
                 by_gram(stored, problem, alpha, point, [enough, self.contraction], monitor)
             }
             None => {
-                let forcing =
-                    (2.0 * certificate.distance.sqrt()).max(if goal.is_rough { 0.1 } else { 0.01 });
-                self.by_products(problem, alpha, point, forcing.max(enough).min(LOOSEST), monitor)
+                let forcing = (FORCING.of_root * certificate.distance.sqrt())
+                    .max(if stopping.is_rough { FORCING.in_fold } else { FORCING.dear });
+                self.by_products(
+                    problem,
+                    alpha,
+                    point,
+                    forcing.max(enough).min(FORCING.loosest),
+                    monitor,
+                )
             }
         }
     }
@@ -142,16 +146,16 @@ impl Newton {
         contraction: f64,
         monitor: &dyn Monitor,
     ) -> Result<Direction> {
-        let hessian = Products::new(problem, &point.w, self.experience.damping)?;
+        let hessian = Products::new(problem, &point.w, self.safeguards.damping)?;
         let gradient = point.sums.gradient.clone();
         let mut sub = Subproblem::new(problem, alpha, &hessian, &point.w, gradient, monitor);
         let before = sub.distance();
         let mut step = sub.solve(contraction)?;
         hessian.centring().uncentre(&mut step);
-        let (products, digits) = (sub.products as f64, (before / sub.distance()).log10().max(0.3));
-        // Each digit takes a little more than the one before.
-        self.products = 0.5 * (self.products + 1.2 * products / digits);
-        let (gradient, cost) = (sub.slope, (products + 1.5) * costs::pass(problem));
+        let (products, digits) =
+            (sub.products as f64, (before / sub.distance()).log10().max(-SLOW.log10()));
+        self.products = 0.5 * (self.products + PRODUCTS_PER_DIGIT.growth * products / digits);
+        let (gradient, cost) = (sub.slope, costs::by_products(problem, products));
         Ok(Direction { step, gradient, contraction, cost, is_fresh: true, centred: Vec::new() })
     }
 
@@ -159,8 +163,9 @@ impl Newton {
     pub fn learn_from_failure(&mut self, direction: &Direction) {
         self.stored = None;
         if direction.is_fresh {
-            self.experience.needs_exact = true;
-            self.experience.damping = (6.0 * self.experience.damping).clamp(0.05, 1.0);
+            self.safeguards.needs_exact = true;
+            self.safeguards.damping =
+                (DAMPING.on_failure.0 * self.safeguards.damping).clamp(DAMPING.on_failure.1, 1.0);
         }
     }
 
@@ -170,32 +175,33 @@ impl Newton {
         problem: &Problem,
         Direction { is_fresh, centred, .. }: &Direction,
         length: f64,
-        [from, to]: [&Reached; 2],
-        goal: Goal,
+        [from, to]: [&Certified; 2],
+        stopping: Stopping,
     ) -> Result<()> {
         let (before, after) = (from.certificate.distance, to.certificate.distance);
-        let (Experience { needs_exact, damping }, loss) =
-            (&mut self.experience, problem.criterion.loss);
+        let (Safeguards { needs_exact, damping }, loss) =
+            (&mut self.safeguards, problem.criterion.loss);
         if *is_fresh && length < 1.0 {
-            *damping = (4.0 * *damping).clamp(0.01, 1.0);
+            *damping = (DAMPING.factor * *damping).clamp(DAMPING.least, 1.0);
         } else if *is_fresh {
-            *damping *= if after < CLOSE && loss.is_convex() { 0.02 } else { 0.25 };
+            *damping /=
+                if after < CLOSE && loss.is_convex() { DAMPING.when_close } else { DAMPING.factor };
         }
         // Rare classes and heavy rows put the curvature in a few rows, which a sample misses.
-        if *is_fresh && (length < 1.0 || (before < FAR && after > 0.5 * before)) {
-            self.row_worth /= 4.0;
+        if *is_fresh && (length < 1.0 || (before < FAR && after > SLOW * before)) {
+            self.row_worth /= ROW_WORTH.1;
             *needs_exact |= after < CLOSE;
         }
         self.contraction = after / before;
 
-        let outlook = self.outlook(problem, &to.certificate, goal);
+        let forecast = self.forecast(problem, &to.certificate, stopping);
         let Some(mut stored) = self.stored.take().filter(|_| length >= 1.0) else { return Ok(()) };
-        let is_exact = stored.is_exact(problem) && after < 0.7 * before;
-        if !is_exact && !stored.serves(problem, self.contraction, outlook) {
+        let is_exact = stored.is_exact(problem) && after < CONTRACTION.of_exact * before;
+        if !is_exact && !stored.serves(problem, self.contraction, forecast) {
             return Ok(());
         }
         // A tiny step shows only rounding.
-        if !is_exact && length == 1.0 && before > 1e-10 {
+        if !is_exact && length == 1.0 && before > UPDATES_FROM {
             let [old, mut change] =
                 [from, to].map(|at| problem.narrow(&at.point.sums.gradient, &stored.columns));
             crate::simd::add_scaled(&mut change, -1.0, &old);
@@ -207,9 +213,9 @@ impl Newton {
     }
 }
 
-/// A reduction of `enough` meets the goal, and the last step's `contraction` is a guess at this one's.
+/// A reduction of `enough` meets the tolerance, and the last step's `contraction` is a guess at this one's.
 fn by_gram(
-    stored: &mut Stored,
+    stored: &mut StoredHessian,
     problem: &Problem,
     alpha: f64,
     point: &Point,
@@ -217,13 +223,13 @@ fn by_gram(
     monitor: &dyn Monitor,
 ) -> Result<Direction> {
     let is_exact = stored.is_exact(problem);
-    let Stored { columns, outline, gram, costs, forming, .. } = stored;
+    let StoredHessian { columns, outline, gram, costs, forming, .. } = stored;
     let forcing: f64 = match costs.solve < costs::pass(problem) {
-        true if is_exact => 1e-8,
-        true => 1e-3,
-        false => 0.01,
+        true if is_exact => FORCING.exact,
+        true => FORCING.cheap,
+        false => FORCING.dear,
     };
-    let reduction = forcing.max(enough).min(LOOSEST);
+    let reduction = forcing.max(enough).min(FORCING.loosest);
     let [w, gradient] = [&point.w, &point.sums.gradient].map(|all| problem.narrow(all, columns));
     let mut sub = Subproblem::new(outline, alpha, gram, &w, gradient, monitor);
     let centred = sub.solve(reduction)?;

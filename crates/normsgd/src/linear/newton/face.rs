@@ -1,5 +1,6 @@
 //! The smooth problem that remains once the zeros and signs are fixed, and its Newton step.
 
+use super::constants::{CG_DAMAGE, CG_ITERATIONS, RIDGES};
 use super::hessian::Gram;
 use super::inverse::Inverse;
 use super::subproblem::Subproblem;
@@ -136,13 +137,13 @@ impl Face {
     }
 
     /// Whether stopping entries at their corners would undo much of the `gain` of a step.
-    fn is_astray(&self, sub: &Subproblem, step: &[f64], gain: f64) -> bool {
+    fn is_wrong_face(&self, sub: &Subproblem, step: &[f64], gain: f64) -> bool {
         let damage = |m: usize| {
             let i = self.places[m];
             sub.hessian.diagonal()[i] * (sub.x[i] + step[m] - self.stop(sub, m, step[m])).powi(2)
         };
         let crossed = self.corners(&sub.x, step).flat_map(|(_, members)| members);
-        crossed.map(damage).sum::<f64>() > 0.2 * gain
+        crossed.map(damage).sum::<f64>() > CG_DAMAGE * gain
     }
 
     /// The step by conjugate gradients, with the loss's Hessian times it.
@@ -182,9 +183,11 @@ impl Face {
         let mut search = precondition(&residual);
         let mut size = dot(&residual, &search);
         let mut gain = 0.0;
-        for iteration in 0..500 {
-            let astray = iteration >= 6 && iteration % 2 == 0 && self.is_astray(sub, &step, gain);
-            if size <= 0.5 * goal * goal || astray || sub.monitor.interrupted() {
+        for iteration in 0..CG_ITERATIONS.1 {
+            let is_wrong = iteration >= CG_ITERATIONS.0
+                && iteration % 2 == 0
+                && self.is_wrong_face(sub, &step, gain);
+            if size <= 0.5 * goal * goal || is_wrong || sub.monitor.interrupted() {
                 break;
             }
             let by_loss = sub.product(&self.scatter(&search, sub.x.len()))?;
@@ -215,21 +218,18 @@ impl Face {
     }
 
     /// The step by a Cholesky factorisation. Each entry that reaches a corner on the way is pinned there,
-    /// and the others go on. With `pin_groups` so is each group, which may fail to descend.
-    pub fn factorised(&self, sub: &Subproblem, gram: &Gram, pin_groups: bool) -> Vec<f64> {
+    /// and the others go on.
+    pub fn factorised(&self, sub: &Subproblem, gram: &Gram) -> Vec<f64> {
         let size = self.places.len();
-        let Some(mut inverse) = [0.0, 1e-10, 1e-7, 1e-4]
-            .into_iter()
-            .find_map(|ridge| Inverse::new(self.hessian(gram, ridge)))
+        let Some(mut inverse) =
+            RIDGES.into_iter().find_map(|ridge| Inverse::new(self.hessian(gram, ridge)))
         else {
             return vec![0.0; size];
         };
         let (mut x, mut ahead) = (sub.x.clone(), inverse.times(self.downhill.clone()));
         let mut pinned = vec![None; size];
-        'path: while !sub.monitor.interrupted() {
-            let corners = self.corners(&x, &ahead).filter(|(_, members)| {
-                (pin_groups || members.len() == 1) && pinned[members.clone()].contains(&None)
-            });
+        while !sub.monitor.interrupted() {
+            let corners = self.crossings(&x, &ahead).filter(|&(_, m)| pinned[m].is_none());
             let mut corners: Vec<_> = corners.collect();
             corners.sort_by(|a, b| a.0.total_cmp(&b.0));
             let length = corners.first().map_or(1.0, |&(length, _)| length);
@@ -237,19 +237,11 @@ impl Face {
                 x[i] += length * *ahead;
                 *ahead *= 1.0 - length;
             }
-            let Some((_, members)) = corners.first() else { break };
-            for m in members.clone() {
-                if pinned[m].is_some() {
-                    continue;
-                }
-                let stop = *pinned[m].insert(self.stop(sub, m, ahead[m]));
-                let later = corners.iter().flat_map(|(_, members)| members.clone());
-                let Some(column) = inverse.pin(m, later.filter(|&k| pinned[k].is_none())) else {
-                    break 'path;
-                };
-                let overshoot = x[self.places[m]] + ahead[m] - stop;
-                add_scaled(&mut ahead, -overshoot / column[m], column);
-            }
+            let Some(&(_, m)) = corners.first() else { break };
+            let stop = *pinned[m].insert(self.corner(m, ahead[m]));
+            let Some(column) = inverse.pin(m, corners[1..].iter().map(|&(_, k)| k)) else { break };
+            let overshoot = x[self.places[m]] + ahead[m] - stop;
+            add_scaled(&mut ahead, -overshoot / column[m], column);
         }
         // A hair too far, so that the projection puts the pinned entries exactly on their corners.
         let step = |(&i, pinned): (&usize, Option<f64>)| {

@@ -3,6 +3,7 @@
 //! Both forms are those of columns centred on their curvature-weighted means, which frees the
 //! weights from the intercept.
 
+use super::constants::{BFGS_FLOOR, BFGS_RATIO, GRAM_NOISE, LEAST_CURVATURE, PRODUCT_NOISE};
 use crate::Result;
 use crate::linear::problem::{Curvature, Fidelity, Outline, Problem, pairs};
 use crate::simd::{add_scaled, dot, vectorized};
@@ -80,11 +81,10 @@ fn jitter(problem: &Outline, i: usize, uncentred: f64, centred: f64, noise: f64)
         return 1e100;
     }
 
-    noise * uncentred.abs() + 1e-18 * typical + if centred < 0.0 { -2.0 * centred } else { 0.0 }
+    noise * uncentred.abs()
+        + LEAST_CURVATURE * typical
+        + if centred < 0.0 { -2.0 * centred } else { 0.0 }
 }
-
-const DOUBLE_NOISE: f64 = 1e-13;
-const SINGLE_NOISE: f64 = 2e-6;
 
 pub(super) struct Products<'a> {
     curvature: Curvature<'a>,
@@ -99,7 +99,7 @@ impl<'a> Products<'a> {
         let damp = |(i, entry): (usize, &mut f64)| {
             let centred =
                 *entry - centring.means.get(i).map_or(0.0, |mean| mean * curvature.coupling[i]);
-            let jitter = jitter(problem, i, *entry, centred, 1e3 * DOUBLE_NOISE);
+            let jitter = jitter(problem, i, *entry, centred, PRODUCT_NOISE);
             *entry = centred + jitter;
             jitter
         };
@@ -188,13 +188,8 @@ impl Gram {
             *centred += unsampled * problem.units.curvature * column.spread.powi(2)
                 / column.frequency().max(unsampled).max(f64::MIN_POSITIVE);
 
-            *centred += jitter(
-                problem,
-                i,
-                *entry,
-                *centred,
-                if fidelity.precise { DOUBLE_NOISE } else { SINGLE_NOISE },
-            );
+            *centred +=
+                jitter(problem, i, *entry, *centred, GRAM_NOISE[usize::from(fidelity.precise)]);
             *entry = *centred;
         }
         Self { entries, diagonal, centring }
@@ -205,39 +200,11 @@ impl Gram {
         &self.entries[i * self.diagonal.len()..][..self.diagonal.len()]
     }
 
-    /// The same for more columns, of which the old ones are at `places`. The new ones get a guess
-    /// at their diagonal entries and none other; updates then fill in what matters.
-    pub fn extended(&self, problem: &Outline, places: &[u32]) -> Self {
-        let (len, outputs) = (problem.len(), problem.outputs());
-        let old: Vec<usize> = problem
-            .narrow(&(0..len).map(|i| i as f64).collect::<Vec<_>>(), places)
-            .into_iter()
-            .map(|i| i as usize)
-            .collect();
-        let column = |i: usize| problem.column(i / outputs);
-        let curvature =
-            old.iter().zip(&self.diagonal).map(|(&i, h)| h / column(i).spread.powi(2)).sum::<f64>()
-                / old.len() as f64;
-        let mut diagonal: Vec<f64> =
-            (0..len).map(|i| curvature * column(i).spread.powi(2)).collect();
-        let mut means: Vec<f64> = (0..if problem.intercept { problem.weights() } else { 0 })
-            .map(|i| column(i).centre)
-            .collect();
-        let mut entries = crate::buffer::zeros(len * len);
-        for (m, &i) in old.iter().enumerate() {
-            old.iter().zip(self.row(m)).for_each(|(&k, &entry)| entries[i * len + k] = entry);
-            diagonal[i] = self.diagonal[m];
-        }
-        old.iter().zip(&self.centring.means).for_each(|(&i, &mean)| means[i] = mean);
-        diagonal.iter().enumerate().for_each(|(i, &entry)| entries[i * len + i] = entry);
-        Self { entries, diagonal, centring: Centring { means } }
-    }
-
     /// The BFGS update: after it, the product with `step` is the gradient's true `change`.
     pub fn learn(&mut self, step: &[f64], change: &[f64]) -> Result<()> {
         let predicted = self.product(step)?;
         let (actual_bend, predicted_bend) = (dot(step, change), dot(step, &predicted));
-        if predicted_bend > 0.0 && (0.1..10.0).contains(&(actual_bend / predicted_bend)) {
+        if predicted_bend > 0.0 && BFGS_RATIO.contains(&(actual_bend / predicted_bend)) {
             vectorized(
                 #[inline(always)]
                 || {
@@ -248,7 +215,7 @@ impl Gram {
                         {
                             *entry += gain * change - loss * predicted;
                         }
-                        row[i] = row[i].max(1e-3 * self.diagonal[i]);
+                        row[i] = row[i].max(BFGS_FLOOR * self.diagonal[i]);
                         self.diagonal[i] = row[i];
                     }
                 },

@@ -1,12 +1,10 @@
 //! The inverse of a positive definite matrix, from which entries are taken out one by one.
 
+use super::constants::PIN_BATCH;
 use crate::simd::{add_scaled, vectorized};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::{factor, solve};
 use faer::{Mat, MatMut, Par};
-
-/// The most columns to find in one solve, which is bound by reading the factor.
-const BATCH: usize = 64;
 
 pub(super) struct Inverse {
     /// Cholesky's.
@@ -50,7 +48,7 @@ impl Inverse {
         if self.found[m].is_none() {
             let size = self.factor.nrows();
             let wanted = std::iter::once(m).chain(later).filter(|&k| self.found[k].is_none());
-            let wanted: Vec<usize> = wanted.take(BATCH.min(1 + size / 16)).collect();
+            let wanted: Vec<usize> = wanted.take(PIN_BATCH.0.min(1 + size / PIN_BATCH.1)).collect();
             let units = wanted.iter().flat_map(|&k| (0..size).map(move |i| f64::from(i == k)));
             for (&k, column) in wanted.iter().zip(self.times(units.collect()).chunks(size)) {
                 self.found[k] = Some(column.to_vec());

@@ -1,6 +1,9 @@
 //! The length of a Newton step.
 
-use super::Reached;
+use super::certified::Certified;
+use super::constants::{
+    ARMIJO, LINE_SEARCH_TRIES, OBJECTIVE_NOISE, SADDLE, SHORTENING, STEP_FACTOR, TINY_CHANGE,
+};
 use crate::Result;
 use crate::linear::problem::{Point, Problem};
 use crate::simd::dot;
@@ -32,7 +35,12 @@ pub(super) fn moved(problem: &Problem, w: &[f64], direction: &[f64], length: f64
 }
 
 /// The objective's change over a whole step, if the loss kept its slope.
-pub(super) fn promise(problem: &Problem, alpha: f64, from: &Point, direction: &[f64]) -> f64 {
+pub(super) fn predicted_change(
+    problem: &Problem,
+    alpha: f64,
+    from: &Point,
+    direction: &[f64],
+) -> f64 {
     let to = moved(problem, &from.w, direction, 1.0);
     dot(&from.sums.gradient, direction) + problem.penalty.change(alpha, &from.w, &to)
 }
@@ -42,13 +50,14 @@ pub(super) fn promise(problem: &Problem, alpha: f64, from: &Point, direction: &[
 pub(super) fn line_search(
     problem: &Problem,
     alpha: f64,
-    Reached { point: from, certificate, .. }: &Reached,
+    Certified { point: from, certificate, .. }: &Certified,
     direction: &[f64],
     may_retry: bool,
     evaluate: impl Fn(Vec<f64>) -> Result<(Point, Option<Point>)>,
 ) -> Result<Option<Step>> {
     let (slope, objective) = (dot(&from.sums.gradient, direction), certificate.objective);
-    let (promised, noise) = (promise(problem, alpha, from, direction), 1e-14 * objective);
+    let (promised, noise) =
+        (predicted_change(problem, alpha, from, direction), OBJECTIVE_NOISE * objective);
     if promised.is_nan() || promised > 10.0 * noise || direction.iter().all(|&d| d == 0.0) {
         return Ok(None);
     }
@@ -56,22 +65,22 @@ pub(super) fn line_search(
         let (point, whole) = evaluate(moved(problem, &from.w, direction, length))?;
         let mut rise = point.sums.totals.loss - from.sums.totals.loss;
         // A tiny change is lost in the rounding of the loss or the data, but the trapezoid rule still shows it.
-        if rise.abs() < 1e-7 * objective && length <= 1.0 {
+        if rise.abs() < TINY_CHANGE * objective && length <= 1.0 {
             rise = 0.5 * length * (slope + dot(&point.sums.gradient, direction));
         }
         Ok((rise + problem.penalty.change(alpha, &from.w, &point.w), Step { point, whole, length }))
     };
 
     let mut length = 1.0;
-    for _ in 0..if may_retry { 4 } else { 25 } {
+    for _ in 0..LINE_SEARCH_TRIES[usize::from(may_retry)] {
         let (mut rise, mut step) = attempt(length)?;
-        if rise <= 0.01 * length * promised + noise {
+        if rise <= ARMIJO * length * promised + noise {
             // Near a saddle the objective falls in a straight line, and longer steps leave sooner.
             while !problem.criterion.loss.is_convex()
-                && (1.0..1e3).contains(&step.length)
-                && rise < 0.8 * step.length * promised - noise
+                && (1.0..SADDLE.1).contains(&step.length)
+                && rise < SADDLE.0 * step.length * promised - noise
             {
-                match attempt(3.0 * step.length)? {
+                match attempt(STEP_FACTOR * step.length)? {
                     longer if longer.0 < rise => (rise, step) = longer,
                     _ => break,
                 }
@@ -79,7 +88,7 @@ pub(super) fn line_search(
             return Ok(Some(step));
         }
         let parabola = -0.5 * promised * length / (rise - length * promised);
-        length *= if parabola.is_nan() { 0.1 } else { parabola.clamp(0.1, 0.5) };
+        length *= parabola.max(SHORTENING.0).min(SHORTENING.1);
     }
     Ok(None)
 }

@@ -1,88 +1,92 @@
 //! From the solutions at earlier alphas to the next.
 
-use super::goal::{Aim, Goal};
+use super::certified::Certified;
+use super::constants::{BATCH_FALL, SLOW};
+use super::history::History;
 use super::line_search::moved;
-use super::{Finish, Reached};
+use super::solver::Newton;
+use super::stopping::{PathStep, Stopping};
 use crate::Result;
 use crate::linear::problem::TOGETHER;
 use crate::linear::watch::Watch;
 use std::collections::VecDeque;
 
-/// How far alpha may fall among solutions that are checked together. Their columns are only foreseen.
-const FALL: f64 = 3.0;
-
-impl Finish<'_> {
-    /// Finishes from the solutions at earlier alphas, if there are any.
-    pub fn resume(&mut self, aim: Aim, watch: &mut Watch) -> Result<Option<Reached>> {
-        if self.ready.front().is_none_or(|&(alpha, _)| alpha != aim.alpha) {
-            self.solve_ahead(aim, watch)?;
+impl Newton<'_> {
+    /// Solves from the solutions at earlier alphas, if there are any.
+    pub fn resume(&mut self, path_step: PathStep, watch: &mut Watch) -> Result<Option<Certified>> {
+        if self.ready.front().is_none_or(|&(alpha, _)| alpha != path_step.alpha) {
+            self.solve_ahead(path_step, watch)?;
         }
-        let Some((_, point)) = self.ready.pop_front() else { return self.leap(aim, watch) };
+        let Some((_, point)) = self.ready.pop_front() else {
+            return self.warm_start(path_step, watch);
+        };
         let steps = watch.newton_steps;
-        let reached = self.begin_at(aim, point, watch)?;
+        let certified = self.begin_at(path_step, point, watch)?;
         if watch.newton_steps > steps {
             // What this one lacked, the later ones lack too.
             self.ready.clear();
         }
-        Ok(Some(reached))
+        Ok(Some(certified))
     }
 
     /// Solves the next alphas on the working set alone and checks them together, if that is quicker.
-    fn solve_ahead(&mut self, aim: Aim, watch: &mut Watch) -> Result<()> {
+    fn solve_ahead(&mut self, path_step: PathStep, watch: &mut Watch) -> Result<()> {
         self.ready.clear();
-        let aims = aim.onwards().take_while(|next| FALL * next.alpha > aim.alpha).take(TOGETHER);
-        let aims: Vec<Aim> = aims.collect();
-        let [_, .., last] = aims[..] else { return Ok(()) };
+        let path_steps = path_step
+            .onwards()
+            .take_while(|next| BATCH_FALL * next.alpha > path_step.alpha)
+            .take(TOGETHER);
+        let path_steps: Vec<PathStep> = path_steps.collect();
+        let [_, .., last] = path_steps[..] else { return Ok(()) };
         let is_quicker = self.set.whole.evaluates_together();
-        let Some(far) = is_quicker.then(|| self.trail.foresee_far(last.alpha)).flatten() else {
+        let Some(far) = is_quicker.then(|| self.history.extrapolate(last.alpha)).flatten() else {
             return Ok(());
         };
-        let far = Reached::new(&self.set.whole, last.alpha, far);
-        self.set.cover(&far, &mut Goal::new(&self.set.whole, last), &mut self.newton)?;
+        let far = Certified::new(&self.set.whole, last.alpha, far);
+        self.set.cover(&far, &mut Stopping::new(&self.set.whole, last), &mut self.directions)?;
         let Some(set) = self.set.alone() else { return Ok(()) };
 
-        let (newton, trail) =
-            (self.newton.take(), self.trail.map(|point| self.set.narrow_point(point)));
-        let mut inner = Finish { set, newton, trail, ready: VecDeque::new() };
+        let (directions, mut history) = (self.directions.take(), History::default());
+        self.history
+            .last()
+            .inspect(|last| history.push(path_step.alpha, &self.set.narrow_point(last)));
+        let mut inner = Newton { set, directions, history, ready: VecDeque::new() };
         let mut solutions = Vec::new();
-        for &aim in &aims {
+        for &path_step in &path_steps {
             // The copy's rounding takes up some of the tolerance.
-            let reached = inner.leap(Aim { tol: aim.tol / 2.0, ..aim }, watch)?;
-            solutions.extend(reached.map(|reached| self.set.widen(&reached.point.w)));
+            let certified =
+                inner.warm_start(PathStep { tol: path_step.tol / 2.0, ..path_step }, watch)?;
+            solutions.extend(certified.map(|certified| self.set.widen(&certified.point.w)));
         }
-        self.newton = inner.newton;
-        self.ready = aims
+        self.directions = inner.directions;
+        self.ready = path_steps
             .iter()
-            .map(|aim| aim.alpha)
+            .map(|path_step| path_step.alpha)
             .zip(self.set.whole.evaluate_each(solutions)?)
             .collect();
         Ok(())
     }
 
-    /// Takes the first step from the weights and the gradient that the trail points to.
-    fn leap(&mut self, aim: Aim, watch: &mut Watch) -> Result<Option<Reached>> {
-        let (mut goal, alpha) = (Goal::new(&self.set.whole, aim), aim.alpha);
-        let Some((last, foreseen)) = self.trail.foresee(alpha) else { return Ok(None) };
-        let objective = last.sums.totals.loss + self.set.whole.penalty.value(alpha, &last.w);
-        let (last, foreseen) = (last.w.clone(), Reached::new(&self.set.whole, alpha, foreseen));
-        self.set.cover(&foreseen, &mut goal, &mut self.newton)?;
-        let from = self.set.enter(foreseen).inner;
-        let direction = self.newton.direction(&self.set.problem, &from, goal, watch.monitor)?;
-        let shortfall = goal.shortfall_of_step(&self.set.problem, &from, &direction.step);
-        // The foreseen gradient is itself off, so the step gains little on it.
-        let checks = self.set.is_check_due(direction.cost, shortfall * 0.5);
-        let (point, whole) = self
-            .set
-            .evaluate(moved(&self.set.problem, &from.point.w, &direction.step, 1.0), checks)?;
+    /// Steps from the last solution. Its gradient may be an estimate, so the step has no line search.
+    fn warm_start(&mut self, path_step: PathStep, watch: &mut Watch) -> Result<Option<Certified>> {
+        let Some(last) = self.history.last() else { return Ok(None) };
+        let (mut stopping, alpha) = (Stopping::new(&self.set.whole, path_step), path_step.alpha);
+        let (w, last) = (last.w.clone(), Certified::new(&self.set.whole, alpha, last.clone()));
+        self.set.cover(&last, &mut stopping, &mut self.directions)?;
+        let (objective, from) = (last.certificate.objective, self.set.enter(last).inner);
+        let direction =
+            self.directions.direction(&self.set.problem, &from, stopping, watch.monitor)?;
+        let shortfall = stopping.shortfall_of_step(&self.set.problem, &from, &direction.step);
+        let checks = self.set.is_check_due(direction.cost, shortfall * SLOW);
+        let to = moved(&self.set.problem, &from.point.w, &direction.step, 1.0);
+        let (point, whole) = self.set.evaluate(to, checks)?;
         let at = self.set.position(alpha, point, whole);
-        if at.inner.certificate.objective <= objective {
-            watch.stepped(
-                at.inner.certificate.objective,
-                &at.inner.point.w[..self.set.problem.weights()],
-            );
-            return self.iterate(goal, at, watch).map(Some);
+        let Certified { point, certificate, .. } = &at.inner;
+        if certificate.objective <= objective {
+            watch.stepped(certificate.objective, &point.w[..self.set.problem.weights()]);
+            return self.iterate(stopping, at, watch).map(Some);
         }
-        self.newton.stored = None;
-        self.begin(aim, last, watch).map(Some)
+        self.directions.stored = None;
+        self.begin(path_step, w, watch).map(Some)
     }
 }

@@ -1,13 +1,24 @@
 //! A copy of the columns that the solution probably uses, and when to look beyond it.
 
+use super::certified::Certified;
+use super::constants::FIRST_PATIENCE;
 use super::costs;
-
 use super::direction::Direction;
-use super::{Position, Reached};
 use crate::Result;
-use crate::linear::problem::Sums;
-use crate::linear::problem::{Point, Problem};
+use crate::linear::problem::{Certificate, Point, Problem, Sums};
 use crate::simd::{add_scaled, dot};
+
+/// A point as the working set sees it and, if it was checked there, as the whole problem does.
+pub(super) struct Position {
+    pub inner: Certified,
+    pub checked: Option<Certified>,
+}
+
+impl Position {
+    pub fn certificate(&self) -> &Certificate {
+        &self.checked.as_ref().unwrap_or(&self.inner).certificate
+    }
+}
 
 pub(super) struct WorkingSet<'a> {
     pub whole: Problem<'a>,
@@ -16,7 +27,7 @@ pub(super) struct WorkingSet<'a> {
     /// In rising order. None if they are all the columns.
     pub columns: Option<Vec<u32>>,
     /// Whether the set has given all that it can, so that every step is checked.
-    pub is_exhausted: bool,
+    pub checks_each_step: bool,
     /// Whether it must stay all the columns.
     pub is_fixed: bool,
     /// The work since the last check.
@@ -33,10 +44,10 @@ impl<'a> WorkingSet<'a> {
             whole,
             problem,
             columns: None,
-            is_exhausted: false,
+            checks_each_step: false,
             is_fixed: false,
             spent: 0.0,
-            patience: 4.0,
+            patience: FIRST_PATIENCE,
         }
     }
 
@@ -86,9 +97,9 @@ impl<'a> WorkingSet<'a> {
     /// Certifies what [`Self::evaluate`] gave.
     pub fn position(&self, alpha: f64, point: Point, whole: Option<Point>) -> Position {
         match whole {
-            Some(whole) => self.enter(Reached::new(&self.whole, alpha, whole)),
-            None if self.columns.is_none() => self.enter(Reached::new(&self.whole, alpha, point)),
-            None => Position { inner: Reached::new(&self.problem, alpha, point), checked: None },
+            Some(whole) => self.enter(Certified::new(&self.whole, alpha, whole)),
+            None if self.columns.is_none() => self.enter(Certified::new(&self.whole, alpha, point)),
+            None => Position { inner: Certified::new(&self.problem, alpha, point), checked: None },
         }
     }
 
@@ -98,10 +109,10 @@ impl<'a> WorkingSet<'a> {
     }
 
     /// The position of a point of the whole problem.
-    pub fn enter(&self, checked: Reached) -> Position {
+    pub fn enter(&self, checked: Certified) -> Position {
         let inner = match &self.columns {
             None => checked.clone(),
-            Some(columns) => Reached {
+            Some(columns) => Certified {
                 point: self.narrow_point(&checked.point),
                 certificate: checked.certificate.narrowed(columns),
                 ..checked
@@ -111,7 +122,12 @@ impl<'a> WorkingSet<'a> {
     }
 
     /// Where a step from a checked point should lead, by the Hessian alone. The certificate stays.
-    pub fn estimate(&self, mut checked: Reached, from: &Point, direction: &Direction) -> Reached {
+    pub fn estimate(
+        &self,
+        mut checked: Certified,
+        from: &Point,
+        direction: &Direction,
+    ) -> Certified {
         let (Direction { step, gradient, .. }, Point { w, sums }) = (direction, &mut checked.point);
         sums.totals.loss += 0.5 * (dot(&from.sums.gradient, step) + dot(gradient, step));
         let mut to = from.w.clone();
@@ -136,7 +152,7 @@ impl<'a> WorkingSet<'a> {
     pub fn is_check_due(&mut self, cost: f64, shortfall: f64) -> bool {
         let [own, all] = [&self.problem, &self.whole].map(costs::pass);
         self.spent += cost + own;
-        self.is_exhausted
+        self.checks_each_step
             || shortfall <= 2.0 * own / all
             || self.spent >= self.patience * (all - own)
     }

@@ -243,8 +243,8 @@ impl Online {
                 &gradient.iter().map(|g| g / heaviness).collect::<Vec<_>>(),
                 share,
             );
-            let reach = problem.largest_reach(|i, j| problem.centred(&seen.gradient, i, j));
-            alpha = self.settings.alpha.without_validation(problem.alpha_max(reach));
+            let score = problem.largest_dual_score(|i, j| problem.centred(&seen.gradient, i, j));
+            alpha = self.settings.alpha.without_validation(problem.alpha_max(score));
         }
         let known = Weights { columns: self.model.features.clone(), w: self.model.weights.clone() };
         let mut start = known.on(&columns, criterion.outputs);

@@ -27,8 +27,8 @@ pub(crate) struct Certificate {
     pub residual: f64,
     /// The Euclidean norm of the same, which falls more steadily.
     pub distance: f64,
-    /// For each column, the alpha × l1_ratio below which it would leave 0.
-    pub reach: Vec<f64>,
+    /// Each column's dual score: the alpha × l1_ratio below which it would leave 0.
+    pub dual_scores: Vec<f64>,
     /// The columns that are at 0 and should not be, each with its part of the squared distance.
     pub violators: Vec<(u32, f64)>,
 }
@@ -47,7 +47,7 @@ impl Certificate {
         let inside: f64 = violators.iter().map(|(_, square)| square).sum();
         Self {
             distance: (self.distance.powi(2) - outside).max(inside).sqrt(),
-            reach: columns.iter().map(|&j| self.reach[j as usize]).collect(),
+            dual_scores: columns.iter().map(|&j| self.dual_scores[j as usize]).collect(),
             violators,
             ..*self
         }
@@ -83,13 +83,15 @@ impl Outline {
             let excess = soft_threshold(excess, self.rounding(column, scores));
             if column.spread > 0.0 { optimal + excess } else { 0.0 }
         };
-        let reach = self.penalty.reach(|i, j| gradient(i, j, 0.0));
+        let dual_scores = self.penalty.dual_scores(|i, j| gradient(i, j, 0.0));
         let threshold = alpha * self.penalty.l1_ratio;
 
         // A column that is at 0 and should be adds to nothing below.
-        let live = (0..reach.len()).filter(|&j| reach[j] > threshold || self.uses(w, j));
+        let live =
+            (0..dual_scores.len()).filter(|&j| dual_scores[j] > threshold || self.uses(w, j));
         let live: Vec<u32> = live.map(|j| j as u32).collect();
-        let columns = live.iter().map(|&j| j as usize).chain(self.intercept.then_some(reach.len()));
+        let columns =
+            live.iter().map(|&j| j as usize).chain(self.intercept.then_some(dual_scores.len()));
         let (part, w, loss) = (self.subset(&live), self.narrow(w, &live), sums.totals.loss);
         let entries = columns.flat_map(|j| (0..outputs).map(move |k| (j * outputs + k, j)));
         let g =
@@ -103,9 +105,9 @@ impl Outline {
             .map(|(&j, r)| (j, r.iter().map(|r| r * r).sum::<f64>()));
         // A bound, like the penalty, may balance a gradient.
         let blocked = |i: usize, j: usize| part.penalty.terms(alpha, j).blocks(w[i], g[i]);
-        let unblocked = part.penalty.reach(|i, j| if blocked(i, j) { 0.0 } else { g[i] });
+        let unblocked = part.penalty.dual_scores(|i, j| if blocked(i, j) { 0.0 } else { g[i] });
         let largest =
-            unblocked.into_iter().filter(|reach| reach.is_finite()).fold(threshold, f64::max);
+            unblocked.into_iter().filter(|score| score.is_finite()).fold(threshold, f64::max);
         let (value, has_dual) =
             (part.penalty.value(alpha, &w), self.criterion.loss.is_convex() && alpha > 0.0);
         let scale = if largest > threshold { threshold / largest } else { 1.0 };
@@ -121,7 +123,7 @@ impl Outline {
                 .filter(|&(m, (_, square))| square > 0.0 && !part.uses(&w, m))
                 .map(|(_, pair)| pair)
                 .collect(),
-            reach,
+            dual_scores,
         }
     }
 

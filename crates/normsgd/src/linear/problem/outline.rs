@@ -111,14 +111,15 @@ impl Outline {
     }
 
     /// The alpha × l1_ratio below which this gradient would move some penalised weight off 0.
-    pub fn largest_reach(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> f64 {
-        let finite = self.penalty.reach(gradient).into_iter().filter(|reach| reach.is_finite());
-        finite.fold(0.0, |largest, reach| if reach > largest { reach } else { largest })
+    pub fn largest_dual_score(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> f64 {
+        let finite =
+            self.penalty.dual_scores(gradient).into_iter().filter(|score| score.is_finite());
+        finite.fold(0.0, |largest, score| if score > largest { score } else { largest })
     }
 
-    /// From the largest reach with no weights. A pure ridge has no such alpha, so it gets a large one.
-    pub fn alpha_max(&self, reach: f64) -> f64 {
-        reach / self.penalty.l1_ratio.max(1e-3)
+    /// From the largest dual score with no weights. A pure ridge has no such alpha, so it gets a large one.
+    pub fn alpha_max(&self, score: f64) -> f64 {
+        score / self.penalty.l1_ratio.max(1e-3)
     }
 
     /// Whether the Hessian is the same at every point.

@@ -22,14 +22,14 @@ pub(crate) struct Run {
 /// Where a stochastic method stopped.
 pub(crate) struct Descended {
     pub w: Vec<f64>,
-    /// Each column's reach, as z has averaged it.
-    pub reach: Vec<f64>,
+    /// Each column's dual score, as z has averaged it.
+    pub dual_scores: Vec<f64>,
     pub status: Status,
 }
 
 impl Descended {
     pub fn unmoved(problem: &Problem, start: &[f64], status: Status) -> Self {
-        Self { w: start.to_vec(), reach: vec![0.0; problem.columns.len()], status }
+        Self { w: start.to_vec(), dual_scores: vec![0.0; problem.columns.len()], status }
     }
 }
 
@@ -44,8 +44,9 @@ impl Run {
     }
 
     pub fn descended(&self, problem: &Problem, status: Status) -> Descended {
-        let reach = problem.penalty.reach(|i, _| -self.state.quadratic(i, self.prox_step).0);
-        Descended { w: self.w(problem), reach, status }
+        let dual_scores =
+            problem.penalty.dual_scores(|i, _| -self.state.quadratic(i, self.prox_step).0);
+        Descended { w: self.w(problem), dual_scores, status }
     }
 
     /// Moves the share `share` of the way to another run. Its x then needs [`Self::take_prox`].

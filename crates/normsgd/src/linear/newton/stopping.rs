@@ -1,23 +1,13 @@
 //! When to stop.
 
-use super::Reached;
-use super::line_search::promise;
-use crate::linear::problem::Certificate;
-use crate::linear::problem::Problem;
+use super::certified::Certified;
+use super::constants::{POLISHED, POLISHED_UP_TO, PROGRESS, ROUGH, ROUNDED, STALL_STEPS, TIGHT};
+use super::line_search::predicted_change;
+use crate::linear::problem::{Certificate, Problem};
 
-/// A problem of at most this many stored values is solved to rounding error.
-const POLISHED_UP_TO: usize = 1 << 16;
-
-/// The distance that rounding leaves.
-const POLISHED: f64 = 1e-13;
-
-/// A rough solution ends with a step that promises less than this share of the objective. The
-/// step then leaves about a hundredth of that.
-const ROUGH: f64 = 1e-4;
-
-/// What to solve for.
+/// One alpha to solve for, with those that follow it.
 #[derive(Clone, Copy)]
-pub(in crate::linear) struct Aim<'a> {
+pub(crate) struct PathStep<'a> {
     pub alpha: f64,
     /// The alphas that will be asked for next, from the largest down.
     pub later: &'a [f64],
@@ -26,7 +16,7 @@ pub(in crate::linear) struct Aim<'a> {
     pub is_rough: bool,
 }
 
-impl Aim<'_> {
+impl PathStep<'_> {
     /// A certified solution at one alpha.
     pub fn single(alpha: f64, tol: f64) -> Self {
         Self { alpha, later: &[], tol, is_rough: false }
@@ -37,43 +27,44 @@ impl Aim<'_> {
         *self.later.last().unwrap_or(&self.alpha)
     }
 
-    /// This aim, and then the later ones.
+    /// This step, and then the later ones.
     pub fn onwards(self) -> impl Iterator<Item = Self> {
-        let next = |aim: &Self| {
-            aim.later.split_first().map(|(&alpha, later)| Self { alpha, later, ..*aim })
+        let next = |path_step: &Self| {
+            path_step.later.split_first().map(|(&alpha, later)| Self { alpha, later, ..*path_step })
         };
         std::iter::successors(Some(self), next)
     }
 }
 
+/// The rule that ends the steps at one alpha.
 #[derive(Clone, Copy)]
-pub(super) struct Goal {
+pub(super) struct Stopping {
     pub alpha: f64,
     pub tol: f64,
     pub is_rough: bool,
     /// Whether smaller alphas will follow.
-    pub goes_on: bool,
+    pub is_on_path: bool,
     polishes: bool,
     /// A distance that is enough for now, since columns are missing.
     pub distance: f64,
 }
 
-impl Goal {
-    pub fn new(problem: &Problem, Aim { alpha, later, tol, is_rough }: Aim) -> Self {
+impl Stopping {
+    pub fn new(problem: &Problem, PathStep { alpha, later, tol, is_rough }: PathStep) -> Self {
         let is_small = problem.smooth.shape().stored * problem.outputs() <= POLISHED_UP_TO;
         Self {
             alpha,
             tol,
             is_rough: is_rough && problem.criterion.loss.is_convex(),
-            goes_on: !later.is_empty(),
-            polishes: is_small && tol <= 1e-6 && !is_rough,
+            is_on_path: !later.is_empty(),
+            polishes: is_small && tol <= TIGHT && !is_rough,
             distance: 0.0,
         }
     }
 
     /// Whether data rounded to single precision can meet it.
     pub fn allows_rounding(self) -> bool {
-        self.tol >= 1e-6 && !self.polishes
+        self.tol >= ROUNDED && !self.polishes
     }
 
     /// The factor by which the gradient's error has yet to fall.
@@ -86,40 +77,42 @@ impl Goal {
         self.shortfall(certificate) <= 1.0
     }
 
-    /// [`Self::shortfall`] as far as the working set is concerned. For a rough goal, it goes by what
+    /// [`Self::shortfall`] as far as the working set is concerned. For a rough solution, it goes by what
     /// the next `step` promises.
-    pub fn shortfall_of_step(self, problem: &Problem, at: &Reached, step: &[f64]) -> f64 {
-        let Reached { point, certificate, .. } = at;
+    pub fn shortfall_of_step(self, problem: &Problem, at: &Certified, step: &[f64]) -> f64 {
+        let Certified { point, certificate, .. } = at;
         let shortfall = self.shortfall(certificate).min(certificate.distance / self.distance);
         if !self.is_rough {
             return shortfall;
         }
-        let promised = promise(problem, self.alpha, point, step).abs() / certificate.objective;
+        let promised =
+            predicted_change(problem, self.alpha, point, step).abs() / certificate.objective;
         shortfall.min((promised / ROUGH).sqrt())
     }
 }
 
 /// Counts the steps in a row that have gained nothing.
-pub(super) struct Idleness {
+pub(super) struct StallCounter {
     steps: usize,
     objective: f64,
     distance: f64,
 }
 
-impl Idleness {
+impl StallCounter {
     pub fn new(&Certificate { objective, distance, .. }: &Certificate) -> Self {
         Self { steps: 0, objective, distance }
     }
 
     /// Notes where a step ended.
     pub fn note(&mut self, &Certificate { objective, distance, .. }: &Certificate) {
-        let gains = objective < self.objective * (1.0 - 1e-13) || distance < 0.7 * self.distance;
+        let gains = objective < self.objective * (1.0 - PROGRESS.0)
+            || distance < PROGRESS.1 * self.distance;
         self.steps = if gains { 0 } else { self.steps + 1 };
         (self.objective, self.distance) = (objective, distance.min(self.distance));
     }
 
     /// Whether to give up. That is sooner if all that is left is polishing.
-    pub fn is_stalled(&self, certificate: &Certificate, goal: Goal) -> bool {
-        self.steps >= if certificate.error() <= goal.tol { 2 } else { 8 }
+    pub fn is_stalled(&self, certificate: &Certificate, stopping: Stopping) -> bool {
+        self.steps >= STALL_STEPS[usize::from(certificate.error() <= stopping.tol)]
     }
 }
