@@ -70,7 +70,7 @@ impl<'a> Footprint<'a> {
     }
 
     /// How many times over a fit in memory holds its rows. Each fit copies the columns that it
-    /// screens and gathers, and a copy may be denser.
+    /// screens and gathers.
     pub fn copies(&self) -> usize {
         2 + self.fits()
     }

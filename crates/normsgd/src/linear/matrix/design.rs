@@ -12,7 +12,7 @@ pub struct Form {
     pub columns: usize,
     /// The number of stored values.
     pub stored: usize,
-    /// Whether a copy of all the columns is sparse.
+    /// Whether a copy is sparse.
     pub is_sparse: bool,
     /// Whether a copy is in single precision.
     pub is_single: bool,

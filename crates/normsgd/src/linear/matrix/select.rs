@@ -54,7 +54,6 @@ impl Matrix<'_> {
                 Sparse { starts, indices, values },
                 picks,
                 &self.places(columns),
-                columns.len(),
                 piece,
             ),
         };
@@ -112,7 +111,6 @@ fn select_sparse<V: Real, T: Real>(
     rows: Sparse<V>,
     picks: Picks,
     places: &[u32],
-    width: usize,
     piece: usize,
 ) -> (Vec<T>, Option<Pattern<'static>>) {
     let count = |indices: &[u32]| {
@@ -123,22 +121,6 @@ fn select_sparse<V: Real, T: Real>(
         false => count(&rows.indices[rows.starts[picks.at(0)]..rows.starts[picks.at(picks.len())]]),
     });
     let stored: usize = lengths.iter().sum();
-
-    // From this density on, vector instructions on dense rows beat indexing.
-    if 4 * stored >= picks.len() * width && stored > 0 {
-        let mut values = buffer::zeros::<T>(picks.len() * width);
-        parallel::map(
-            picks.chunks(piece).zip(values.chunks_mut(piece * width)),
-            |(picks, values)| {
-                let mut line = vec![T::zero(); width + 1];
-                for (i, out) in picks.iter().zip(values.chunks_exact_mut(width)) {
-                    rows.entries(i).for_each(|(j, a)| line[places[j] as usize] = a.to());
-                    out.swap_with_slice(&mut line[1..]);
-                }
-            },
-        );
-        return (values, None);
-    }
 
     let (mut indices, mut values) = (buffer::zeros::<u32>(stored), buffer::zeros::<T>(stored));
     let mut starts = buffer::zeros::<usize>(picks.len() + 1);

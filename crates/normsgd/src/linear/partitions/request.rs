@@ -211,7 +211,7 @@ pub(super) enum Change {
 }
 
 impl Transform {
-    /// A part's matrix after the change. It may be dense where `x` was sparse.
+    /// A part's matrix after the change.
     pub fn apply(&self, x: &dyn Design) -> Matrix<'static> {
         let all = Picks::range(0, x.form().rows);
         match &self.0 {
