@@ -5,16 +5,30 @@
 
 use crate::Real;
 use fearless_simd::Level;
+use std::sync::LazyLock;
 
 /// The number of partial sums in a vectorised reduction.
 pub const LANES: usize = 16;
+
+/// The best instruction set of this processor. `NORMSGD_SIMD=avx2` holds it to AVX2, for tests.
+#[inline(always)]
+pub fn level() -> Level {
+    static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+        #[cfg(target_arch = "x86_64")]
+        if std::env::var_os("NORMSGD_SIMD").is_some_and(|name| name == "avx2") {
+            return Level::new().as_avx2().map_or(Level::new(), Level::Avx2);
+        }
+        Level::new()
+    });
+    *LEVEL
+}
 
 /// Runs `kernel` compiled for the best instruction set of this processor.
 ///
 /// Mark the closure, and whatever it calls, `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
-    fearless_simd::dispatch!(Level::new(), simd => {
+    fearless_simd::dispatch!(level(), simd => {
         let _ = simd;
         kernel()
     })

@@ -10,6 +10,7 @@ mod reference;
 mod selection;
 mod ties;
 mod validation;
+mod work;
 
 use normsgd::linear::*;
 use normsgd::rand::{RngExt, SeedableRng};

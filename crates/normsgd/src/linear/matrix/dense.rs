@@ -5,8 +5,8 @@
 
 use super::row::{Float, Picks, Rows, Terms, factors_of};
 use crate::Real;
-use crate::simd::prefetch;
-use fearless_simd::{Level, dispatch, prelude::*};
+use crate::simd::{level, prefetch};
+use fearless_simd::{dispatch, prelude::*};
 use std::{array::from_fn, borrow::Cow};
 
 const ROWS: usize = 4;
@@ -218,7 +218,7 @@ impl<V: Real> Rows for Dense<'_, V> {
             *out = crate::simd::dot(self.row(picks.at(tiled.len() + i)), w);
         }
         if !tiled.is_empty() {
-            dispatch!(Level::new(), simd => self.tiled_dots(simd, picks, w, tiled));
+            dispatch!(level(), simd => self.tiled_dots(simd, picks, w, tiled));
         }
     }
 
@@ -244,7 +244,7 @@ impl<V: Real> Rows for Dense<'_, V> {
             .chunks_exact_mut(width)
             .map(|run| &mut run.as_chunks_mut::<LANES>().0[..(width - 1) / LANES]);
         let runs: [&mut [[T; LANES]]; M] = from_fn(|_| runs.next().expect("there are M runs"));
-        let last_sums = dispatch!(Level::new(), simd => self.tiled_terms::<_, T, F, N, M>(simd, picks, factors, runs));
+        let last_sums = dispatch!(level(), simd => self.tiled_terms::<_, T, F, N, M>(simd, picks, factors, runs));
         for (run, last) in sums.chunks_exact_mut(width).zip(last_sums) {
             crate::simd::add_scaled(
                 &mut run[width - LANES + self.overlap()..],
