@@ -1,7 +1,7 @@
 """What the classifier and the regressor share."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any, ClassVar, TypeVar
@@ -17,7 +17,7 @@ from ._convert import Array, Reporter, Table, vector, warn
 from ._folds import fold_settings
 from ._keywords import DEFAULT
 from ._path import Path, dense_weights
-from ._targets import Targets, per_row
+from ._targets import Targets, offsets_in, per_row
 
 # Format 1, which had no number, lacks only attributes that have defaults.
 PICKLE_FORMAT = 2
@@ -37,6 +37,9 @@ class LinearModel(ColumnReader):
     trace_: Table
     validation_: Table
     _stream: _normsgd.Stream | None
+    # What a model file says of several targets, and of an offset.
+    _target_names: Sequence[str] = ()
+    _offset: dict[str, Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_pickle_format": PICKLE_FORMAT}
@@ -97,6 +100,7 @@ class LinearModel(ColumnReader):
                 raise ValueError("with Dask, the folds are random, so the rows take no groups")
             fit, columns, settings = found
             self._keep(fit, columns, settings)
+            self._describe_targets(y, offset)
         self._warn(fit)
         return self
 
@@ -105,7 +109,7 @@ class LinearModel(ColumnReader):
     ) -> tuple[dict[str, Any], int, dict[str, Any]]:
         """The fit, its number of features and its settings."""
         matrix, y = self._matrix(X, reset=not warm), self._column(given[0])
-        targets = self._bundle(y, *given[1:], reset=not warm)
+        targets = self._bundle(y, given[1], given[2], reset=not warm)
         settings = self._settings(X) | fold_settings(self.folds, X, y, groups)
         start = self._coefficients(self.loss) if warm else None
         fit = _normsgd.fit_linear(matrix, targets, settings, start, reporter)
@@ -115,8 +119,14 @@ class LinearModel(ColumnReader):
         """Writes a model file, for ``normsgd predict``, ``normsgd show`` and `normsgd.load`."""
         check_is_fitted(self)
         coefficients, columns = self._coefficients(self._record["loss"]), self._saved_columns()
-        labels, summary = self._labels(), self.summary_ | {"standardize": self.standardize_}
-        _normsgd.save_model(path, coefficients, columns, labels, summary, self._record)
+        outputs = self._labels(), self._target_names, self._offset
+        summary = self.summary_ | {"standardize": self.standardize_}
+        _normsgd.save_model(path, coefficients, columns, outputs, summary, self._record)
+
+    def _describe_targets(self, y: Any, offset: Any) -> None:
+        names = [str(name) for name in getattr(y, "columns", [])]
+        self._target_names = names if len(names) > 1 else []
+        self._offset = None if offset is None else {"column": None, "exposure": False}
 
     def _restore(self, saved: Mapping[str, Any]) -> None:
         """Becomes the model of a file."""
@@ -126,6 +136,7 @@ class LinearModel(ColumnReader):
             known["schedule"] = tuple(schedule[name] for name in "abp")
         self.set_params(**{"standardize": False} | known)
         self._restore_columns(saved)
+        self._target_names, self._offset = saved["targets"], saved["offset"]
         self._keep(saved, saved["columns"], settings)
 
     def _learn_batch(self, X: Any, y: ArrayLike, sample_weight: Any, offset: Any) -> None:
@@ -149,6 +160,8 @@ class LinearModel(ColumnReader):
             solution = stream.update(matrix, targets, reporter)
         self._keep(solution, columns, settings)
         self._stream = stream
+        if offset is not None and self._offset is None:
+            self._describe_targets(y, offset)
         if self.status_ != "epoch-limit":
             warn(f"the batch was left out: {solution['message']}", ConvergenceWarning)
 
@@ -254,6 +267,8 @@ class LinearModel(ColumnReader):
             check_is_fitted(self)
         matrix = self._matrix(X, reset=False)
         coefficients = self._coefficients(self._record["loss"])
+        if offset is None and self._offset and self._offset["column"] is not None:
+            offset = offsets_in(X, **self._offset)
         offsets = per_row(offset, matrix.shape[0], "offset")
         result = _normsgd.predict(what, matrix, offsets, coefficients, self._threads)
         return result.reshape(matrix.shape[0], -1)

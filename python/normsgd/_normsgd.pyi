@@ -53,7 +53,7 @@ def save_model(
     path: str | PathLike[str],
     coefficients: _Coefficients,
     columns: object,
-    labels: list[str] | None,
+    outputs: object,
     summary: _Fields,
     keywords: _Fields,
 ) -> None: ...

@@ -1,8 +1,9 @@
-"""Offsets, the Gamma and Tweedie losses, bounds and several targets, beside glum and scikit-learn."""
+"""Offsets, Gamma and Tweedie, bounds and several targets, beside glum and scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from normsgd import SparseClassifier, SparseRegressor
+from normsgd import SparseClassifier, SparseRegressor, load
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.linear_model import MultiTaskLasso
@@ -100,6 +101,8 @@ def test_dask_gives_the_model_of_the_whole(X, offset, rng, monkeypatch):
         assert_allclose(parts.coef_, whole.coef_, atol=1e-5)
         predicted = parts.predict(lazy_X, offset=lazy_offset).compute()
         assert_allclose(predicted, parts.predict(X, offset=offset))
+        assert parts.predict(lazy_X).shape == y.shape
+        assert parts.score(lazy_X, da.from_array(y, 250)) == pytest.approx(parts.score(X, y))
 
 
 @pytest.mark.parametrize(
@@ -116,3 +119,26 @@ def test_dask_gives_the_model_of_the_whole(X, offset, rng, monkeypatch):
 def test_bad_input_is_named(X, settings, given, message):
     with pytest.raises(ValueError, match=message):
         SparseRegressor(**settings).fit(X, **{"y": np.exp(X[:, 0])} | given)
+
+
+def test_models_move_between_python_and_the_command_line(X, offset, rng, command, tmp_path):
+    Y = np.c_[targets("poisson", X @ TRUTH + offset, rng), targets("poisson", offset, rng)]
+    np.savez(tmp_path / "rows.npz", X=X, y=np.asfortranarray(Y), o=offset)
+    model = estimator("poisson", 0.02).fit(X, Y, offset=offset)
+    model.save(tmp_path / "python.json")
+    command("fit", "rows.npz", "--loss=poisson", "--alpha=0.02", "--offset-column=o", "-o=cli.json")
+    assert_allclose(load(tmp_path / "cli.json").coef_, model.coef_, atol=1e-7)
+    for flags in ["cli.json"], ["python.json", "--offset-column=o"]:
+        predicted = np.loadtxt(command("predict", flags[0], "rows.npz", *flags[1:]), delimiter=",")
+        assert_allclose(predicted, model.predict(X, offset=offset), rtol=1e-6)
+
+
+def test_a_loaded_model_reads_its_exposure_from_the_frame(command, tmp_path):
+    frame = pd.DataFrame({"years": [1, 3, 0.5, 2], "b": [0, 0, 1, 1], "claims": [1, 3, 1, 4]})
+    frame.to_csv(tmp_path / "d.csv", index=False)
+    command("fit", "d.csv", "--exposure-column=years", "--alpha=0", "-o=m.json")
+    model = load(tmp_path / "m.json")
+    assert_allclose(model.predict(frame), frame.claims)
+    assert_allclose(model.predict(frame[["b"]], offset=0), [1, 1, 2, 2])
+    with pytest.raises(ValueError, match="needs the column 'years'"):
+        model.predict(frame[["b"]])

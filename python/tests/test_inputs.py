@@ -175,7 +175,7 @@ def test_malformed_sparse_structure_is_refused(layout, dtype, problem):
         ([1, 2, 3], [1, 2, 3], "2D"),
         (np.ones((3, 2, 2)), [1, 2, 3], "dim 3"),
         (np.ones((3, 2)), [1, 2], "2 targets for 3 rows"),
-        (np.ones((3, 2)), np.ones((3, 2, 2)), "1d array"),
+        (np.ones((3, 2)), np.ones((3, 2, 2)), "dim 3"),
         (np.ones((3, 2)), [1, 2, np.nan], "NaN"),
         (sparse.csr_array((0, 2)), [], "rows and columns"),
         (sparse.csr_array((3, 2**40)), [1, 2, 3], "at most"),

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading (worked out from the file, unless given)")]
 pub struct FileFlags {
-    /// The targets, if the data lacks them: a .npy vector, or text with one on each line
+    /// The targets, if the data lacks them: a .npy array, or text with one on each line
     #[arg(long, value_name = "FILE")]
     pub labels: Option<PathBuf>,
     /// The format of a text file
@@ -77,9 +77,9 @@ fn lines(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Columns (by name, or by number from 1)")]
 pub struct ColumnFlags {
-    /// The column to predict [default: the last]
-    #[arg(long, value_name = "COLUMN", conflicts_with = "labels")]
-    target: Option<String>,
+    /// The column to predict, or several that share one support [default: the last]
+    #[arg(long, value_name = "COLUMNS", conflicts_with = "labels")]
+    target: Vec<String>,
     /// Columns to leave out
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     drop: Vec<String>,
@@ -96,7 +96,7 @@ pub struct ColumnFlags {
     #[arg(long)]
     keep_case: bool,
     /// Leave out rows that have no target
-    #[arg(long, conflicts_with_all = ["labels", "weight_file", "fold_file"])]
+    #[arg(long, conflicts_with_all = ["labels", "weight_file", "fold_file", "offset_file", "exposure_file"])]
     drop_unlabelled: bool,
     /// The column of sample weights
     #[arg(long, value_name = "COLUMN", conflicts_with = "weight_file")]
@@ -104,6 +104,18 @@ pub struct ColumnFlags {
     /// The sample weights: a .npy vector, or text with one on each line
     #[arg(long, value_name = "FILE")]
     weight_file: Option<PathBuf>,
+    /// The column that is added to each row's score
+    #[arg(long, value_name = "COLUMN", group = "offset")]
+    offset_column: Option<String>,
+    /// The same from a .npy vector, or text with one on each line
+    #[arg(long, value_name = "FILE", group = "offset")]
+    offset_file: Option<PathBuf>,
+    /// The column of exposures, such as years insured, which multiply the expected target
+    #[arg(long, value_name = "COLUMN", group = "offset")]
+    exposure_column: Option<String>,
+    /// The same from a .npy vector, or text with one on each line
+    #[arg(long, value_name = "FILE", group = "offset")]
+    exposure_file: Option<PathBuf>,
     /// The column of folds: rows with the same value are held out together
     #[arg(long, value_name = "COLUMN", conflicts_with = "fold_file")]
     fold_column: Option<String>,
@@ -119,12 +131,13 @@ pub struct ColumnFlags {
 }
 
 impl ColumnFlags {
-    pub fn options(&self) -> TrainingOptions {
-        let per_row = |column: &Option<String>, file: &Option<PathBuf>| {
-            column.clone().map(PerRow::Column).or(file.clone().map(PerRow::File))
-        };
-        TrainingOptions {
-            target: self.target.clone(),
+    /// `options`, with what the columns of the training data are for.
+    pub fn training(&self, options: ReadOptions) -> ReadOptions {
+        let exposures = per_row(&self.exposure_column, &self.exposure_file);
+        let training = TrainingOptions {
+            target: self.target.first().cloned(),
+            more_targets: self.target.iter().skip(1).cloned().collect(),
+            has_exposures: exposures.is_some(),
             weights: per_row(&self.weight_column, &self.weight_file),
             folds: per_row(&self.fold_column, &self.fold_file),
             time: self.time_column.clone().map(PerRow::Column),
@@ -137,8 +150,14 @@ impl ColumnFlags {
                 missing: self.missing.clone(),
                 keep_case: self.keep_case,
             },
-        }
+        };
+        let offsets = per_row(&self.offset_column, &self.offset_file).or(exposures);
+        ReadOptions { training, offsets, ..options }
     }
+}
+
+pub fn per_row(column: &Option<String>, file: &Option<PathBuf>) -> Option<PerRow> {
+    column.clone().map(PerRow::Column).or(file.clone().map(PerRow::File))
 }
 
 /// The files that a fit reads beside its data.
@@ -147,7 +166,7 @@ pub fn side_files<'a>(
     columns: &'a ColumnFlags,
     file: &'a FileFlags,
 ) -> impl Iterator<Item = &'a PathBuf> {
-    [&model.groups, &model.penalty_weights, &columns.weight_file, &columns.fold_file, &file.labels]
-        .into_iter()
-        .flatten()
+    let ColumnFlags { weight_file, fold_file, offset_file, exposure_file, .. } = columns;
+    let per_row = [weight_file, fold_file, offset_file, exposure_file, &file.labels];
+    [&model.groups, &model.penalty_weights, &model.bounds].into_iter().chain(per_row).flatten()
 }

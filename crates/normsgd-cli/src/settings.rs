@@ -37,6 +37,9 @@ pub struct ModelFlags {
     /// Allow no negative weights
     #[arg(long)]
     positive: bool,
+    /// A feature,lower,upper CSV of limits on the weights; an empty cell is no limit
+    #[arg(long, value_name = "FILE")]
+    pub bounds: Option<PathBuf>,
     /// Fit no intercept
     #[arg(long)]
     no_intercept: bool,
@@ -88,6 +91,8 @@ impl ModelFlags {
         let penalty_weights =
             self.penalty_weights.as_ref().map(|path| features.read_penalty_weights(path));
         settings.penalty_weights = penalty_weights.transpose()?;
+        settings.bounds =
+            self.bounds.as_ref().map(|path| features.read_bounds(path)).transpose()?;
         if let Some(folds) = dataset.folds.take() {
             settings.folds = Folds::Given(folds);
         } else if let Some(times) = dataset.times.take() {

@@ -2,7 +2,7 @@
 
 use normsgd::Status;
 use normsgd::linear::Summary;
-use normsgd_io::{SavedModel, export};
+use normsgd_io::{Offset, SavedModel, export};
 pub use normsgd_report::text::{counted, grouped, printable, rounded};
 use normsgd_report::text::{scored_rows, scores};
 use std::fmt::Display;
@@ -27,6 +27,7 @@ pub fn write_model(out: &mut impl Write, saved: &SavedModel) -> Result<()> {
         let numeric = used().filter(|(_, features)| encoder.is_numeric(features.start)).count();
         let target = encoder
             .target()
+            .filter(|_| saved.schema.width() == 1)
             .map_or(String::new(), |name| format!("; the target is {}", printable(name)));
         line(
             out,
@@ -37,6 +38,17 @@ pub fn write_model(out: &mut impl Write, saved: &SavedModel) -> Result<()> {
                 grouped(used().count() - numeric)
             ),
         )?;
+    }
+    if saved.schema.width() > 1 {
+        line(out, "Targets", printable(&saved.schema.targets.join(", ")))?;
+    }
+    if let Some(Offset { column, exposure }) = &saved.schema.offset {
+        let (topic, effect) = match exposure {
+            true => ("Exposure", "multiplies the expected target"),
+            false => ("Offset", "is added to the score"),
+        };
+        let name = column.as_deref().map_or("a value for each row".into(), printable);
+        line(out, topic, format_args!("{name} {effect}"))?;
     }
     let label = |&class: &f64| printable(&saved.schema.label(class));
     let labels: Vec<String> = model.classes.iter().take(CLASSES_SHOWN).map(label).collect();

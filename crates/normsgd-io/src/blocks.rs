@@ -3,9 +3,12 @@
 use crate::csv::Csv;
 use crate::format::Format;
 use crate::parquet::Parquet;
-use crate::table::{Binding, Column, Encoder, Expected, Header, Kind, Source, Table, Tally, Use};
+use crate::table::{
+    Binding, Column, Encoder, Expected, Header, Kind, Source, Table, Tally, Use, resolver,
+};
 use crate::{
-    Block, Error, Features, Files, Note, ReadOptions, Result, Schema, TextFormat, array, libsvm,
+    Block, Error, Features, Files, Note, Offset, ReadOptions, Result, Schema, TextFormat, array,
+    libsvm,
 };
 use normsgd::Monitor;
 use std::path::Path;
@@ -15,7 +18,7 @@ use std::sync::Arc;
 /// is the schema's feature `wanted[k]`; `wanted` must rise.
 ///
 /// `work` may run on several blocks at once, and `finish` gets its results in the file's order.
-/// The targets are those in the data itself: [`ReadOptions::labels`] is not used.
+/// The targets and offsets are those in the data itself, and not those of other files.
 pub fn read_blocks<T>(
     path: &Path,
     (schema, wanted): (&Schema, &[u32]),
@@ -48,17 +51,20 @@ pub(crate) fn read_file<T>(
         .into());
     }
     let (format, input) = Format::open(path, options)?;
+    let name = input.origin.path.clone();
+    let column = schema.offset.as_ref().map(|offset| offset.wanted(&name, options)).transpose()?;
+    let offset = schema.offset.as_ref().zip(column.flatten());
     // The file's own number for each wanted feature, and what was assumed to find it.
     let from = |first: u64| wanted.iter().map(|&column| u64::from(column) + first).collect();
     let (numbers, assumed): (Vec<u64>, _) = match (format, &schema.features) {
         (Format::Text(TextFormat::Csv) | Format::Workbook, features) => {
             let source = Csv::open((format, input), options, &expected(features))?;
             let source = Continued { first: first.get_or_insert(source.header()).clone(), source };
-            return read_table(source, (schema, wanted), monitor, work, finish);
+            return read_table(source, (schema, wanted), offset, monitor, work, finish);
         }
         (Format::Parquet, features) => {
             let source = Parquet::open(input, options, &expected(features))?;
-            return read_table(source, (schema, wanted), monitor, work, finish);
+            return read_table(source, (schema, wanted), offset, monitor, work, finish);
         }
         (_, Features::Table(_)) => {
             let message = "the model was fitted on a table, but this is not one; if it is CSV, give --format csv";
@@ -76,14 +82,22 @@ pub(crate) fn read_file<T>(
             (numbers.collect(), (is_array && ids.first > 0).then_some(first))
         }
     };
-    if let Format::Text(_) = format {
+    if let Some((offset, column)) = offset.filter(|_| format != Format::Npz) {
+        return Err(offset.missing(&name, Some(column)));
+    } else if let Format::Text(_) = format {
+        let work = |mut block: Block| {
+            if schema.width() > 1 {
+                block.y = schema.known_targets(Vec::new(), block.x.rows());
+            }
+            work(block)
+        };
         let ids = (&numbers[..], assumed.unwrap_or(0));
         libsvm::read_blocks(input, ids, options.threads, monitor, work, finish)?;
     } else {
         let width =
             if let Features::Positions(width) = schema.features { Some(width) } else { None };
         let take = |block| finish(work(block)?);
-        array::read_blocks((input, format), (&numbers, width), schema, monitor, take)?;
+        array::read_blocks((input, format), (&numbers, width), (schema, offset), monitor, take)?;
     }
     let note = |first| {
         format!("LIBSVM id {first} is taken as the array's first column; --first-id changes that")
@@ -133,6 +147,7 @@ fn expected(features: &Features) -> Expected<'_> {
 fn read_table<T>(
     source: impl Source,
     (schema, wanted): (&Schema, &[u32]),
+    offset: Option<(&Offset, &str)>,
     monitor: &dyn Monitor,
     work: impl Fn(Block) -> Result<T> + Sync,
     mut finish: impl FnMut(T) -> Result<()> + Send,
@@ -146,17 +161,29 @@ fn read_table<T>(
         }
     };
     let binding = Binding::new(encoder, &header, wanted)?;
+    let targets: Vec<usize> = match &schema.targets[..] {
+        [] => binding.target.into_iter().collect(),
+        names => names.iter().filter_map(|name| binding.source(name)).collect(),
+    };
+    let offset = offset.map(|(offset, name)| {
+        let column = binding.source(name).or_else(|| resolver(&header)(name).ok());
+        column
+            .map(|column| (offset, column))
+            .ok_or_else(|| offset.missing(&header.path, Some(name)))
+    });
+    let offset = offset.transpose()?;
     let encode = |table: &mut Table| {
         binding.settle_decimal(table)?;
-        let y = match binding.target {
-            Some(column) => schema.targets(table.extract(column)),
-            None => vec![f64::NAN; table.rows()],
-        };
+        let y = targets.iter().map(|&column| table.extract(column)).collect();
+        let y = schema.known_targets(y, table.rows());
+        let offsets = offset.map(|(offset, column)| offset.values(table.extract(column)));
+        let offsets = offsets.transpose()?.map(|offsets| offsets.cells);
         let (x, tally) = binding.encode(table)?;
-        Ok((work(Block { x, y })?, tally))
+        Ok((work(Block { x, y, offsets })?, tally))
     };
     let mut uses = binding.uses();
-    if let Some(target) = binding.target {
+    offset.inspect(|&(_, column)| uses[column] = Use::Values);
+    for &target in &targets {
         // Labels that are numbers were taken as written.
         let labels = schema.labels.as_deref().unwrap_or_default();
         let are_written = labels.iter().any(|label| label.parse::<f64>().is_ok());

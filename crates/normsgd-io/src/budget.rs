@@ -121,13 +121,13 @@ impl Dataset {
     ) -> Result<Option<Arc<dyn Partitions>>> {
         let columns = self.schema.features.count();
         let mut fit = Footprint::new(settings, columns);
-        fit.add(&self.y, 1)?;
+        fit.add(&self.y, self.schema.width())?;
         for targets in self.spool.iter().flat_map(Spool::targets) {
-            fit.add(&targets?, 1)?;
+            fit.add(&targets?, self.schema.width())?;
         }
         let data = match &self.spool {
             Some(spool) => spool.bytes(),
-            None => bytes_of(&self.x) + 8 * self.rows(),
+            None => bytes_of(&self.x) + 8 * self.y.len(),
         };
         let demand = Demand { data: data + fit.of_rows(), columns, fit };
         let plan = demand.plan(memory);
@@ -140,7 +140,7 @@ impl Dataset {
         }
         if self.spool.is_none() && could_stream && demand.in_memory() > memory {
             let mut spool = Spool::new()?;
-            spool.push(&self.x, &self.y, self.weights.as_deref())?;
+            spool.push(&self.x, self.row_values())?;
             self.spool = Some(spool);
         }
         let Some(spool) = self.take_spool() else { return Ok(None) };

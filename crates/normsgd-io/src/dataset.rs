@@ -1,23 +1,26 @@
 //! Rows as the solver sees them, and how they relate to the user's file.
 
-use crate::cache::Spool;
+use crate::cache::{RowValues, Spool};
 use crate::table::{Encoder, Kind, Reading, Table, Targets};
-use crate::{Note, Result, TrainingOptions};
+use crate::text::quoted;
+use crate::{Note, Offset, Result, TrainingOptions};
 use normsgd::linear::{Data, Matrix, Standardize};
 
 /// Training data.
 ///
 /// Rows that outgrow [`ReadOptions::memory`](crate::ReadOptions::memory) are on disk, for
-/// [`Self::partitions`]. `x`, `y` and `weights` are then empty.
+/// [`Self::partitions`]. `x`, `y`, `weights` and `offsets` are then empty.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Dataset {
     /// The rows. [`Schema::features`] says what the columns are.
     pub x: Matrix<'static>,
-    /// The targets. A text label is its position in [`Schema::labels`].
+    /// The targets of each row in turn. A text label is its position in [`Schema::labels`].
     pub y: Vec<f64>,
     /// The sample weights, if any were asked for.
     pub weights: Option<Vec<f64>>,
+    /// What is added to each row's score, if anything was asked for.
+    pub offsets: Option<Vec<f64>>,
     /// The fold of each row, if folds were asked for.
     pub folds: Option<Vec<i64>>,
     /// Each row's time, if times were asked for, as a number that puts the rows in order.
@@ -36,6 +39,7 @@ impl Dataset {
             x,
             y: Vec::new(),
             weights: None,
+            offsets: None,
             folds: None,
             times: None,
             schema: Schema::new(features),
@@ -54,12 +58,38 @@ impl Dataset {
         self.spool.as_ref().map_or(self.x.rows(), Spool::rows)
     }
 
-    pub(crate) fn set_targets(&mut self, targets: Targets) -> Result<()> {
-        self.schema.labels = targets.labels;
-        self.notes.extend(targets.note);
+    pub(crate) fn set_targets(&mut self, mut columns: Vec<Targets>) -> Result<()> {
+        let name = |target: &Targets| target.y.header.names[0].clone();
+        if columns.len() > 1 {
+            if let Some(text) = columns.iter().find(|target| target.labels.is_some()) {
+                let name = quoted(name(text));
+                let message =
+                    format!("several targets must all be amounts, but {name} holds labels");
+                return Err(text.y.header.invalid(message));
+            }
+            self.schema.targets = columns.iter().map(name).collect();
+        }
+        self.schema.labels = columns[0].labels.take();
+        self.notes.extend(columns[0].note.take());
+        match (&mut self.spool, &mut columns[..]) {
+            (None, [only]) => self.y = std::mem::take(&mut only.y.cells),
+            (spool, columns) => {
+                let y = row_by_row(columns.iter().map(|target| target.y.column(0)).collect());
+                match spool {
+                    Some(spool) => spool.set_targets(y, columns.len())?,
+                    None => self.y = y.collect(),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `values` are those of [`Offset::values`].
+    pub(crate) fn set_offsets(&mut self, offset: Offset, values: Table) -> Result<()> {
+        self.schema.offset = Some(offset);
         match &mut self.spool {
-            Some(spool) => spool.set_targets(targets.y.column(0))?,
-            None => self.y = targets.y.cells,
+            Some(spool) => spool.set_offsets(values.column(0))?,
+            None => self.offsets = Some(values.cells),
         }
         Ok(())
     }
@@ -86,7 +116,7 @@ impl Dataset {
     /// The rows on disk, if they are there. Any copy in memory is let go.
     pub(crate) fn take_spool(&mut self) -> Option<Spool> {
         let spool = self.spool.take()?;
-        (self.x, self.y, self.weights) = (no_rows(), Vec::new(), None);
+        (self.x, self.y, self.weights, self.offsets) = (no_rows(), Vec::new(), None, None);
         Some(spool)
     }
 
@@ -95,15 +125,21 @@ impl Dataset {
         if self.spool.is_none() { Ok(()) } else { Err(normsgd::Error::Invalid(message)) }
     }
 
-    /// The rows, targets and weights, borrowed for [`normsgd::linear::fit`].
+    pub(crate) fn row_values(&self) -> RowValues<'_> {
+        let (weights, offsets) = (self.weights.as_deref(), self.offsets.as_deref());
+        RowValues { y: &self.y, width: self.schema.width(), weights, offsets }
+    }
+
+    /// The rows, targets, weights and offsets, borrowed for [`normsgd::linear::fit`].
     pub fn data(&self) -> normsgd::Result<Data<'_>> {
         self.need_memory("this needs")?;
-        let data = Data::new(self.x.view(), &self.y[..])?;
-        match &self.weights {
-            Some(weights) => data.weighted(&weights[..]),
-            None => Ok(data),
-        }
+        self.row_values().with(self.x.view())
     }
+}
+
+/// The first value of each column, then the second of each, and so on.
+fn row_by_row(mut columns: Vec<impl Iterator<Item = f64>>) -> impl Iterator<Item = f64> {
+    (0..columns.len()).cycle().map_while(move |k| columns[k].next())
 }
 
 fn no_rows() -> Matrix<'static> {
@@ -116,8 +152,11 @@ fn no_rows() -> Matrix<'static> {
 pub struct Block {
     /// The rows.
     pub x: Matrix<'static>,
-    /// The targets: NaN for a row that has none, and infinity for a label that the schema lacks.
+    /// The targets of each row in turn: NaN where there is none, and infinity for a label that the
+    /// schema lacks.
     pub y: Vec<f64>,
+    /// What is added to each row's score, if the schema has an offset and the data its column.
+    pub offsets: Option<Vec<f64>>,
 }
 
 /// How a file's rows become a matrix and targets. A model keeps it, to read other files alike.
@@ -128,12 +167,21 @@ pub struct Schema {
     pub features: Features,
     /// The names of the classes 0, 1, …, when the labels are text.
     pub labels: Option<Vec<String>>,
+    /// The names of the targets, when there are several.
+    pub targets: Vec<String>,
+    /// What is added to each row's score, if anything.
+    pub offset: Option<Offset>,
 }
 
 impl Schema {
     /// A schema whose targets are numbers.
     pub fn new(features: Features) -> Self {
-        Self { features, labels: None }
+        Self { features, labels: None, targets: Vec::new(), offset: None }
+    }
+
+    /// The number of targets in a row.
+    pub fn width(&self) -> usize {
+        self.targets.len().max(1)
     }
 
     /// A class or a target as the user wrote it.
@@ -156,9 +204,16 @@ impl Schema {
         }
     }
 
-    /// The targets in a table of one column, as in [`Block::y`].
-    pub(crate) fn targets(&self, column: Table) -> Vec<f64> {
-        column.into_known_targets(self.labels.as_deref(), &self.label_reading())
+    /// The targets of so many rows, as in [`Block::y`], from a table of one column for each.
+    pub(crate) fn known_targets(&self, columns: Vec<Table>, rows: usize) -> Vec<f64> {
+        let (labels, reading) = (self.labels.as_deref(), self.label_reading());
+        let mut known =
+            Vec::from_iter(columns.into_iter().map(|y| y.into_known_targets(labels, &reading)));
+        match known.len() {
+            count if count != self.width() => vec![f64::NAN; rows * self.width()],
+            1 => known.remove(0),
+            _ => row_by_row(known.into_iter().map(Vec::into_iter).collect()).collect(),
+        }
     }
 
     /// The user's rules for reading the targets.

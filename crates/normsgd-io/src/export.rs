@@ -35,7 +35,7 @@ pub struct Term {
     pub weight: f64,
     /// How far one standard deviation of the feature moves the score, if it is a table's.
     pub effect: Option<f64>,
-    /// The class that it counts for, when there are more than two.
+    /// The class that it counts for, when there are more than two, or the target among several.
     pub class: Option<String>,
     output: usize,
 }
@@ -60,7 +60,13 @@ fn term(model: &Model, schema: &Schema, place: usize) -> Term {
         name: column.map_or("(intercept)".into(), |column| schema.features.name(column)),
         weight,
         effect: column.and_then(|column| Some(weight * spread(schema, column)?)),
-        class: (outputs > 1).then(|| schema.label(model.classes[output])),
+        class: (outputs > 1).then(|| {
+            schema
+                .targets
+                .get(output)
+                .cloned()
+                .unwrap_or_else(|| schema.label(model.classes[output]))
+        }),
         output,
     }
 }
@@ -106,9 +112,10 @@ pub fn by_influence(model: &Model, schema: &Schema, most: usize) -> Vec<Term> {
     terms_at(model, schema, ranked.into_iter().map(|(_, place)| place)).collect()
 }
 
-/// Writes `feature,weight`, with `class` too when there are more than two.
+/// Writes `feature,weight`, with `class` too when there are more than two, or `target` for several.
 pub fn write_weights(out: &mut dyn Write, saved: &SavedModel) -> Result<()> {
-    writeln!(out, "feature,weight{}", if saved.model.outputs() > 1 { ",class" } else { "" })?;
+    let output = if saved.schema.width() > 1 { ",target" } else { ",class" };
+    writeln!(out, "feature,weight{}", if saved.model.outputs() > 1 { output } else { "" })?;
     terms(&saved.model, &saved.schema).try_for_each(|term| {
         let class = term.class.map_or(String::new(), |class| format!(",{}", cell(&class)));
         writeln!(out, "{},{:?}{class}", cell(&term.name), term.weight)

@@ -1,5 +1,6 @@
 //! Test data, with the columns of the training data.
 
+use crate::cache::RowValues;
 use crate::{Block, Error, Note, ReadOptions, Result, Schema, read_blocks};
 use normsgd::Monitor;
 use normsgd::linear::{Data, Fit, Matrix, Values};
@@ -16,15 +17,19 @@ pub fn score_on_file(
 ) -> Result<Vec<Note>> {
     let (mut test, mut unknown, classes) =
         (fit.test.clone().on_used_columns(), 0, &fit.model.classes);
-    let add = |Block { x, mut y }| {
-        let is_known =
-            |y: f64| if classes.is_empty() { y.is_finite() } else { classes.contains(&y) };
+    let is_known = |y: f64| if classes.is_empty() { y.is_finite() } else { classes.contains(&y) };
+    let add = |Block { x, mut y, offsets }| {
         unknown += y.iter().filter(|&&y| !y.is_nan() && !is_known(y)).count();
-        let weights: Vec<f64> = y.iter().map(|&y| is_known(y).into()).collect();
+        let is_scored = |row: &[f64]| f64::from(row.iter().all(|&y| is_known(y)));
+        let weights: Vec<f64> = y.chunks(schema.width()).map(is_scored).collect();
         let Some(known) = y.iter().copied().find(|&y| is_known(y)) else { return Ok(()) };
         y.iter_mut().filter(|y| !is_known(**y)).for_each(|y| *y = known);
-        test.add(&Data::new(x, y)?.weighted(weights)?).map_err(|error| Error::invalid(path, error))
+        let (weights, offsets) = (Some(&weights[..]), offsets.as_deref());
+        let data = RowValues { y: &y, width: schema.width(), weights, offsets }.with(x)?;
+        test.add(&data).map_err(|error| Error::invalid(path, error))
     };
+    // A file of offsets belongs to the training rows.
+    let options = &ReadOptions { offsets: None, ..options.clone() };
     let mut notes = read_blocks(path, (schema, &fit.model.features), options, monitor, Ok, add)?;
     if test.rows() == 0 {
         return Err(Error::invalid(path, "it holds no rows with a target that the model knows"));
@@ -46,8 +51,11 @@ pub fn read_held_out(
 ) -> Result<Data<'static>> {
     let columns: Vec<u32> = (0..schema.features.count() as u32).collect();
     let (mut starts, mut indices, mut values, mut targets) = (vec![0], vec![], vec![], vec![]);
-    let append = |Block { x, y }| {
-        for (row, y) in y.into_iter().enumerate().filter(|(_, y)| !y.is_nan()) {
+    let (mut all_offsets, options) =
+        (Vec::new(), &ReadOptions { offsets: None, ..options.clone() });
+    let append = |Block { x, y, offsets }| {
+        let rows = y.chunks(schema.width()).enumerate();
+        for (row, y) in rows.filter(|(_, y)| !y.iter().any(|y| y.is_nan())) {
             let (range, used) = match x.pattern() {
                 Some((starts, indices)) => {
                     (starts[row]..starts[row + 1], &indices[starts[row]..starts[row + 1]])
@@ -61,7 +69,8 @@ pub fn read_held_out(
             }
             starts.push(values.len());
             // A label that the schema lacks is infinite. No model predicts this one either.
-            targets.push(y.min(f64::MAX));
+            targets.extend(y.iter().map(|y| y.min(f64::MAX)));
+            all_offsets.extend(offsets.as_ref().map(|offsets| offsets[row]));
         }
         Ok(())
     };
@@ -69,5 +78,7 @@ pub fn read_held_out(
     if targets.is_empty() {
         return Err(Error::invalid(path, "it holds no rows with a target"));
     }
-    Ok(Data::new(Matrix::sparse(columns.len(), starts, indices, values)?, targets)?)
+    let x = Matrix::sparse(columns.len(), starts, indices, values)?;
+    let data = Data::with_several_targets(x, targets, schema.width())?;
+    Ok(if all_offsets.is_empty() { data } else { data.with_offsets(all_offsets)? })
 }

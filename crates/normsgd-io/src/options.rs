@@ -23,6 +23,11 @@ pub struct ReadOptions {
     pub skip_lines: Vec<RangeInclusive<u64>>,
     /// A file with the targets, in place of any in the data. See [`PerRow::File`].
     pub labels: Option<PathBuf>,
+    /// The rows' offsets, or their exposures if the schema has those. For new rows, the default is
+    /// the schema's own column.
+    pub offsets: Option<PerRow>,
+    /// Predict with an offset of 0, which is an exposure of 1.
+    pub without_offsets: bool,
     /// The LIBSVM id of an array's first column, when a model of one kind meets data of the other.
     pub first_id: Option<u64>,
     /// What the parts of the data are for. Only [`read`](crate::read) uses it.
@@ -38,6 +43,16 @@ impl ReadOptions {
     pub(crate) fn skips(&self, line: u64) -> bool {
         self.skip_lines.iter().any(|lines| lines.contains(&line))
     }
+
+    /// The columns of the training data that the user names.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let TrainingOptions { weights, folds, time, columns, .. } = &self.training;
+        let ColumnOptions { drop, categorical, numeric, .. } = columns;
+        let listed = drop.iter().chain(categorical).chain(numeric).map(String::as_str);
+        let aside = [weights, folds, time, &self.offsets].into_iter().flatten();
+        let targets = self.training.targets(|_| false);
+        aside.filter_map(PerRow::column).chain(targets).chain(listed).collect()
+    }
 }
 
 /// What the parts of the training data are for.
@@ -45,6 +60,10 @@ impl ReadOptions {
 pub struct TrainingOptions {
     /// The target: a table's column, by default the last, or an array of a `.npz` file, by default `y`.
     pub target: Option<String>,
+    /// More targets, whose models share the first one's support.
+    pub more_targets: Vec<String>,
+    /// Whether [`ReadOptions::offsets`] are exposures, whose logarithms are added to the scores.
+    pub has_exposures: bool,
     /// The sample weights.
     pub weights: Option<PerRow>,
     /// The folds. Rows with the same value are held out together, and negative ones never are.
@@ -60,21 +79,10 @@ pub struct TrainingOptions {
 }
 
 impl TrainingOptions {
-    /// The columns that the user names.
-    pub(crate) fn names(&self) -> Vec<&str> {
-        let columns =
-            [&self.weights, &self.folds, &self.time].into_iter().filter_map(|given| match given {
-                Some(PerRow::Column(name)) => Some(name),
-                _ => None,
-            });
-        let ColumnOptions { drop, categorical, numeric, .. } = &self.columns;
-        columns
-            .chain(&self.target)
-            .chain(drop)
-            .chain(categorical)
-            .chain(numeric)
-            .map(String::as_str)
-            .collect()
+    /// The targets that the user names. Commas part them, unless a column `exists` with such a name.
+    pub(crate) fn targets(&self, exists: impl Fn(&str) -> bool) -> Vec<&str> {
+        let given = self.target.iter().chain(&self.more_targets);
+        given.flat_map(|name| name.splitn(if exists(name) { 1 } else { usize::MAX }, ',')).collect()
     }
 }
 
@@ -95,4 +103,10 @@ pub enum PerRow {
     Column(String),
     /// A `.npy` vector, or text with a value on each line.
     File(PathBuf),
+}
+
+impl PerRow {
+    pub(crate) fn column(&self) -> Option<&str> {
+        if let Self::Column(name) = self { Some(name) } else { None }
+    }
 }

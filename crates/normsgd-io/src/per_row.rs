@@ -1,4 +1,4 @@
-//! Values that belong to the rows but are no features: targets, weights and folds.
+//! Values that belong to the rows but are no features: targets, weights, offsets and folds.
 
 use crate::array::Npy;
 use crate::format::Format;
@@ -8,15 +8,29 @@ use crate::{Error, Result, csv};
 use std::path::Path;
 use std::sync::Arc;
 
+/// Reads a file of targets: a table for each, since a `.npy` matrix holds several.
+pub(crate) fn read_targets(path: &Path, rows: Option<usize>) -> Result<Vec<Table>> {
+    read_columns(path, "label", rows, true)
+}
+
 /// Reads a file of values into a table whose one column is called `name`.
-///
-/// In text, a first line that is no number and never recurs is a header, unless `rows` needs it.
 pub(crate) fn read(path: &Path, name: &str, rows: Option<usize>) -> Result<Table> {
+    Ok(read_columns(path, name, rows, false)?.remove(0))
+}
+
+fn read_columns(path: &Path, name: &str, rows: Option<usize>, several: bool) -> Result<Vec<Table>> {
     let mut input = Input::open(path)?;
-    if Format::binary(&mut input)? == Some(Format::Npy) {
-        let table = Npy::open(input).map_err(Error::io(path))?.column(path, name)?;
-        return rows.into_iter().try_fold(table, Table::with_rows);
-    }
+    let columns = if Format::binary(&mut input)? == Some(Format::Npy) {
+        let npy = Npy::open(input).map_err(Error::io(path))?;
+        if several { npy.columns(path, name)? } else { vec![npy.column(path, name)?] }
+    } else {
+        vec![read_text(input, path, name, rows)?]
+    };
+    columns.into_iter().map(|table| rows.into_iter().try_fold(table, Table::with_rows)).collect()
+}
+
+/// A first line that is no number and never recurs is a header, unless `rows` needs it.
+fn read_text(input: Input, path: &Path, name: &str, rows: Option<usize>) -> Result<Table> {
     let records = csv::read_records(input)?;
     let value = |cells: &'_ [String]| cells[cells.len() - 1].clone();
     let has_header = records.split_first().is_some_and(|((_, first), rest)| {
@@ -40,5 +54,5 @@ pub(crate) fn read(path: &Path, name: &str, rows: Option<usize>) -> Result<Table
         table.cells.push(cell);
         table.places.push(*line);
     }
-    rows.into_iter().try_fold(table, Table::with_rows)
+    Ok(table)
 }

@@ -1,9 +1,11 @@
 //! A model applied to a file, block by block.
 
 use crate::blocks::read_file;
-use crate::{Block, Error, Files, Note, ReadOptions, Result, SavedModel, export, per_row, table};
+use crate::{
+    Block, Error, Files, Note, PerRow, ReadOptions, Result, SavedModel, export, per_row, table,
+};
 use normsgd::Monitor;
-use normsgd::linear::{Matrix, Model, Values};
+use normsgd::linear::{Matrix, Model, Output, Values};
 
 use std::io;
 use std::path::Path;
@@ -22,6 +24,12 @@ pub struct Scores {
     pub unknown: u64,
     /// What the reader noticed.
     pub notes: Vec<Note>,
+    amounts: Vec<Amount>,
+}
+
+/// Running sums for one target.
+#[derive(Clone, Copy, Debug, Default)]
+struct Amount {
     squared_error: f64,
     mean: f64,
     squared_deviation: f64,
@@ -35,28 +43,35 @@ impl Scores {
 
     /// The root of the mean squared error.
     pub fn rmse(&self) -> f64 {
-        (self.squared_error / self.labelled as f64).sqrt()
+        let squared_error: f64 = self.amounts.iter().map(|amount| amount.squared_error).sum();
+        (squared_error / self.labelled as f64 / self.amounts.len().max(1) as f64).sqrt()
     }
 
-    /// The share of the targets' variance that the predictions explain, if they vary.
+    /// The share of the targets' variance that the predictions explain, if they vary. For several
+    /// targets it is the mean.
     pub fn r_squared(&self) -> Option<f64> {
-        (self.squared_deviation > 0.0).then(|| 1.0 - self.squared_error / self.squared_deviation)
+        let unexplained = self.amounts.iter().map(|a| a.squared_error / a.squared_deviation);
+        Some(1.0 - unexplained.sum::<f64>() / self.amounts.len() as f64).filter(|r| r.is_finite())
     }
 
-    fn add(&mut self, predicted: f64, y: f64, classes: &[f64]) {
+    /// Adds one row.
+    fn add(&mut self, predicted: &[f64], y: &[f64], classes: &[f64]) {
         self.rows += 1;
-        if y.is_nan() {
+        if y.iter().any(|y| y.is_nan()) {
             return;
         }
         self.labelled += 1;
         self.correct += u64::from(predicted == y);
-        if classes.is_empty() {
-            self.squared_error += (predicted - y).powi(2);
-            let step = y - self.mean;
-            self.mean += step / self.labelled as f64;
-            self.squared_deviation += step * (y - self.mean);
-        } else {
-            self.unknown += u64::from(classes.get(position(classes, y)) != Some(&y));
+        if !classes.is_empty() {
+            self.unknown += u64::from(classes.get(position(classes, y[0])) != y.first());
+            return;
+        }
+        self.amounts.resize(y.len(), Amount::default());
+        for ((amount, predicted), y) in self.amounts.iter_mut().zip(predicted).zip(y) {
+            amount.squared_error += (predicted - y).powi(2);
+            let step = y - amount.mean;
+            amount.mean += step / self.labelled as f64;
+            amount.squared_deviation += step * (y - amount.mean);
         }
     }
 }
@@ -65,9 +80,16 @@ fn position(classes: &[f64], class: f64) -> usize {
     classes.partition_point(|&other| other < class)
 }
 
+/// How far a block has come.
+enum Stage {
+    Read(Block),
+    /// Its text, its predictions and its targets.
+    Predicted((String, Vec<f64>, Vec<f64>)),
+}
+
 impl SavedModel {
     /// Gives `write` a CSV line for each row of the file or folder at `path`: the label, the
-    /// expected target, or with `probabilities` one for each class. It gets several lines at a time.
+    /// expected targets, or with `probabilities` one for each class. It gets several lines at a time.
     pub fn predict_file(
         &self,
         path: &Path,
@@ -97,52 +119,92 @@ impl SavedModel {
         }
         let label = |&class: &f64| format!("{}\n", export::cell(&self.schema.label(class)));
         let labels: Vec<String> = classes.iter().map(label).collect();
-        let predict = |Block { x, y }, path: &Path| {
+        let width = self.schema.width();
+        let predict = |Block { x, y, offsets }, path: &Path| {
             let own = for_block(&model, &x)?;
             let (model, x) = own.as_ref().map_or((&model, &x), |(model, x)| (model, x));
-            let predicted = model.predict(x).map_err(|error| Error::invalid(path, error))?;
+            let apply = |output| model.apply_with_offsets(output, x, offsets.as_deref());
+            let predicted =
+                apply(Output::Predictions).map_err(|error| Error::invalid(path, error))?;
             let mut text = String::new();
             if probabilities {
-                print(&mut text, &model.probabilities(x)?, classes.len());
+                print(&mut text, &apply(Output::Probabilities)?, classes.len());
             } else if classes.is_empty() {
-                print(&mut text, &predicted, 1);
+                print(&mut text, &predicted, width);
             } else {
                 text.extend(predicted.iter().map(|&class| &*labels[position(classes, class)]));
             }
             Ok((text, predicted, y))
         };
-        let given =
-            options.labels.as_deref().map(|path| per_row::read(path, "label", None)).transpose()?;
-        let given = given.map(|labels| self.schema.targets(labels));
+        let given_offsets = self.given_offsets(options)?;
+        let given = options.labels.as_deref().map(|path| self.given_targets(path)).transpose()?;
+        // Offsets from a file go by the row's number, which is known only once blocks are in order.
+        let work = |block, path: &Path| match given_offsets {
+            None => predict(block, path).map(Stage::Predicted),
+            Some(_) => Ok(Stage::Read(block)),
+        };
         let mut scores = Scores::default();
-        let mut finish = |(text, predicted, y): (String, Vec<f64>, Vec<f64>)| {
-            for (predicted, y) in predicted.into_iter().zip(y) {
-                let given = given.as_ref().and_then(|given| given.get(scores.rows as usize));
-                scores.add(predicted, *given.unwrap_or(&y), classes);
+        let mut finish = |stage: Stage, path: &Path| {
+            let first = scores.rows as usize;
+            let (text, predicted, y) = match stage {
+                Stage::Predicted(done) => done,
+                Stage::Read(block) => {
+                    let (file, all) = given_offsets.as_ref().expect("only such blocks wait");
+                    let Some(offsets) = all.get(first..first + block.x.rows()) else {
+                        let message =
+                            format!("it has {} values, but the data has more rows", all.len());
+                        return Err(Error::invalid(file, message));
+                    };
+                    predict(Block { offsets: Some(offsets.into()), ..block }, path)?
+                }
+            };
+            for (row, (predicted, y)) in (first..).zip(predicted.chunks(width).zip(y.chunks(width)))
+            {
+                let given =
+                    given.as_ref().and_then(|given| given.get(row * width..(row + 1) * width));
+                scores.add(predicted, given.unwrap_or(y), classes);
             }
             write(text.as_bytes()).map_err(Error::Output)
         };
         let mut first = None;
         let notes = files.read_each(monitor, |path, monitor| {
-            let predict = |block| predict(block, path);
-            read_file(
-                (path, &mut first),
-                (&self.schema, wanted),
-                options,
-                monitor,
-                predict,
-                &mut finish,
-            )
+            let (work, finish) = (|block| work(block, path), |done| finish(done, path));
+            read_file((path, &mut first), (&self.schema, wanted), options, monitor, work, finish)
         })?;
-        if let Some((path, given)) = options
-            .labels
-            .as_deref()
-            .zip(given)
-            .filter(|(_, given)| given.len() as u64 != scores.rows)
+        let labels = options.labels.as_deref().zip(given.map(|given| given.len() / width));
+        for (path, count) in
+            labels.into_iter().chain(given_offsets.map(|(path, all)| (path, all.len())))
         {
-            return Err(table::miscount(path, given.len(), scores.rows as usize));
+            if count as u64 != scores.rows {
+                return Err(table::miscount(path, count, scores.rows as usize));
+            }
         }
         Ok(Scores { notes, ..scores })
+    }
+
+    fn given_targets(&self, path: &Path) -> Result<Vec<f64>> {
+        let (columns, width) = (per_row::read_targets(path, None)?, self.schema.width());
+        if columns.len() != width {
+            let count = columns.len();
+            return Err(Error::invalid(
+                path,
+                format!("it has {count} targets a row, but the model has {width}"),
+            ));
+        }
+        Ok(self.schema.known_targets(columns, 0))
+    }
+
+    /// The file of offsets that the options name, with its values.
+    fn given_offsets<'a>(&self, options: &'a ReadOptions) -> Result<Option<(&'a Path, Vec<f64>)>> {
+        match (&self.schema.offset, &options.offsets) {
+            (None, Some(_)) => {
+                Err(normsgd::Error::Invalid("the model has no offset".into()).into())
+            }
+            (Some(offset), Some(PerRow::File(path))) => {
+                Ok(Some((path, offset.values(per_row::read(path, offset.noun(), None)?)?.cells)))
+            }
+            _ => Ok(None),
+        }
     }
 }
 

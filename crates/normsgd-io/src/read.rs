@@ -5,7 +5,7 @@ use crate::format::Format;
 use crate::parquet::Parquet;
 use crate::table_reader::TableReader;
 use crate::{
-    Dataset, Error, Files, PerRow, ReadOptions, Result, TextFormat, array, libsvm, per_row,
+    Dataset, Error, Files, Offset, PerRow, ReadOptions, Result, TextFormat, array, libsvm, per_row,
 };
 use normsgd::Monitor;
 use normsgd::parallel::with_threads_if;
@@ -23,8 +23,15 @@ pub fn read_files(files: &Files, options: &ReadOptions, monitor: &dyn Monitor) -
     dataset.notes.extend_from_slice(&files.notes);
     let rows = Some(dataset.rows());
     if let Some(path) = &options.labels {
-        let labels = per_row::read(path, "label", rows)?;
-        dataset.set_targets(labels.into_targets(false, &dataset.schema.label_reading())?)?;
+        let (labels, reading) =
+            (per_row::read_targets(path, rows)?, dataset.schema.label_reading());
+        let targets = labels.into_iter().map(|column| column.into_targets(false, &reading));
+        dataset.set_targets(targets.collect::<Result<_>>()?)?;
+    }
+    if let Some(PerRow::File(path)) = &options.offsets {
+        let offset = Offset { column: None, exposure: options.training.has_exposures };
+        let values = offset.values(per_row::read(path, offset.noun(), rows)?)?;
+        dataset.set_offsets(offset, values)?;
     }
     if let Some(PerRow::File(path)) = &options.training.weights {
         dataset.set_weights(per_row::read(path, "weight", rows)?)?;
@@ -72,7 +79,7 @@ fn read_rows(files: &Files, options: &ReadOptions, monitor: &dyn Monitor) -> Res
             _ if tables.is_some() => {
                 return refuse("this is LIBSVM, but the files before it are tables");
             }
-            _ if for_tables || (format != Format::Npz && !training.names().is_empty()) => {
+            _ if for_tables || (format != Format::Npz && !options.names().is_empty()) => {
                 return refuse(
                     "this is not a table, so it has no columns to name, drop or fill in",
                 );

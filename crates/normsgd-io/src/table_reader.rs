@@ -6,7 +6,7 @@ use crate::table::{
     matching, resolver, totals,
 };
 use crate::text::quoted;
-use crate::{Dataset, Features, Note, PerRow, ReadOptions, Result, budget};
+use crate::{Dataset, Features, Note, Offset, PerRow, ReadOptions, Result, budget};
 use normsgd::parallel::with_threads_if;
 use std::sync::Arc;
 
@@ -21,9 +21,10 @@ pub(crate) struct TableReader<'a> {
     notes: Vec<Note>,
     roles: Vec<Role>,
     reading: Reading,
-    /// The target's column, and whether it was called categorical.
-    target: Option<(usize, bool)>,
+    /// Each target's column, and whether it was called categorical.
+    targets: Vec<(usize, bool)>,
     weights: Option<usize>,
+    offsets: Option<usize>,
     folds: Option<usize>,
     time: Option<usize>,
 }
@@ -41,15 +42,23 @@ impl<'a> TableReader<'a> {
             _ => Ok(None),
         };
         let (weights, folds) = (set_aside(&training.weights)?, set_aside(&training.folds)?);
-        let time = set_aside(&training.time)?;
-        let target = match &training.target {
-            Some(name) => Some(resolve(name)?),
-            None if options.labels.is_some() => None,
-            None => roles.iter().rposition(|role| ![Role::Aside, Role::Dropped].contains(role)),
-        };
-        let target = target.map(|column| {
-            (column, std::mem::replace(&mut roles[column], Role::Target) == Role::Categorical)
-        });
+        let (time, offsets) = (set_aside(&training.time)?, set_aside(&options.offsets)?);
+        let named = training.targets(|name| resolve(name).is_ok());
+        let mut columns = named.into_iter().map(&resolve).collect::<Result<Vec<_>>>()?;
+        if columns.is_empty() && options.labels.is_none() {
+            columns.extend(
+                roles.iter().rposition(|role| ![Role::Aside, Role::Dropped].contains(role)),
+            );
+        }
+        let mut targets = Vec::new();
+        for column in columns {
+            let role = std::mem::replace(&mut roles[column], Role::Target);
+            if role == Role::Target || offsets == Some(column) {
+                let name = quoted(&header.names[column]);
+                return Err(header.invalid(format!("column {name} is given two roles")));
+            }
+            targets.push((column, role == Role::Categorical));
+        }
         let (overflow, files, notes) = (None, Vec::new(), Vec::new());
         Ok(Self {
             options,
@@ -59,8 +68,9 @@ impl<'a> TableReader<'a> {
             notes,
             roles,
             reading,
-            target,
+            targets,
             weights,
+            offsets,
             folds,
             time,
         })
@@ -69,7 +79,7 @@ impl<'a> TableReader<'a> {
     /// What the next file should look like: as the first, or else as the options say.
     pub fn expected<'b>(reader: Option<&'b Self>, options: &'b ReadOptions) -> Expected<'b> {
         let Some(Header { names, named, .. }) = reader.map(|reader| &*reader.table.header) else {
-            return Expected { names: options.training.names(), ..Expected::default() };
+            return Expected { names: options.names(), ..Expected::default() };
         };
         let known = names.iter().filter(|_| *named).map(String::as_str);
         Expected { names: known.collect(), width: names.len(), ..Expected::default() }
@@ -79,7 +89,7 @@ impl<'a> TableReader<'a> {
         match (self.roles[column], self.table.header.declared(column)) {
             (Role::Dropped, _) => Use::Skip,
             (Role::Categorical, _) | (Role::Feature, Declared::Categories) => Use::Written,
-            _ if self.target == Some((column, true)) => Use::Written,
+            _ if self.targets.contains(&(column, true)) => Use::Written,
             (Role::Target, _) => Use::Levels,
             _ if self.folds == Some(column) => Use::Levels,
             _ => Use::Values,
@@ -166,22 +176,27 @@ impl<'a> TableReader<'a> {
 
     fn encode(self) -> Result<Dataset> {
         let Self { options, mut table, files, mut notes, roles, reading, .. } = self;
-        let Self { target, weights, folds, time, .. } = self;
+        let Self { targets, weights, offsets, folds, time, .. } = self;
         for rows in files {
             notes.extend(totals::check(&table, rows)?);
         }
-        if let Some((column, categorical)) = target.filter(|_| options.training.drop_unlabelled) {
-            let labelled = table.extract(column).labelled(categorical, &reading.of_column(column));
-            table.retain_rows(&labelled);
-            let dropped = labelled.len() - table.rows();
+        if options.training.drop_unlabelled {
+            let before = table.rows();
+            for &(column, categorical) in &targets {
+                let labelled =
+                    table.extract(column).labelled(categorical, &reading.of_column(column));
+                table.retain_rows(&labelled);
+            }
+            let dropped = before - table.rows();
             notes.push(Note::Info(format!("rows left out for having no target: {dropped}")));
         }
         // A line that is no data is better explained by a feature than by the target.
-        let targets = target.map(|(column, categorical)| {
+        let targets = targets.into_iter().map(|(column, categorical)| {
             table.extract(column).into_targets(categorical, &reading.of_column(column))
         });
-        let [weights, folds, time] =
-            [weights, folds, time].map(|column| Some(table.extract(column?)));
+        let targets: Result<Vec<_>> = targets.collect();
+        let [weights, offsets, folds, time] =
+            [weights, offsets, folds, time].map(|column| Some(table.extract(column?)));
         let mut dataset = with_threads_if(table.is_large(), options.threads, || -> Result<_> {
             let (encoder, remarks) = learn::encoder(&mut table, &roles, reading)?;
             notes.extend(remarks);
@@ -196,7 +211,16 @@ impl<'a> TableReader<'a> {
         })??;
         dataset.notes = notes;
         weights.into_iter().try_for_each(|column| dataset.set_weights(column))?;
-        targets.into_iter().try_for_each(|targets| dataset.set_targets(targets?))?;
+        if let Some(column) = offsets {
+            let name = Some(column.header.names[0].clone());
+            let offset = Offset { column: name, exposure: options.training.has_exposures };
+            let values = offset.values(column)?;
+            dataset.set_offsets(offset, values)?;
+        }
+        let targets = targets?;
+        if !targets.is_empty() {
+            dataset.set_targets(targets)?;
+        }
         folds.into_iter().try_for_each(|column| dataset.set_folds(column))?;
         time.into_iter().try_for_each(|column| dataset.set_times(column, &options.training))?;
         Ok(dataset)

@@ -14,6 +14,8 @@ impl Dataset {
     /// The loss to fit with: the one that was `asked` for, or else the one that suits the targets.
     pub fn choose_loss(&mut self, asked: Option<Loss>) -> normsgd::Result<Loss> {
         let refuse = |message: String| Err(normsgd::Error::Invalid(message));
+        let has_exposures = self.schema.offset.as_ref().is_some_and(|offset| offset.exposure);
+        let asked = if has_exposures { Some(self.loss_for_exposures(asked)?) } else { asked };
         if let Some(labels) = &self.schema.labels {
             let example = crate::text::quoted(labels.first().map_or("", String::as_str));
             return match asked.unwrap_or_default() {
@@ -25,6 +27,8 @@ impl Dataset {
         }
         if let Some(loss) = asked {
             return Ok(loss);
+        } else if self.schema.width() > 1 {
+            return Ok(Loss::Squared);
         }
         let counts = self.count_targets()?;
         let values = || counts.keys().map(|&bits| f64::from_bits(bits));
@@ -66,6 +70,18 @@ impl Dataset {
              --loss squared; give --loss logistic if they are classes"
         )));
         Ok(Loss::Squared)
+    }
+
+    /// An exposure multiplies the expected target, which takes a log link.
+    fn loss_for_exposures(&self, asked: Option<Loss>) -> normsgd::Result<Loss> {
+        let is_count = |&y: &u64| f64::from_bits(y) >= 0.0 && f64::from_bits(y).fract() == 0.0;
+        match asked {
+            Some(loss) if loss.has_log_link() => Ok(loss),
+            None if self.count_targets()?.keys().all(is_count) => Ok(Loss::Poisson),
+            _ => Err(normsgd::Error::Invalid(
+                "an exposure needs a loss with a log link: --loss poisson, gamma or tweedie".into(),
+            )),
+        }
     }
 
     /// The rows with each target, by its bits.

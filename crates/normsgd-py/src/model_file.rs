@@ -26,12 +26,13 @@ pub enum Columns<'py> {
     Named(Vec<String>),
 }
 
+/// `outputs` are the labels, the names of several targets, and the offset.
 #[pyfunction]
 pub fn save_model(
     path: PathBuf,
     coefficients: Coefficients,
     columns: Columns,
-    labels: Option<Vec<String>>,
+    outputs: &Bound<PyAny>,
     summary: &Bound<PyAny>,
     keywords: &Bound<PyDict>,
 ) -> Result<()> {
@@ -53,7 +54,7 @@ pub fn save_model(
         }
     };
     let mut schema = Schema::new(features);
-    schema.labels = labels;
+    (schema.labels, schema.targets, schema.offset) = depythonize(outputs)?;
     let (summary, settings): (Summary, _) = (depythonize(summary)?, linear::settings(keywords)?);
     Ok(keywords.py().detach(|| SavedModel::new(model, summary, schema, &settings)?.save(&path))?)
 }
@@ -80,6 +81,8 @@ pub fn load_model(py: Python, path: PathBuf) -> Result<Bound<PyDict>> {
     fields.set_item("loss", model.loss.to_string())?;
     fields.set_item("classes", &model.classes)?;
     fields.set_item("labels", schema.labels)?;
+    fields.set_item("targets", schema.targets)?;
+    fields.set_item("offset", pythonize(py, &schema.offset)?)?;
     fields.set_item("settings", pythonize(py, &settings)?)?;
     fields.update(linear::solution(py, model, &summary)?.as_mapping())?;
     Ok(fields)

@@ -115,7 +115,7 @@ fn weights(fit: &Fit, schema: &Schema, terms: &[Term]) -> Section {
     });
     let headings = [
         Some("Feature"),
-        for_classes.then_some("Class"),
+        for_classes.then_some(if schema.width() > 1 { "Target" } else { "Class" }),
         Some("Weight"),
         for_table.then_some("Per s.d."),
     ];

@@ -69,18 +69,16 @@ def score_on_workers(model: Any, X: Any, y: Any, weights: Any) -> float:
     rows.measure()
     groups = rows.grouped([[i] for i, length in enumerate(rows.lengths) if length])
     sums = np.array(dask.compute(*tasks(_hits if model._classifies else _squares, groups)))
-    if not sums[:, 0].sum() > 0:
+    weight = sums[:, 0].reshape(len(sums), -1)[:, 0]
+    if not weight.sum() > 0:
         raise ValueError("every sample weight is zero")
     if model._classifies:
-        return float(sums[:, 1].sum() / sums[:, 0].sum())
-    return float(np.mean([_r2(*of_target) for of_target in sums.T]))
-
-
-def _r2(weight: Array, means: Array, spreads: Array, errors: Array) -> float:
-    """From each block's `_squares`."""
+        return float(sums[:, 1].sum() / weight.sum())
+    means, spreads, errors = sums[:, 1], sums[:, 2].sum(axis=0), sums[:, 3].sum(axis=0)
     offsets = means - means[weight.argmax()]
-    spread = spreads.sum() + weight @ (offsets - np.average(offsets, weights=weight)) ** 2
-    return float(1 - errors.sum() / spread if spread else errors.sum() == 0)
+    spreads += weight @ (offsets - np.average(offsets, 0, weight)) ** 2
+    each = zip(errors, spreads, strict=True)
+    return float(np.mean([1 - error / spread if spread else error == 0 for error, spread in each]))
 
 
 def _hits(blocks: list[Array], y: Array, weights: Array | None, _: None) -> tuple[float, float]:
@@ -93,9 +91,9 @@ def _hits(blocks: list[Array], y: Array, weights: Array | None, _: None) -> tupl
 
 def _squares(blocks: list[Array], y: Array, weights: Array | None, _: None) -> Array:
     """For each target: the weight, the mean, and the squares around it and the predictions."""
-    weights = np.ones(len(y)) if weights is None else vector(weights)
     y, predicted = (vector(each).reshape(len(y), -1) for each in (y, blocks[0]))
+    weights = np.ones(len(y)) if weights is None else vector(weights)
     assert_all_finite(y, input_name="y")
     mean = np.average(y, 0, weights) if weights.any() else np.zeros(y.shape[1])
     spread, error = (weights @ (y - centre) ** 2 for centre in (mean, predicted))
-    return np.stack([np.full_like(mean, weights.sum()), mean, spread, error])
+    return np.array([np.full(len(mean), weights.sum()), mean, spread, error])

@@ -7,7 +7,7 @@ use crate::settings::ModelFlags;
 use anyhow::{Context, Result, ensure};
 use normsgd::compare::{self, Comparison, Grid};
 use normsgd::{Sampling, linear, lowrank};
-use normsgd_io::{ReadOptions, Schema, read_held_out, write_atomically};
+use normsgd_io::{Schema, read_held_out, write_atomically};
 use normsgd_report::{comparison_page, verdict};
 use normsgd_video::{Frames, Miniature};
 use std::io::Write;
@@ -139,8 +139,7 @@ impl Arguments {
         settings.check()?;
         settings.plain = plain;
 
-        let options =
-            ReadOptions { training: self.columns.options(), ..self.file.options(threads) };
+        let options = self.columns.training(self.file.options(threads));
         let mut dataset = normsgd_io::read(&self.data, &options, console)?;
         self.model.adapt(&mut settings, &mut dataset)?;
         console.warn_of(&dataset.notes);

@@ -83,11 +83,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let (memory, checkpoints) = arguments.resources.open(&files, console)?;
 
     let start = Instant::now();
-    let options = ReadOptions {
-        training: columns.options(),
-        memory: Some(memory),
-        ..file.options(settings.threads)
-    };
+    let options =
+        columns.training(ReadOptions { memory: Some(memory), ..file.options(settings.threads) });
     let mut dataset = normsgd_io::read_files(&files, &options, console)?;
     model.adapt(&mut settings, &mut dataset)?;
     arguments.paths.adapt(&mut settings);
@@ -160,6 +157,7 @@ impl Arguments {
     fn describe(&self, schema: &Schema) -> String {
         let more = if self.data.len() > 1 { " and the other data" } else { "" };
         let target = schema.features.encoder().and_then(|encoder| encoder.target());
+        let target = target.filter(|_| schema.width() == 1);
         let target = target.map_or(String::new(), |name| format!(", whose target is {name:?}"));
         format!("{}{more}{target}", self.data[0].display())
     }

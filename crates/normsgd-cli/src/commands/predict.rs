@@ -2,7 +2,7 @@
 
 use crate::console::{self, Console};
 use crate::outputs;
-use crate::reading::FileFlags;
+use crate::reading::{FileFlags, per_row};
 use crate::summary::{counted, printable, rounded};
 use anyhow::Result;
 use normsgd::{Monitor, Silent};
@@ -26,6 +26,15 @@ pub struct Arguments {
     /// The LIBSVM id of an array's first column, if only one of the model and the data is an array
     #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u64).range(..=1))]
     first_id: Option<u64>,
+    /// The column of the model's offsets or exposures [default: the one that it was fitted with]
+    #[arg(long, alias = "exposure-column", value_name = "COLUMN", group = "offset")]
+    offset_column: Option<String>,
+    /// The same from a .npy vector, or text with one on each line
+    #[arg(long, alias = "exposure-file", value_name = "FILE", group = "offset")]
+    offset_file: Option<PathBuf>,
+    /// Take each offset as 0, or each exposure as 1
+    #[arg(long, group = "offset")]
+    no_offset: bool,
     /// Threads to use [default: one per core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -36,10 +45,14 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, console: &Console) -> Result<()> {
     let files = Files::list(&arguments.data)?;
     let inputs = files.paths.iter().chain([&arguments.model]).chain(&arguments.file.labels);
-    outputs::check(&arguments.output, inputs)?;
+    outputs::check(&arguments.output, inputs.chain(&arguments.offset_file))?;
     let saved = SavedModel::load(&arguments.model)?;
-    let options =
-        ReadOptions { first_id: arguments.first_id, ..arguments.file.options(arguments.threads) };
+    let options = ReadOptions {
+        first_id: arguments.first_id,
+        offsets: per_row(&arguments.offset_column, &arguments.offset_file),
+        without_offsets: arguments.no_offset,
+        ..arguments.file.options(arguments.threads)
+    };
     let predict = |out: &mut (dyn Write + Send), monitor: &dyn Monitor| {
         saved.predict_files(&files, &options, arguments.proba, monitor, |text| out.write_all(text))
     };
@@ -81,6 +94,9 @@ fn report(scores: &Scores, saved: &SavedModel, probabilities: bool, console: &Co
         let labels: Vec<String> =
             classes.iter().map(|&class| printable(&saved.schema.label(class))).collect();
         console.note(format_args!("columns: the probabilities of {}", labels.join(", ")));
+    }
+    if saved.schema.width() > 1 {
+        console.note(format_args!("columns: {}", printable(&saved.schema.targets.join(", "))));
     }
     if scores.unknown > 0 {
         let rows = counted(scores.unknown as usize, "row");

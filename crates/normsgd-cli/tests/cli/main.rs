@@ -3,6 +3,7 @@
 mod checkpoints;
 mod commands;
 mod folders;
+mod glm;
 mod libsvm;
 mod matrix;
 mod options;

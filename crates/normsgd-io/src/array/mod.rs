@@ -5,12 +5,13 @@ mod npz;
 
 pub(crate) use npy::Npy;
 
-use crate::cache::Spool;
+use crate::cache::{RowValues, Spool};
 use crate::dataset::{Block, Dataset, Features, Ids, Schema};
 use crate::format::Format;
 use crate::ids::{IdSet, Numbering};
 use crate::input::Input;
-use crate::{Error, PerRow, ReadOptions, Result, budget, storage};
+use crate::table::Table;
+use crate::{Error, Offset, PerRow, ReadOptions, Result, budget, storage};
 use normsgd::linear::{Matrix, Values};
 use normsgd::{Monitor, Real, parallel};
 use npz::Npz;
@@ -47,23 +48,23 @@ pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Resul
         (with_features(x, path)?, npz)
     };
     let rows = dataset.rows();
-    let mut column = |name: &str| {
-        let missing = || {
-            Error::invalid(
-                path,
-                "an array holds no targets or weights; give them in a file, as in --labels FILE",
-            )
-        };
-        let array = npz
-            .as_mut()
-            .filter(|npz| npz.has(name) || name != "y")
-            .ok_or_else(missing)?
-            .array(name);
-        array.map_err(Error::io(path))?.column(path, name)?.with_rows(rows)
-    };
     if options.labels.is_none() {
-        let targets = column(training.target.as_deref().unwrap_or("y"))?;
-        dataset.set_targets(targets.into_targets(false, &Default::default())?)?;
+        let has = |name: &str| npz.as_ref().is_some_and(|npz| npz.has(name));
+        let names = Some(training.targets(has)).filter(|names| !names.is_empty());
+        let Some(npz) = npz.as_mut().filter(|npz| names.is_some() || npz.has("y")) else {
+            let message = "an array holds no targets; give them in a file, as in --labels FILE";
+            return Err(Error::invalid(path, message));
+        };
+        let columns = target_columns(npz, path, &names.unwrap_or(vec!["y"]), rows)?;
+        let targets = columns.into_iter().map(|y| y.into_targets(false, &Default::default()));
+        dataset.set_targets(targets.collect::<Result<_>>()?)?;
+    }
+    let Some(npz) = &mut npz else { return Ok(dataset) };
+    let mut column = |name: &str| named_column(npz, path, name, rows);
+    if let Some(PerRow::Column(name)) = &options.offsets {
+        let offset = Offset { column: Some(name.clone()), exposure: training.has_exposures };
+        let values = offset.values(column(name)?)?;
+        dataset.set_offsets(offset, values)?;
     }
     if let Some(PerRow::Column(name)) = &training.weights {
         dataset.set_weights(column(name)?)?;
@@ -77,6 +78,19 @@ pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Resul
     Ok(dataset)
 }
 
+fn named_column(npz: &mut Npz, path: &Path, name: &str, rows: usize) -> Result<Table> {
+    npz.array(name).map_err(Error::io(path))?.column(path, name)?.with_rows(rows)
+}
+
+/// A table for each column of these arrays.
+fn target_columns(npz: &mut Npz, path: &Path, names: &[&str], rows: usize) -> Result<Vec<Table>> {
+    let mut columns = Vec::new();
+    for name in names {
+        columns.extend(npz.array(name).map_err(Error::io(path))?.columns(path, name)?);
+    }
+    columns.into_iter().map(|column| column.with_rows(rows)).collect()
+}
+
 /// A matrix in row order goes straight to disk if it is too large for memory.
 fn read_npy(mut npy: Npy<Input>, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     let (rows, columns) = npy.sides().map_err(Error::io(path))?;
@@ -87,7 +101,7 @@ fn read_npy(mut npy: Npy<Input>, path: &Path, options: &ReadOptions) -> Result<D
     let mut spool = Spool::new()?;
     for_each_block(npy, path, |x, rows_before| {
         refuse_gaps(x, rows_before, path)?;
-        spool.push(x, &[], None)
+        spool.push(x, RowValues::of(&[]))
     })?;
     Ok(Dataset::on_disk(spool, Features::Positions(columns)))
 }
@@ -153,41 +167,47 @@ fn refuse_gaps(x: &Matrix, rows_before: usize, path: &Path) -> Result<()> {
 pub(crate) fn read_blocks(
     (input, format): (Input, Format),
     (positions, width): (&[u64], Option<usize>),
-    schema: &Schema,
+    (schema, offset): (&Schema, Option<(&Offset, &str)>),
     monitor: &dyn Monitor,
     mut take: impl FnMut(Block) -> Result<()>,
 ) -> Result<()> {
     let (origin, numbering) = (input.origin.clone(), Numbering::new(positions.iter().copied()));
     let (path, io) = (&origin.path, Error::io(&origin.path));
-    let mut give = |x: &Matrix, rows_before: usize, y: Option<Vec<f64>>| {
+    let mut give = |x: &Matrix, rows_before: usize, targets: Vec<Table>, offsets: Option<Table>| {
         if let Some(width) = width.filter(|&width| width != x.columns()) {
             let message =
                 format!("it has {} columns, but the model was fitted on {width}", x.columns());
             return Err(Error::invalid(path, message));
         }
         refuse_gaps(x, rows_before, path)?;
+        let y = schema.known_targets(targets, x.rows());
         let step = (x.rows() * BLOCK_VALUES).div_ceil(x.stored().max(1)).max(1);
         (0..x.rows()).step_by(step).try_for_each(|start| {
             origin.report(monitor)?;
             let rows = start..x.rows().min(start + step);
-            let y =
-                y.as_ref().map_or_else(|| vec![f64::NAN; rows.len()], |y| y[rows.clone()].into());
-            take(Block { x: select(x, rows, &numbering)?, y })
+            let y = y[rows.start * schema.width()..rows.end * schema.width()].into();
+            let offsets = offsets.as_ref().map(|offsets| offsets.cells[rows.clone()].into());
+            take(Block { x: select(x, rows, &numbering)?, y, offsets })
         })
     };
     if format == Format::Npz {
-        let (x, mut npz) = open_matrix(input, format)?;
-        let targets = npz
-            .as_mut()
-            .filter(|npz| npz.has("y"))
-            .map(|npz| npz.array("y").map_err(&io)?.column(path, "y")?.with_rows(x.rows()));
-        return give(&x, 0, targets.transpose()?.map(|targets| schema.targets(targets)));
+        let (x, Some(mut npz)) = open_matrix(input, format)? else { unreachable!("it is a .npz") };
+        let own = Vec::from_iter(schema.targets.iter().map(String::as_str));
+        let is_there =
+            |names: &Vec<&str>| !names.is_empty() && names.iter().all(|name| npz.has(name));
+        let names = [own, vec!["y"]].into_iter().find(is_there).unwrap_or_default();
+        let targets = target_columns(&mut npz, path, &names, x.rows())?;
+        let offsets = offset.map(|(offset, name)| match npz.has(name) {
+            true => offset.values(named_column(&mut npz, path, name, x.rows())?),
+            false => Err(offset.missing(path, Some(name))),
+        });
+        return give(&x, 0, targets, offsets.transpose()?);
     }
     let mut npy = Npy::open(input).map_err(&io)?;
     if npy.by_columns {
-        return give(&npy.matrix_from_file().map_err(&io)?, 0, None);
+        return give(&npy.matrix_from_file().map_err(&io)?, 0, Vec::new(), None);
     }
-    for_each_block(npy, path, |x, rows_before| give(x, rows_before, None))
+    for_each_block(npy, path, |x, rows_before| give(x, rows_before, Vec::new(), None))
 }
 
 fn select(

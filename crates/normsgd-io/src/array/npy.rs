@@ -232,6 +232,21 @@ impl<R: Read> Npy<R> {
             table(Series::Numbers(&values))
         }
     }
+
+    /// [`Self::column`], or a table for each column of a matrix.
+    pub fn columns(mut self, path: &Path, name: &str) -> crate::Result<Vec<Table>> {
+        let [rows, width @ (2..)] = self.shape[..] else {
+            return Ok(vec![self.column(path, name)?]);
+        };
+        let mut all = Vec::new();
+        self.read(self.len, &mut all).map_err(crate::Error::io(path))?;
+        let (across, down) = if self.by_columns { (rows, 1) } else { (1, width) };
+        let column = |k: usize| {
+            let values = Vec::from_iter((0..rows).map(|i| all[k * across + i * down]));
+            Table::from_columns(path, vec![format!("{name}[{k}]")], &[Series::Numbers(&values)])
+        };
+        (0..width).map(column).collect()
+    }
 }
 
 impl Npy<Input> {

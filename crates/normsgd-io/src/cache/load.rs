@@ -2,9 +2,9 @@
 
 use super::Item;
 use super::Spool;
-use super::spool::Segment;
+use super::spool::{RowValues, Segment};
 use crate::Result;
-use normsgd::linear::{Data, Matrix, Values};
+use normsgd::linear::{Matrix, Values};
 use normsgd::parallel::{self, pieces};
 use normsgd::{buffer, simd};
 
@@ -16,7 +16,8 @@ pub(super) struct Form {
     pub stored: usize,
     pub dense: bool,
     pub single: bool,
-    pub weighted: bool,
+    /// The numbers that a row has besides its features.
+    pub per_row: usize,
 }
 
 impl Form {
@@ -31,33 +32,24 @@ impl Form {
             stored: if dense { rows * columns } else { stored },
             dense,
             single: segments.iter().all(|segment| segment.values.is_single()),
-            weighted: segments.iter().any(|segment| segment.weights.is_some()),
+            per_row: spool.width
+                + segments
+                    .first()
+                    .map_or(0, |first| first.weights.iter().chain(&first.offsets).count()),
         }
     }
 
-    /// The bytes of the matrix, the targets and the weights.
+    /// The bytes of the matrix and the rows' other numbers.
     pub fn bytes(&self) -> usize {
         let (sparse, double) = (usize::from(!self.dense), usize::from(!self.single));
-        4 * self.stored * (1 + sparse + double)
-            + 8 * self.rows * (1 + sparse + usize::from(self.weighted))
+        4 * self.stored * (1 + sparse + double) + 8 * self.rows * (sparse + self.per_row)
     }
 }
 
 /// A part's rows. They may borrow their arrays.
 pub(super) struct Rows<'a> {
     pub x: Matrix<'a>,
-    pub y: &'a [f64],
-    pub weights: Option<&'a [f64]>,
-}
-
-impl<'a> Rows<'a> {
-    pub fn into_data(self) -> normsgd::Result<Data<'a>> {
-        let data = Data::new(self.x, self.y)?;
-        match self.weights {
-            Some(weights) => data.weighted(weights),
-            None => Ok(data),
-        }
-    }
+    pub values: RowValues<'a>,
 }
 
 /// The memory that one part after another is read into.
@@ -66,8 +58,8 @@ pub(super) struct Arena(Vec<u64>);
 
 impl Arena {
     fn room(&mut self, bytes: usize) -> Room<'_> {
-        // Each of the five arrays starts on a whole word.
-        let words = bytes / 8 + 6;
+        // Each of the six arrays starts on a whole word.
+        let words = bytes / 8 + 7;
         if self.0.len() < words {
             self.0 = Vec::new();
             self.0 = buffer::zeros(words + words / 32);
@@ -86,7 +78,7 @@ impl<'a> Room<'a> {
 }
 
 impl Spool {
-    /// Reads `segments`. If `form` has no columns, only the targets and weights are read.
+    /// Reads `segments`. If `form` has no columns, the matrix is not read.
     pub(super) fn load<'a>(
         &self,
         segments: &[Segment],
@@ -94,15 +86,22 @@ impl Spool {
         arena: &'a mut Arena,
     ) -> Result<Rows<'a>> {
         let mut room = arena.room(form.bytes());
-        let y = self.per_row(segments, room.take(form.rows), |segment| Some(segment.y))?;
-        let weights = form.weighted.then(|| room.take(form.rows));
-        let weights = weights.map(|out| self.per_row(segments, out, |segment| segment.weights));
+        let mut read = |width: usize, array: fn(&Segment) -> Option<super::Array>| {
+            let out = array(&segments[0]).map(|_| room.take(form.rows * width));
+            out.map(|out| self.per_row(segments, width, out, array)).transpose()
+        };
+        let values = RowValues {
+            y: read(self.width, |segment| Some(segment.y))?.unwrap_or_default(),
+            width: self.width,
+            weights: read(1, |segment| segment.weights)?,
+            offsets: read(1, |segment| segment.offsets)?,
+        };
         let x = match form {
             Form { columns: 0, .. } => Matrix::dense(form.rows, 0, Vec::<f32>::new())?,
             Form { single: true, .. } => self.matrix::<f32>(segments, form, room)?,
             _ => self.matrix::<f64>(segments, form, room)?,
         };
-        Ok(Rows { x, y, weights: weights.transpose()? })
+        Ok(Rows { x, values })
     }
 
     /// Has the system fetch the matrix of `segments`.
@@ -114,10 +113,11 @@ impl Spool {
     fn per_row<'a>(
         &self,
         segments: &[Segment],
+        width: usize,
         out: &'a mut [f64],
         array: fn(&Segment) -> Option<super::Array>,
     ) -> Result<&'a [f64]> {
-        let outs = pieces(out, segments.iter().map(|segment| segment.rows));
+        let outs = pieces(out, segments.iter().map(|segment| segment.rows * width));
         each(segments.iter().filter_map(array).zip(outs), |(at, out)| self.disk.get(at, out))?;
         Ok(out)
     }

@@ -12,4 +12,4 @@ mod spool;
 pub(crate) use disk::{Array, Disk, temporary_file};
 pub(crate) use item::Item;
 pub(crate) use parts::{Parts, Plan};
-pub(crate) use spool::{Spool, bytes_of};
+pub(crate) use spool::{RowValues, Spool, bytes_of};

@@ -2,7 +2,7 @@
 
 use super::Spool;
 use super::load::{Arena, Form, Rows};
-use super::spool::Segment;
+use super::spool::{RowValues, Segment};
 use crate::{Note, Result};
 use normsgd::linear::partitions::{Answer, Layout, Partitions, Request, Transform};
 use normsgd::linear::{Matrix, Values};
@@ -34,7 +34,7 @@ pub(crate) struct Parts {
 
 enum Place {
     Disk(Vec<Segment>),
-    Memory { x: Matrix<'static>, y: Vec<f64>, weights: Option<Vec<f64>> },
+    Memory { x: Matrix<'static>, y: Vec<f64>, weights: Option<Vec<f64>>, offsets: Option<Vec<f64>> },
 }
 
 /// The memory that the parts share with all their transforms.
@@ -88,8 +88,10 @@ impl Parts {
         let mut arena = self.shared.arena.lock().unwrap_or_else(PoisonError::into_inner);
         let each = |index: usize| {
             let rows = match &self.parts[index] {
-                (_, Place::Memory { x, y, weights }) => {
-                    Rows { x: x.view(), y, weights: weights.as_deref() }
+                (_, Place::Memory { x, y, weights, offsets }) => {
+                    let (weights, offsets) = (weights.as_deref(), offsets.as_deref());
+                    let values = RowValues { y, width: y.len() / x.rows(), weights, offsets };
+                    Rows { x: x.view(), values }
                 }
                 (form, Place::Disk(segments)) => {
                     let form = if columns { *form } else { Form { columns: 0, ..*form } };
@@ -107,21 +109,27 @@ impl Parts {
     }
 
     /// Adds a part, of `total`. It stays in memory if all that are still to come would fit too.
-    fn push(&mut self, x: Matrix<'static>, rows: &Rows, total: usize) -> Result<()> {
+    fn push(&mut self, x: Matrix<'static>, values: RowValues, total: usize) -> Result<()> {
+        let RowValues { y, width, weights, offsets } = values;
         let form = Form {
             rows: x.rows(),
             columns: x.columns(),
             stored: x.stored(),
             dense: x.pattern().is_none(),
             single: matches!(x.values(), Values::F32(_)),
-            weighted: rows.weights.is_some(),
+            per_row: width + weights.iter().chain(&offsets).count(),
         };
         let Shared { plan, held, .. } = &*self.shared;
         let place = if held.load(Relaxed) + form.bytes() * (total - self.parts.len()) <= plan.held {
             held.fetch_add(form.bytes(), Relaxed);
-            Place::Memory { x, y: rows.y.into(), weights: rows.weights.map(Vec::from) }
+            Place::Memory {
+                x,
+                y: y.into(),
+                weights: weights.map(Vec::from),
+                offsets: offsets.map(Vec::from),
+            }
         } else {
-            self.spool.push(&x, rows.y, rows.weights)?;
+            self.spool.push(&x, values)?;
             Place::Disk(std::mem::take(&mut self.spool.segments))
         };
         self.parts.push((form, place));
@@ -158,9 +166,10 @@ impl Partitions for Parts {
     fn ask(&self, request: &Request, partitions: Range<usize>) -> normsgd::Result<Answer> {
         let mut all = Answer::default();
         self.visit(partitions, request.needs_columns(), |index, rows| {
-            all.merge(
-                request.answer(index, &rows.into_data()?.numbered(self.numbers[index].clone())?)?,
-            );
+            all.merge(request.answer(
+                index,
+                &rows.values.with(rows.x)?.numbered(self.numbers[index].clone())?,
+            )?);
             Ok(())
         })?;
         Ok(all)
@@ -174,7 +183,9 @@ impl Partitions for Parts {
             spool: Spool::coarse()?,
             shared,
         };
-        self.visit(0..total, true, |_, rows| changed.push(transform.apply(&rows.x), &rows, total))?;
+        self.visit(0..total, true, |_, rows| {
+            changed.push(transform.apply(&rows.x), rows.values, total)
+        })?;
         Ok(Arc::new(changed))
     }
 }

@@ -3,7 +3,7 @@
 use super::{Array, Disk};
 use crate::Result;
 use crate::ids::Numbering;
-use normsgd::linear::{Matrix, Values};
+use normsgd::linear::{Data, Matrix, Values};
 use std::ops::Range;
 
 /// A segment holds about this share of the rows before it, so that even a file sorted by label
@@ -25,6 +25,30 @@ pub(super) struct Segment {
     pub values: Array,
     pub y: Array,
     pub weights: Option<Array>,
+    pub offsets: Option<Array>,
+}
+
+/// What some rows have besides their features.
+#[derive(Clone, Copy)]
+pub(crate) struct RowValues<'a> {
+    /// `width` targets for each row in turn.
+    pub y: &'a [f64],
+    pub width: usize,
+    pub weights: Option<&'a [f64]>,
+    pub offsets: Option<&'a [f64]>,
+}
+
+impl<'a> RowValues<'a> {
+    /// With no targets, they are left for [`Spool::set_targets`].
+    pub fn of(y: &'a [f64]) -> Self {
+        Self { y, width: 1, weights: None, offsets: None }
+    }
+
+    pub fn with(self, x: Matrix<'a>) -> normsgd::Result<Data<'a>> {
+        let data = Data::with_several_targets(x, self.y, self.width)?;
+        let data = self.weights.into_iter().try_fold(data, Data::weighted)?;
+        self.offsets.into_iter().try_fold(data, Data::with_offsets)
+    }
 }
 
 /// A data set on disk. Its segments depend on the rows alone, and not on how they were pushed.
@@ -33,6 +57,8 @@ pub(crate) struct Spool {
     pub(super) disk: Disk,
     pub(super) segments: Vec<Segment>,
     pub(super) columns: usize,
+    /// The number of targets in a row.
+    pub(super) width: usize,
     /// The columns, if the segments hold the codes of ids in their place.
     pub(super) numbering: Option<Numbering>,
     /// The values and rows so far.
@@ -47,7 +73,14 @@ pub(crate) fn bytes_of(x: &Matrix) -> usize {
 
 impl Spool {
     pub fn new() -> Result<Self> {
-        Ok(Self { disk: Disk::new()?, segments: Vec::new(), columns: 0, numbering: None, size: 0 })
+        Ok(Self {
+            disk: Disk::new()?,
+            segments: Vec::new(),
+            columns: 0,
+            width: 1,
+            numbering: None,
+            size: 0,
+        })
     }
 
     /// A spool that is written in bulk and never dealt out, so that its segments may all be large.
@@ -64,20 +97,15 @@ impl Spool {
         (self.size / SEGMENT_SHARE).clamp(SEGMENT_VALUES.0, SEGMENT_VALUES.1)
     }
 
-    /// Writes all the rows. The targets may be left empty, for [`Self::set_targets`].
-    pub fn push(&mut self, x: &Matrix, y: &[f64], weights: Option<&[f64]>) -> Result<()> {
-        self.push_segments(x, y, weights, true).map(drop)
+    /// Writes all the rows.
+    pub fn push(&mut self, x: &Matrix, values: RowValues) -> Result<()> {
+        self.push_segments(x, values, true).map(drop)
     }
 
     /// Writes the rows that fill whole segments, or else `all`, and returns their number.
-    pub fn push_segments(
-        &mut self,
-        x: &Matrix,
-        y: &[f64],
-        weights: Option<&[f64]>,
-        all: bool,
-    ) -> Result<usize> {
-        self.columns = x.columns();
+    pub fn push_segments(&mut self, x: &Matrix, values: RowValues, all: bool) -> Result<usize> {
+        let RowValues { y, width, weights, offsets } = values;
+        (self.columns, self.width) = (x.columns(), width);
         let start = |row: usize| x.pattern().map_or(row * x.columns(), |(starts, _)| starts[row]);
         let mut first = 0;
         while first < x.rows() {
@@ -86,7 +114,8 @@ impl Spool {
             let Some(end) = end.or(all.then_some(x.rows())) else { break };
             let segment = Segment {
                 weights: weights.map(|all| self.disk.put(&all[first..end], 1)).transpose()?,
-                y: self.disk.put(y.get(first..end).unwrap_or_default(), 1)?,
+                offsets: offsets.map(|all| self.disk.put(&all[first..end], 1)).transpose()?,
+                y: self.disk.put(y.get(first * width..end * width).unwrap_or_default(), 1)?,
                 ..self.write(x, first..end, start(first)..start(end))?
             };
             self.size += segment.stored + segment.rows;
@@ -113,7 +142,7 @@ impl Spool {
         };
         let (rows, stored, y) = (rows.len(), stored.len(), Array::default());
         let first = self.segments.last().map_or(0, |last| last.first + last.rows as u64);
-        Ok(Segment { first, rows, stored, pattern, values, y, weights: None })
+        Ok(Segment { first, rows, stored, pattern, values, y, weights: None, offsets: None })
     }
 
     /// Says that the indices pushed were the codes of ids.
@@ -121,23 +150,30 @@ impl Spool {
         (self.columns, self.numbering) = (numbering.columns(), Some(numbering));
     }
 
-    /// Gives each row its target.
-    pub fn set_targets(&mut self, y: impl Iterator<Item = f64>) -> Result<()> {
-        self.set(y, |segment, y| segment.y = y)
+    /// Gives each row in turn its `width` targets.
+    pub fn set_targets(&mut self, y: impl Iterator<Item = f64>, width: usize) -> Result<()> {
+        self.width = width;
+        self.set(y, width, |segment, y| segment.y = y)
     }
 
     /// Gives each row its weight.
     pub fn set_weights(&mut self, weights: impl Iterator<Item = f64>) -> Result<()> {
-        self.set(weights, |segment, weights| segment.weights = Some(weights))
+        self.set(weights, 1, |segment, weights| segment.weights = Some(weights))
+    }
+
+    /// Gives each row its offset.
+    pub fn set_offsets(&mut self, offsets: impl Iterator<Item = f64>) -> Result<()> {
+        self.set(offsets, 1, |segment, offsets| segment.offsets = Some(offsets))
     }
 
     fn set(
         &mut self,
         mut values: impl Iterator<Item = f64>,
+        width: usize,
         place: fn(&mut Segment, Array),
     ) -> Result<()> {
         for segment in &mut self.segments {
-            let values: Vec<f64> = values.by_ref().take(segment.rows).collect();
+            let values: Vec<f64> = values.by_ref().take(segment.rows * width).collect();
             place(segment, self.disk.put(&values, 1)?);
         }
         Ok(())
@@ -145,6 +181,6 @@ impl Spool {
 
     /// The targets, a segment at a time.
     pub fn targets(&self) -> impl Iterator<Item = Result<Vec<f64>>> {
-        self.segments.iter().map(|segment| self.disk.to_vec(segment.y, segment.rows))
+        self.segments.iter().map(|segment| self.disk.to_vec(segment.y, segment.rows * self.width))
     }
 }

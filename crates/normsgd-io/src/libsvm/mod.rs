@@ -53,7 +53,7 @@ pub(crate) fn read_blocks<T>(
         let starts = [0].iter().chain(&rows.ends);
         let row = |(&start, &end)| (start..end).map(|k| (rows.ids[k], rows.values[k]));
         let x = numbering.select(starts.zip(&rows.ends).map(row))?;
-        work(Block { x, y: rows.labels.clone() })
+        work(Block { x, y: rows.labels.clone(), offsets: None })
     };
     let demands = Demands { labels: false, smallest_id };
     stream(input, demands, threads, monitor, select, |_, result| finish(result))

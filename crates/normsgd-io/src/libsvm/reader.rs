@@ -2,7 +2,7 @@
 
 use super::parse::{Demands, Rows};
 use super::places::{self, Places, Run};
-use crate::cache::Spool;
+use crate::cache::{RowValues, Spool};
 use crate::dataset::{Dataset, Features, Ids};
 use crate::files::Share;
 use crate::ids::IdSet;
@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
         };
         let codes = &self.places.codes[..];
         let x = Matrix::sparse(Matrix::MAX_SIDE, &self.starts[..], codes, self.values.view())?;
-        let rows = spool.push_segments(&x, &self.y, None, all)?;
+        let rows = spool.push_segments(&x, RowValues::of(&self.y), all)?;
         let stored = self.starts[rows];
         storage::remove_first(&mut self.y, rows);
         storage::remove_first(&mut self.starts, rows);

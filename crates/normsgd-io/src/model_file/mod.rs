@@ -20,7 +20,7 @@ impl SavedModel {
     pub fn new(
         model: Model,
         summary: Summary,
-        schema: Schema,
+        mut schema: Schema,
         settings: &Settings,
     ) -> Result<Self> {
         model.check()?;
@@ -31,6 +31,9 @@ impl SavedModel {
         {
             let message = "the model has columns or classes that its schema lacks";
             return Err(normsgd::Error::Invalid(message.into()).into());
+        }
+        if model.classes.is_empty() && model.outputs() != schema.width() {
+            schema.targets = (0..model.outputs()).map(|k| format!("y[{k}]")).collect();
         }
         Ok(Self { model, schema, summary, settings: record(settings, &summary) })
     }

@@ -1,6 +1,7 @@
 //! The model file as it is stored. docs/formats.md describes it, and saved files depend on it.
 
 use super::SavedModel;
+use crate::Offset;
 use crate::dataset::{Features, Ids, Schema};
 use crate::table::spelling::Unit;
 use crate::table::{Column, Encoder, Kind, Reading};
@@ -11,7 +12,7 @@ use serde_json::{Map, Value};
 
 pub(super) const FORMAT: &str = "normsgd-model";
 
-/// Version 2 adds keys to a table's input that a reader must not ignore.
+/// Version 2 adds losses, and keys that a reader must not ignore.
 pub(super) const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
@@ -20,6 +21,10 @@ pub(super) struct File {
     version: u64,
     loss: Loss,
     classes: Classes,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    targets: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    offset: Option<Offset>,
     intercept: Vec<f64>,
     fit: Fit,
     #[serde(default)]
@@ -177,15 +182,21 @@ impl From<Table> for Encoder {
     }
 }
 
-/// Whether a reader of version 1 would misread rows for this encoder.
-fn needs_version_2(encoder: &Encoder) -> bool {
+/// Whether a reader of version 1 would misread this model, or rows for it.
+fn needs_version_2(model: &Model, schema: &Schema) -> bool {
+    use Loss::{Huber, Logistic, Poisson, Squared, SquaredHinge, Tanh};
     let is_new = |column: &Column| {
         matches!(
             column.kind,
             Kind::Number { unit: Some(_), .. } | Kind::Category { written: true, .. }
         )
     };
-    encoder.reading.decimal_comma || encoder.columns.iter().any(is_new)
+    let reads_anew =
+        |encoder: &Encoder| encoder.reading.decimal_comma || encoder.columns.iter().any(is_new);
+    schema.features.encoder().is_some_and(reads_anew)
+        || schema.offset.is_some()
+        || schema.width() > 1
+        || !matches!(model.loss, Logistic | Tanh | SquaredHinge | Squared | Huber | Poisson)
 }
 
 impl From<&SavedModel> for File {
@@ -204,12 +215,14 @@ impl From<&SavedModel> for File {
         let names = || model.classes.iter().map(|&class| schema.label(class)).collect();
         Self {
             format: FORMAT.into(),
-            version: if schema.features.encoder().is_some_and(needs_version_2) { 2 } else { 1 },
+            version: if needs_version_2(model, schema) { 2 } else { 1 },
             loss: model.loss,
             classes: match schema.labels {
                 Some(_) => Classes::Text(names()),
                 None => Classes::Numbers(model.classes.clone()),
             },
+            targets: schema.targets.clone(),
+            offset: schema.offset.clone(),
             intercept: model.intercept.clone(),
             fit: Fit {
                 status: summary.status,
@@ -313,6 +326,10 @@ impl TryFrom<File> for SavedModel {
             held_out_rows: fit.held_out_rows.unwrap_or(0),
             folds: fit.folds.unwrap_or(0),
         };
-        Ok(Self { model, schema: Schema { features, labels }, summary, settings: file.settings })
+        let schema = Schema { features, labels, targets: file.targets, offset: file.offset };
+        if schema.width() != if model.classes.is_empty() { model.outputs() } else { 1 } {
+            return Err("its targets do not match its intercepts".into());
+        }
+        Ok(Self { model, schema, summary, settings: file.settings })
     }
 }

@@ -5,7 +5,7 @@ use super::header::{Declared, listing};
 use super::spelling::{self, Unit};
 use super::words::{self, Word};
 use super::{Encoder, Header, Kind, Table, Use, kinds, matching};
-use crate::cache::Spool;
+use crate::cache::{RowValues, Spool};
 use crate::text::quoted;
 use crate::{Note, Result, pipeline, storage};
 use normsgd::linear::Matrix;
@@ -48,6 +48,8 @@ impl Tally {
 /// Makes the wanted features, and only those, from a table's cells.
 pub(crate) struct Binding<'a> {
     encoder: &'a Encoder,
+    /// Where the table has each of the encoder's columns.
+    sources: Vec<Option<usize>>,
     steps: Vec<Step>,
     /// The step for each column of the table.
     step_of: Vec<Option<usize>>,
@@ -129,7 +131,22 @@ impl<'a> Binding<'a> {
             }
         }
         let outputs = wanted.len();
-        Self { encoder, steps, step_of, categories, outputs, target, absent, checks_units: true }
+        Self {
+            encoder,
+            sources: sources.into(),
+            steps,
+            step_of,
+            categories,
+            outputs,
+            target,
+            absent,
+            checks_units: true,
+        }
+    }
+
+    /// Where the table has the encoder's column of this name.
+    pub fn source(&self, name: &str) -> Option<usize> {
+        self.sources[self.encoder.columns.iter().position(|column| column.name == name)?]
     }
 
     /// What the features need of each of the table's columns.
@@ -162,7 +179,7 @@ impl<'a> Binding<'a> {
             threads,
             |cells: &mut Vec<f64>| Ok(blocks.next().map(|block| *cells = block.into()).is_some()),
             |cells| Ok(self.matrix(std::mem::take(cells), &flags)?),
-            |_, x| spool.push(&x, &[], None),
+            |_, x| spool.push(&x, RowValues::of(&[])),
         )?;
         Ok(spool)
     }

@@ -86,7 +86,7 @@ impl Table {
     }
 
     /// Lets `change` work on each block of rows. It says whether it changed a cell.
-    pub(super) fn edit(&mut self, mut change: impl FnMut(&mut [f64], &mut Words) -> bool) {
+    pub(crate) fn edit(&mut self, mut change: impl FnMut(&mut [f64], &mut Words) -> bool) {
         self.pages =
             self.pages.take().map(|pages| pages.map(|cells| change(cells, &mut self.words)));
         change(&mut self.cells, &mut self.words);

@@ -148,7 +148,11 @@ impl Table {
         self.numbers_where("a weight of 0 or more", |weight| weight >= 0.0)
     }
 
-    fn numbers_where(mut self, what: &str, allowed: impl Fn(f64) -> bool) -> Result<Self> {
+    pub(crate) fn numbers_where(
+        mut self,
+        what: &str,
+        allowed: impl Fn(f64) -> bool,
+    ) -> Result<Self> {
         self.read_out(&self.word_numbers());
         let wrong = self.column(0).enumerate().find(|&(_, cell)| cell.is_nan() || !allowed(cell));
         let Some((row, cell)) = wrong else { return Ok(self) };

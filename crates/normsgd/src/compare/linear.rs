@@ -106,7 +106,8 @@ fn support(model: &Model) -> impl Iterator<Item = (Place, f64)> {
 
 /// Accuracy, or the root mean squared error.
 fn score(model: &Model, test: &Data) -> Result<f64> {
-    let predicted = model.predict(test.x())?;
+    let predicted =
+        model.apply_with_offsets(crate::linear::Output::Predictions, test.x(), test.offsets())?;
     let mean = |term: fn(f64, f64) -> f64| {
         predicted.iter().zip(test.y()).map(|(&p, &y)| term(p, y)).sum::<f64>()
             / predicted.len() as f64

@@ -1,7 +1,7 @@
 //! How well a model predicts, in the terms that its users know.
 
 use super::data::{Spread, class_of};
-use super::loss::{Criterion, Link, Loss, Want};
+use super::loss::{Criterion, Loss, Want};
 use serde::{Deserialize, Serialize};
 
 /// The most distinct scores that are ranked for the AUC. Beyond it, neighbours count as ties,
@@ -53,7 +53,7 @@ impl Metric {
             Self::Accuracy | Self::BalancedAccuracy => classes > 0,
             Self::Auc => classes == 2,
             Self::Rmse | Self::Mae | Self::R2 => classes == 0,
-            Self::Deviance => loss.facts().link == Link::Log,
+            Self::Deviance => loss.has_log_link(),
         }
     }
 

@@ -103,6 +103,11 @@ impl<'a, X: Design> Data<'a, X> {
         &self.targets.y
     }
 
+    /// The offsets, if it has any.
+    pub fn offsets(&self) -> Option<&[f64]> {
+        self.targets.offsets.as_deref()
+    }
+
     pub(super) fn view(&self) -> DataView<'_> {
         let weights = self.targets.weights.as_deref().map(Cow::Borrowed);
         Data {

@@ -42,7 +42,7 @@ impl<'a> Targets<'a> {
     pub fn column(&self, target: usize) -> Cow<'_, [f64]> {
         match self.width {
             1 => Cow::Borrowed(&self.y),
-            width => self.y[target..].iter().step_by(width).copied().collect(),
+            width => self.y.iter().skip(target).step_by(width).copied().collect(),
         }
     }
 

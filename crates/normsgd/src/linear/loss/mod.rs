@@ -79,6 +79,11 @@ losses! {
 }
 
 impl Loss {
+    /// Whether the expected target is the exponential of the score.
+    pub fn has_log_link(self) -> bool {
+        self.facts().link == Link::Log
+    }
+
     /// Whether its targets are classes.
     pub fn classifies(self) -> bool {
         matches!(self.facts().domain, Domain::TwoClasses | Domain::Classes)
