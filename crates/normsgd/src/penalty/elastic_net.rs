@@ -1,4 +1,5 @@
-use super::{Facts, Penalty, Step, concave_slope, entrywise, soft_threshold};
+use super::terms::shrink;
+use super::{Facts, Penalty, Step, concave_slope, entrywise};
 use crate::error::nonnegative;
 use crate::method::Rule;
 use crate::{Real, Result};
@@ -15,12 +16,6 @@ impl ElasticNet {
     pub fn new(l1: f64, l2: f64) -> Result<Self> {
         Ok(Self { l1: nonnegative("the L1 weight", l1)?, l2: nonnegative("the L2 weight", l2)? })
     }
-
-    /// The prox of one entry, given λν₁ and λν₂.
-    #[inline(always)]
-    pub(crate) fn shrink<T: Real>(z: T, l1: T, l2: T) -> T {
-        soft_threshold(z, l1) / (T::one() + l2)
-    }
 }
 
 impl<T: Real> Penalty<T> for ElasticNet {
@@ -30,7 +25,7 @@ impl<T: Real> Penalty<T> for ElasticNet {
 
     fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
         let (l1, l2) = (T::of(lambda * self.l1), T::of(lambda * self.l2));
-        entrywise(z, x, move |_, z| Self::shrink(z, l1, l2));
+        entrywise(z, x, move |_, z| shrink(z, T::one(), l1, l2));
         Ok(())
     }
 
@@ -38,7 +33,7 @@ impl<T: Real> Penalty<T> for ElasticNet {
 
     fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
         let (l1, l2) = (T::of(lambda * self.l1), T::of(lambda * self.l2));
-        entrywise(z, x, move |j, z| Self::shrink(z, metric[j] * l1, metric[j] * l2));
+        entrywise(z, x, move |j, z| shrink(z, T::one(), metric[j] * l1, metric[j] * l2));
         Ok(())
     }
 
@@ -57,7 +52,7 @@ impl<T: Real> Penalty<T> for ElasticNet {
     fn step(&mut self, rule: impl Rule, weight: f64, step: Step<T>) -> Result<()> {
         let lambda = weight * rule.prox_step();
         let (l1, l2) = (T::of(lambda * self.l1), T::of(lambda * self.l2));
-        step.entrywise(rule, move |_, _, z, d| Self::shrink(z, d * l1, d * l2));
+        step.entrywise(rule, move |_, _, z, d| shrink(z, T::one(), d * l1, d * l2));
         Ok(())
     }
 }

@@ -42,10 +42,17 @@ impl GroupLasso {
         Ok(Self { runs, weights, sizes, l1 })
     }
 
-    /// The factor that shortens a vector of the given length by `by`.
+    /// The length ρ of the minimiser of Σ (qⱼ/2 xⱼ² − aⱼxⱼ) + ν‖x‖₂, for pairs (aⱼ, qⱼ).
     #[inline(always)]
-    pub(crate) fn shortening(length: f64, by: f64) -> f64 {
-        if length > by { 1.0 - by / length } else { 0.0 }
+    pub(crate) fn length(pairs: impl Iterator<Item = (f64, f64)> + Clone, nu: f64) -> f64 {
+        // With no penalty, any length gives the same entries.
+        if nu == 0.0 { 1.0 } else { secular_root(pairs, nu) }
+    }
+
+    /// An entry of that minimiser.
+    #[inline(always)]
+    pub(crate) fn entry(a: f64, q: f64, nu: f64, rho: f64) -> f64 {
+        if a == 0.0 || rho == 0.0 { 0.0 } else { a * rho / (q * rho + nu) }
     }
 
     /// For each group, the sum of `term` over its runs of x.
@@ -76,7 +83,8 @@ impl<T: Real> Penalty<T> for GroupLasso {
         entrywise(z, x, move |_, z| soft_threshold(z, by));
         let mut factors = self.sums(x, |run| dot(run, run).f64());
         for (factor, weight) in factors.iter_mut().zip(&self.weights) {
-            *factor = Self::shortening(factor.sqrt(), lambda * weight);
+            let (length, by) = (factor.sqrt(), lambda * weight);
+            *factor = if length > by { 1.0 - by / length } else { 0.0 };
         }
         for (run, group) in &self.runs {
             let factor = T::of(factors[*group]);
@@ -110,12 +118,13 @@ impl<T: Real> Penalty<T> for GroupLasso {
         let by = T::of(lambda * self.l1);
         entrywise(z, x, move |j, z| soft_threshold(z, metric[j] * by));
         for runs in self.runs.chunk_by(|a, b| a.1 == b.1) {
-            let by = lambda * self.weights[runs[0].1];
-            if by > 0.0 {
-                let entries = runs.iter().flat_map(|(run, _)| run.clone());
-                let length =
-                    secular_root(entries.clone().map(|j| (x[j].f64(), by * metric[j].f64())));
-                entries.for_each(|j| x[j] *= T::of(length / (length + by * metric[j].f64())));
+            let (nu, entries) =
+                (lambda * self.weights[runs[0].1], runs.iter().flat_map(|(run, _)| run.clone()));
+            let pair = |x: T, j: usize| (x.f64() / metric[j].f64(), metric[j].f64().recip());
+            let rho = Self::length(entries.clone().map(|j| pair(x[j], j)), nu);
+            for j in entries {
+                let (a, q) = pair(x[j], j);
+                x[j] = T::of(Self::entry(a, q, nu, rho));
             }
         }
         Ok(())

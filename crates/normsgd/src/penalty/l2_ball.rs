@@ -41,7 +41,7 @@ impl<T: Real> Penalty<T> for L2Ball {
     /// xⱼ = zⱼ/(1 + μDⱼ), with the least μ that brings x inside.
     fn prox_in(&mut self, metric: &[T], z: &[T], _lambda: f64, x: &mut [T]) -> Result<()> {
         let entries = z.iter().zip(metric).map(|(z, d)| (z.f64(), d.f64()));
-        let mu = secular_root(entries.clone().map(|(z, d)| (z / (d * self.radius), d.recip())));
+        let mu = secular_root(entries.clone().map(|(z, d)| (z / self.radius, d)), 1.0);
         x.iter_mut().zip(entries).for_each(|(x, (z, d))| *x = T::of(z / (1.0 + mu * d)));
         Ok(())
     }

@@ -15,6 +15,7 @@ mod sorted_l1;
 mod step;
 mod structure;
 mod sum;
+mod terms;
 mod total_variation;
 
 pub use blocks::Blocks;
@@ -31,6 +32,7 @@ pub use sorted_l1::SortedL1;
 pub use step::Step;
 pub use structure::Structure;
 pub use sum::Sum;
+pub(crate) use terms::Terms;
 pub use total_variation::TotalVariation;
 
 use crate::error::ensure;
@@ -172,21 +174,32 @@ fn concave_slope(magnitude: f64, knee: f64) -> f64 {
     -log_weight(magnitude, knee) / knee
 }
 
-/// The least t ≥ 0 with Σ (aⱼ/(bⱼ + t))² ≤ 1, for pairs (aⱼ, bⱼ) with bⱼ > 0.
+/// The least t ≥ 0 with Σ (aⱼ/(qⱼt + b))² ≤ 1, for pairs (aⱼ, qⱼ) and b > 0.
 ///
 /// Newton's method on the inverse root of that sum rises to it from below (Moré and Sorensen).
-fn secular_root(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
-    let mut t = 0.0;
-    loop {
-        let (sum, slope) = pairs.clone().fold((0.0, 0.0), |(sum, slope), (a, b)| {
-            let term = (a / (b + t)).powi(2);
-            (sum + term, slope + term / (b + t))
+#[inline(always)]
+fn secular_root(pairs: impl Iterator<Item = (f64, f64)> + Clone, b: f64) -> f64 {
+    let (squares, bent) = pairs
+        .clone()
+        .fold((0.0, 0.0), |(squares, bent), (a, q)| (squares + a * a, bent + a * a * q));
+    if squares <= b * b {
+        return 0.0;
+    }
+    // The first step, from 0, needs no division for each pair.
+    let mut t = (f64::sqrt(squares) - b) * squares / bent;
+    for _ in 0..60 {
+        let (sum, slope) = pairs.clone().fold((0.0, 0.0), |(sum, slope), (a, q)| {
+            let share = 1.0 / (q * t + b);
+            (sum + (a * share).powi(2), slope + (a * share).powi(2) * q * share)
         });
-        match t + (f64::sqrt(sum) - 1.0) * sum / slope {
-            next if next > t && sum > 1.0 + 4.0 * f64::EPSILON => t = next,
-            _ => return t,
+        let step = sum * (f64::sqrt(sum) - 1.0) / slope;
+        t += step.max(0.0);
+        // The error left is about the square of the step.
+        if step <= 1e-8 * t {
+            break;
         }
     }
+    t
 }
 
 /// How far, relatively, rounding may leave a sum of `len` projected entries from its bound.

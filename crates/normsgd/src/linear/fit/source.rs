@@ -1,13 +1,12 @@
 //! Where a fit's rows are kept: in memory, or in parts.
 
-use super::checkpoint::Checkpointer;
 use crate::linear::data::{DataView, Parts, Sample};
 use crate::linear::loss::{Criterion, Totals};
 use crate::linear::matrix::{Form, HeldDesign, Moments};
-use crate::linear::partitions::{self, Partitioned};
+use crate::linear::partitions::{self, Partitioned, RoundsRecord};
 use crate::linear::problem::{Counter, Memory, Outline, Problem, Shape, Smooth};
 use crate::linear::scores::ScoreSums;
-use crate::linear::sgd::{self, Descended};
+use crate::linear::sgd::{self, Descended, DescentRecord, Saver};
 use crate::linear::watch::Watch;
 use crate::{Monitor, Result};
 use std::sync::Arc;
@@ -114,7 +113,7 @@ impl<'a> Source<'a> {
         alpha: f64,
         start: &[f64],
         options: &sgd::Options,
-        saver: Option<&Checkpointer>,
+        saver: Option<&(impl Saver<DescentRecord> + Saver<RoundsRecord>)>,
         watch: &mut Watch,
     ) -> Result<Descended> {
         match self {

@@ -2,6 +2,7 @@
 
 mod dense;
 mod design;
+mod dispatch;
 mod gram;
 mod products;
 mod row;

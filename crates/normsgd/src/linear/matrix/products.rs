@@ -2,7 +2,8 @@
 //!
 //! With K outputs, weights are stored column by column and slopes row by row, K numbers each.
 
-use super::row::{Float, Picks, Rows, Terms, with_dense, with_rows};
+use super::dispatch::{with_dense, with_rows};
+use super::row::{Float, Picks, Rows, Terms};
 use super::storage::Matrix;
 use crate::Real;
 use crate::simd::{add_scaled, prefetch, vectorized};

@@ -1,7 +1,8 @@
 //! New matrices from parts of a matrix.
 
 use super::dense::Dense;
-use super::row::{Picks, Rows, with_rows};
+use super::dispatch::with_rows;
+use super::row::{Picks, Rows};
 use super::sparse::Sparse;
 use super::storage::{Matrix, Pattern, Values};
 use crate::simd::{fits_f32, prefetch};

@@ -6,7 +6,7 @@
 use crate::linear::problem::{Column, Problem};
 use crate::linear::regularizer::Regularizer;
 use crate::method::Rule;
-use crate::penalty::ElasticNet;
+use crate::penalty::Terms;
 use crate::real::norm;
 use crate::simd::{LANES, vectorized};
 use crate::{buffer, parallel};
@@ -400,10 +400,9 @@ fn sweep(
                         metric[i] * downhill * std::mem::replace(&mut lasts[i], downhill);
 
                     zs[i] = rule.advance(zs[i], xs[i], metric[i] * centred);
-                    let shrunk =
-                        ElasticNet::shrink(zs[i], t * metric[i] * l1[i], t * metric[i] * l2[i]);
-                    let raised = if shrunk < lower[i] { lower[i] } else { shrunk };
-                    xs[i] = if raised > upper[i] { upper[i] } else { raised };
+                    let (l1, l2) = (t * metric[i] * l1[i], t * metric[i] * l2[i]);
+                    xs[i] =
+                        Terms { l1, l2, lower: lower[i], upper: upper[i] }.minimiser(zs[i], 1.0);
                     means[i] += centre[i] * xs[i];
                 }
                 (*z, *x, *last, centres[phase]) = (zs, xs, lasts, means);
