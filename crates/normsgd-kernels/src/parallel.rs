@@ -6,6 +6,7 @@
 use rayon::prelude::*;
 use std::io;
 use std::ops::Range;
+use std::sync::Mutex;
 
 /// Runs `job` in a new pool of `threads` threads, or of one per core.
 pub fn in_pool<R: Send>(threads: Option<usize>, job: impl FnOnce() -> R + Send) -> io::Result<R> {
@@ -19,11 +20,20 @@ pub fn map<I: Send, R: Send>(
     work: impl Fn(I) -> R + Sync,
 ) -> Vec<R> {
     let items: Vec<I> = items.into_iter().collect();
-    if items.len() > 1 && rayon::current_thread_index().is_some() {
-        items.into_par_iter().with_max_len(1).map(&work).collect()
-    } else {
-        items.into_iter().map(work).collect()
+    if items.len() < 2 || rayon::current_thread_index().is_none() {
+        return items.into_iter().map(work).collect();
     }
+    let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
+    for_each_index(slots.len(), &|index| {
+        let (item, result) = &mut *slots[index].lock().expect("each slot is locked once");
+        *result = item.take().map(&work);
+    });
+    slots.into_iter().map(|slot| slot.into_inner().ok()?.1).collect::<Option<_>>().expect("all ran")
+}
+
+// Not generic, so that rayon's machinery is compiled once and not for each caller of `map`.
+fn for_each_index(len: usize, work: &(dyn Fn(usize) + Sync)) {
+    (0..len).into_par_iter().with_max_len(1).for_each(work);
 }
 
 /// Cuts `0..len` into `parts` ranges of nearly equal length.
