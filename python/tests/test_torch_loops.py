@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -223,3 +224,20 @@ def test_pickles_of_the_first_format_load_and_later_formats_are_refused():
     saved["param_groups"][0]["format"] += 1
     with pytest.raises(ValueError, match="newer normsgd"):
         optimizer.load_state_dict(saved)
+
+
+@pytest.mark.parametrize("penalty", [{"l1": 0.01}, {"group": 0.01}], ids=str)
+def test_tensors_that_are_swapped_between_steps_are_followed(penalty):
+    found, start = [], torch.randn(3, 4)
+    for dtype in torch.float32, torch.float64:
+        x = nn.Parameter(start.to(dtype, copy=True))
+        descend(optimizer := NormAdam([x], 0.1, **penalty), 3)
+        x.data = x.data.clone()
+        descend(optimizer, 3)
+        optimizer.state[x]["exp_avg"] = torch.zeros_like(x)
+        descend(optimizer, 3)
+        optimizer.state = defaultdict(dict)
+        descend(optimizer, 3)
+        assert optimizer.state[x]["step"] == 3
+        found.append(x.float())
+    torch.testing.assert_close(*found)

@@ -36,7 +36,7 @@ mod _normsgd {
     #[pymodule_export]
     use crate::model_file::{load_model, save_model};
     #[pymodule_export]
-    use crate::network::network_step;
+    use crate::network::{network_shrink, network_step};
     #[pymodule_export]
     use crate::partitions::{answer, arrays, fit_partitions, measure, merge, transform_part};
     #[pymodule_export]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import namedtuple
 from collections.abc import Sequence
 from itertools import groupby
@@ -25,7 +26,7 @@ class LogPenalty(NamedTuple):
 
 
 # The arguments of the Rust kernel, whose source describes them.
-KernelTensor = namedtuple("KernelTensor", "x grad z moments log slices")
+KernelTensor = namedtuple("KernelTensor", "grad log x z moments slices")
 KernelPenalty = namedtuple(
     "KernelPenalty", "prox_step threshold bounds frozen last_threshold growth"
 )
@@ -46,6 +47,7 @@ class Block:
         """`dims` has each tensor's own `group_dim`, since tied channels lie along any."""
         self.params, self.states, self.prox, self.dims = params, states, prox, dims
         self.log: LogPenalty | None = None
+        self.arrays: dict[int, tuple[list[int], tuple[Any, ...]]] = {}
         alike = groupby(zip(map(Tensor.size, params), dims, strict=True))
         self.runs = [len(list(run)) for _, run in alike]
         self.z, self.x = (self._flat([p.shape for p in params]) for _ in range(2))
@@ -133,10 +135,8 @@ class Block:
             param, z, x = self.params[i], self.z.views[i], self.x.views[i]
             if param.dtype == z.dtype:
                 x = param if param.is_contiguous() else x.copy_(param)
-            grad = dense_gradient(param).to(z.dtype).contiguous()
-            arrays = x.numpy(force=True), grad.numpy(force=True), z.numpy()
-            moments = rule.moments(z, self.states[i])
-            tensors.append(KernelTensor(*arrays, moments, *self._kernel_penalty(i)))
+            grad = dense_gradient(param).to(z.dtype).contiguous().numpy(force=True)
+            tensors.append(KernelTensor(grad, self._kernel_log(i), *self._arrays(i, x, rule)))
             points.append(x)
         penalty = KernelPenalty(
             prox.step,
@@ -148,11 +148,21 @@ class Block:
         )
         found = _normsgd.network_step(tensors, rule, penalty, torch.get_num_threads())
         self._adopt(prox)
-        self._finish_kernel(moving, points, found, count)
+        self._finish_kernel(moving, tensors, found, count)
         for param, x in zip(pick(self.params, moving), points, strict=True):
             if x is not param:
                 param.copy_(x)
         torch.autograd.graph.increment_version(pick(self.params, moving))
+
+    def _arrays(self, i: int, x: Tensor, rule: Rule) -> tuple[Any, ...]:
+        """NumPy's views of a parameter's tensors. They are slow to make, so they are kept."""
+        moments = rule.moments(self.z.views[i], self.states[i])
+        places = [t.data_ptr() for t in (x, *moments) if t is not None]
+        if i not in self.arrays or self.arrays[i][0] != places:
+            averages = tuple(t if t is None else t.numpy() for t in moments)
+            arrays = x.numpy(force=True), self.z.views[i].numpy(), averages, self._kernel_slices(i)
+            self.arrays[i] = places, arrays
+        return self.arrays[i][1]
 
     def _finish(self, moving: list[int], count: int) -> None:
         self.pattern, self.previous = self.previous, self.pattern
@@ -204,12 +214,16 @@ class Block:
     def _scale_members(self, norms: list[Tensor]) -> None:
         raise NotImplementedError
 
-    def _kernel_penalty(self, i: int) -> tuple[tuple[float, float], Any]:
-        """The share and scale of a tensor's log penalty, and its slices, for the Rust kernel."""
-        raise NotImplementedError
+    def _kernel_log(self, i: int) -> tuple[float, float]:
+        """The share and scale of a tensor's log penalty on single weights, for the Rust kernel."""
+        return 1, math.inf
+
+    def _kernel_slices(self, i: int) -> Any:
+        """A tensor's slices for the Rust kernel, if they are the members."""
+        return None
 
     def _finish_kernel(
-        self, moving: list[int], points: list[Tensor], found: list[tuple[int, bool]], count: int
+        self, moving: list[int], tensors: list[Any], found: list[tuple[int, bool]], count: int
     ) -> None:
         """Completes a step in Rust, which `found` each tensor's size and whether it changed."""
         raise NotImplementedError

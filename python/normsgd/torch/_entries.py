@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,6 +33,7 @@ class EntryBlock(Block):
 
     def _load(self) -> None:
         self.live: dict[int, int] = {}
+        self.starts = list(accumulate(self.pattern.rows, initial=0))
         super()._load()
         if self.prox.frozen and not self.in_rust:
             self.zeros = self.z.whole == 0
@@ -59,13 +61,14 @@ class EntryBlock(Block):
         for z, new in zip(self.z.views, norms, strict=True):
             torch.copysign(new.view_as(z), z, out=z)
 
-    def _kernel_penalty(self, i: int) -> tuple[tuple[float, float], None]:
-        return (self.log.shares[i], self.log.scales[i]) if self.log else (1, math.inf), None
+    def _kernel_log(self, i: int) -> tuple[float, float]:
+        return (self.log.shares[i], self.log.scales[i]) if self.log else super()._kernel_log(i)
 
     def _finish_kernel(
-        self, moving: list[int], points: list[Tensor], found: list[tuple[int, bool]], count: int
+        self, moving: list[int], tensors: list[Any], found: list[tuple[int, bool]], count: int
     ) -> None:
+        steps = self.changed.numpy()
         for i, (live, changed) in zip(moving, found, strict=True):
             self.live[i] = live
             if changed and self.prox.kind and not self.prox.frozen:
-                self.states[i]["changed"].fill_(count)
+                steps[self.starts[i]] = count

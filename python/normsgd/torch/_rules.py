@@ -15,7 +15,7 @@ from ._channels import Channels
 from ._optimizer import NormOptimizer
 from ._prox import Prox
 from ._settings import Group
-from ._update import Rule, State
+from ._update import Moments, Rule, State
 
 Bounds = tuple[float | None, float | None]
 
@@ -87,10 +87,9 @@ class NormSGD(NormOptimizer):
         super().__init__(params, _defaults(locals()), channels)
 
     def _rule(self, group: Group, l2: float, decay: float) -> Rule:
-        def moments(point: Tensor, state: State) -> tuple[Any, Any, float]:
-            if not group["momentum"]:
-                return None, None, 0
-            return _buffer("momentum_buffer", point, state).numpy(), None, 0
+        def moments(point: Tensor, state: State) -> Moments:
+            velocity = _buffer("momentum_buffer", point, state) if group["momentum"] else None
+            return velocity, None, None
 
         lr, advance = float(group["lr"]), partial(self._advance, group)
         return Rule(lr, l2, decay, group["momentum"], None, advance, moments)
@@ -130,12 +129,12 @@ class NormAdam(NormOptimizer):
 
     Args:
         lr, betas, eps, decoupled_weight_decay: As in `torch.optim.Adam`.
-        weight_decay: As there. The default is 0, or a decoupled 0.03 where there is a size.
+        weight_decay: As there. The default is 0, or a decoupled 0.1 where there is a size.
         prox_step: λ. The default makes the threshold λν three times the highest lr so far, where ν
             is the penalty's weight.
     """
 
-    SIZED_DECAY = 0.03
+    SIZED_DECAY = 0.1
 
     def __init__(
         self,
@@ -163,11 +162,9 @@ class NormAdam(NormOptimizer):
         super().__init__(params, _defaults(locals()), channels)
 
     def _rule(self, group: Group, l2: float, decay: float) -> Rule:
-        def moments(point: Tensor, state: State) -> tuple[Any, Any, float]:
-            count = _count(point, state).numpy()
-            count += 1
-            first, second = (_buffer(name, point, state) for name in ("exp_avg", "exp_avg_sq"))
-            return first.numpy(), second.numpy(), float(count)
+        def moments(point: Tensor, state: State) -> Moments:
+            first = _buffer("exp_avg", point, state)
+            return first, _buffer("exp_avg_sq", point, state), _count(point, state)
 
         lr, (beta1, beta2) = float(group["lr"]), group["betas"]
         advance = partial(self._advance, group)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from .. import _normsgd
 from ._block import Block, LogPenalty
 from ._prox import Prox
 from ._saved import find_z
@@ -158,22 +159,21 @@ class SliceBlock(Block):
             scaled = torch.where(rms > 0, z / rms * new[member], new[member])
             z.copy_(torch.where(rms == new[member], z, scaled))
 
-    def _kernel_penalty(self, i: int) -> tuple[tuple[float, float], Any]:
+    def _kernel_slices(self, i: int) -> Any:
         param = self.params[i]
         run = math.prod(param.shape[self.slices[param][0] + 1 :])
         arrays = (flat.views[i].numpy() for flat in (self.factor, self.weight, self.squares))
-        return (1, math.inf), KernelSlices(run, *arrays)
+        return KernelSlices(run, *arrays)
 
     def _finish_kernel(
-        self, moving: list[int], points: list[Tensor], found: list[tuple[int, bool]], count: int
+        self, moving: list[int], tensors: list[Any], found: list[tuple[int, bool]], count: int
     ) -> None:
         if len(moving) < len(self.params):
             self._measure(self.z.stacks)
         else:
             self._pool()
         self._set_factors()
-        for i, x in zip(moving, points, strict=True):
-            torch.mul(self.z.views[i], self.factor.views[i], out=x)
+        _normsgd.network_shrink(tensors, torch.get_num_threads())
         self.pattern, self.previous = self.previous, self.pattern
         self.pattern.whole.copy_(self.factor.whole)
         self._note_changes(count)

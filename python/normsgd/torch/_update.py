@@ -10,6 +10,9 @@ from torch import Tensor
 
 State = dict[str, Any]
 
+Moments = tuple[Tensor | None, Tensor | None, Tensor | None]
+"""The averages of the direction and of its square, and their steps, where a rule keeps them."""
+
 
 class Rule(NamedTuple):
     """One step of SGD or Adam."""
@@ -24,8 +27,8 @@ class Rule(NamedTuple):
     """Adam's β₂ and ε."""
     advance: Callable[[list[Tensor], list[Tensor], list[State]], None]
     """Moves the points (first) against the directions (second), in place."""
-    moments: Callable[[Tensor, State], tuple[Any, Any, float]]
-    """Counts a step that is taken in Rust, and gives it a point's averages and that count."""
+    moments: Callable[[Tensor, State], Moments]
+    """Finds a point's moments in its state, or starts them."""
 
     def gradient(self, param: Tensor) -> Tensor:
         grad = dense_gradient(param)

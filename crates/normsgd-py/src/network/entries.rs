@@ -11,7 +11,9 @@ pub struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     /// Splits off the first `len` entries, if any are left.
+    #[inline(always)]
     pub fn take(&mut self, len: usize) -> Option<Entries<'a>> {
+        #[inline(always)]
         fn front<'a>(values: &mut &'a mut [f32], len: usize) -> &'a mut [f32] {
             values.split_off_mut(..len).unwrap_or_default()
         }
@@ -42,8 +44,9 @@ impl<'a> Entries<'a> {
     }
 }
 
+/// A moment, or zeros in its place if the rule does not keep it.
 #[inline(always)]
-fn or_zeros<'a>(values: &'a mut [f32], spare: &'a mut Vec<f32>, len: usize) -> &'a mut [f32] {
+pub fn or_zeros<'a>(values: &'a mut [f32], spare: &'a mut Vec<f32>, len: usize) -> &'a mut [f32] {
     if values.is_empty() {
         spare.clear();
         spare.resize(len, 0.0);

@@ -1,4 +1,4 @@
-//! A step of `normsgd.torch` on the CPU, in one pass over the tensors.
+//! A step of `normsgd.torch` on the CPU, in one pass over the tensors, or two for slices.
 //!
 //! `python/normsgd/torch/_block.py` takes the same step in torch operations, on any device.
 
@@ -10,7 +10,7 @@ mod step;
 use crate::convert::Result;
 use normsgd::parallel;
 use numpy::{PyReadonlyArrayDyn, PyReadwriteArrayDyn};
-use pieces::{Expanded, cut};
+use pieces::{Expanded, Piece, cut};
 use pyo3::prelude::*;
 use step::{Penalty, Rule, Step};
 
@@ -27,13 +27,13 @@ pub struct Tensor<'py> {
     grad: Input<'py>,
     z: Output<'py>,
     /// The averages of the direction and of its square, and how many steps they hold.
-    moments: (Option<Output<'py>>, Option<Output<'py>>, f64),
+    moments: (Option<Output<'py>>, Option<Output<'py>>, Option<Output<'py>>),
     /// The penalty on an entry x is weighed by share/(1 + |x|/scale).
     log: (f32, f32),
     slices: Option<Slices<'py>>,
 }
 
-/// The groups of a tensor. The caller completes their prox, since a group may span tensors.
+/// The groups of a tensor. The caller finds their factors, since a group may span tensors.
 #[derive(FromPyObject)]
 pub struct Slices<'py> {
     /// How many entries in a row belong to one slice.
@@ -55,18 +55,12 @@ pub fn network_step(
     penalty: Penalty,
     threads: usize,
 ) -> Result<Vec<(usize, bool)>> {
-    let expanded =
-        tensors.iter().map(|tensor| tensor.slices.as_ref().map(Expanded::new).transpose());
-    let expanded = expanded.collect::<PyResult<Vec<_>>>()?;
-    let mut pieces = Vec::new();
-    for (index, (tensor, expanded)) in tensors.iter_mut().zip(&expanded).enumerate() {
-        cut(index, tensor, expanded.as_ref(), &mut pieces)?;
+    for count in tensors.iter_mut().filter_map(|tensor| tensor.moments.2.as_mut()) {
+        count.as_array_mut().mapv_inplace(|count| count + 1.0);
     }
-    let entries: usize = pieces.iter().map(|piece| piece.entries.z.len()).sum();
-    let threads = threads.min(entries / ENTRIES_PER_THREAD).clamp(1, parallel::MAX_THREADS);
-    let step = Step { rule, penalty };
-    let job = || parallel::map(pieces, |piece| (piece.tensor, step.run(piece)));
-    let parts = py.detach(|| parallel::with_threads_if(threads > 1, Some(threads), job))?;
+    let (step, expanded) = (Step { rule, penalty }, expand(&tensors)?);
+    let parts =
+        map_pieces(py, &mut tensors, &expanded, threads, |piece| (piece.tensor, step.run(piece)))?;
 
     let mut totals = vec![(0, false); tensors.len()];
     for slices in tensors.iter_mut().filter_map(|tensor| tensor.slices.as_mut()) {
@@ -82,4 +76,34 @@ pub fn network_step(
         }
     }
     Ok(totals)
+}
+
+/// Completes a step of slices, whose factors are now those of the new z.
+#[pyfunction]
+pub fn network_shrink(py: Python, mut tensors: Vec<Tensor>, threads: usize) -> Result<()> {
+    // The last tensors of the step are still in the cache.
+    tensors.reverse();
+    let expanded = expand(&tensors)?;
+    map_pieces(py, &mut tensors, &expanded, threads, step::shrink).map(drop)
+}
+
+fn expand(tensors: &[Tensor]) -> PyResult<Vec<Option<Expanded>>> {
+    tensors.iter().map(|tensor| tensor.slices.as_ref().map(Expanded::new).transpose()).collect()
+}
+
+fn map_pieces<R: Send>(
+    py: Python,
+    tensors: &mut [Tensor],
+    expanded: &[Option<Expanded>],
+    threads: usize,
+    work: impl Fn(Piece) -> R + Send + Sync,
+) -> Result<Vec<R>> {
+    let mut pieces = Vec::new();
+    for (index, (tensor, expanded)) in tensors.iter_mut().zip(expanded).enumerate() {
+        cut(index, tensor, expanded.as_ref(), &mut pieces)?;
+    }
+    let entries: usize = pieces.iter().map(|piece| piece.entries.z.len()).sum();
+    let threads = threads.min(entries / ENTRIES_PER_THREAD).clamp(1, parallel::MAX_THREADS);
+    let job = || parallel::map(pieces, work);
+    Ok(py.detach(|| parallel::with_threads_if(threads > 1, Some(threads), job))?)
 }

@@ -76,6 +76,7 @@ pub fn cut<'a>(
         let message = "the optimizer's state does not have the shape of its parameter";
         return Err(pyo3::exceptions::PyValueError::new_err(message));
     }
+    let count = optional(count)?.first().map_or(0.0, |&count| f64::from(count));
     let unit = expanded.map_or(1, |s| if s.run == 1 { s.factors.len() } else { s.run });
     let mut done = 0;
     while let Some(entries) = all.take(PIECE.next_multiple_of(unit)) {
@@ -86,7 +87,7 @@ pub fn cut<'a>(
             first: done / run % factors.len(),
         });
         done += entries.z.len();
-        pieces.push(Piece { tensor: index, entries, count: *count, log: tensor.log, slices });
+        pieces.push(Piece { tensor: index, entries, count, log: tensor.log, slices });
     }
     Ok(())
 }

@@ -1,10 +1,14 @@
 //! The step on one piece of a parameter.
 
-use super::entries::Entries;
+use super::entries::{Entries, or_zeros};
 use super::moves::{Adam, Moves, Sgd, TINY, flushed};
 use super::pieces::{Layout, Piece};
 use normsgd::simd;
 use pyo3::FromPyObject;
+
+/// Single weights take each stage of the step in blocks of this many. One loop for all the stages
+/// would wait on its long chain of divisions, and longer blocks leave the memory idle between loads.
+const BLOCK: usize = 256;
 
 /// SGD or Adam.
 #[derive(Clone, Copy, FromPyObject)]
@@ -69,13 +73,12 @@ impl Step {
         )
     }
 
-    /// z ← z − move(g + weight (z − x)/λ), from the parameter x and the `excess` z − x.
+    /// The point that moves and the direction g + pull (z − x), given x and the `excess` z − x.
     ///
     /// Starting from the parameter rather than from z follows edits that were made to it unseen.
     #[inline(always)]
-    fn advance(self, x: f32, g: f32, excess: f32, pull: f32, by: impl FnOnce(f32) -> f32) -> f32 {
-        let direction = g + self.rule.l2 * x + pull * excess;
-        flushed((x + excess) - self.rule.decay * x - by(direction), TINY)
+    fn start(self, x: f32, g: f32, excess: f32, pull: f32) -> (f32, f32) {
+        ((x + excess) - self.rule.decay * x, g + self.rule.l2 * x + pull * excess)
     }
 
     #[inline(always)]
@@ -85,28 +88,33 @@ impl Step {
         // The members are the nonzeros under L1, and otherwise the entries that are at a bound.
         let special = if threshold > 0.0 { (0.0, 0.0) } else { bounds };
         let is_special = |x: f32| (x == special.0) | (x == special.1);
-        let (mut found, mut spare) = (Found::default(), Default::default());
-        while let Some(mut part) = all.take(1 << 12) {
-            let (mut live, mut changes) = (0u32, 0u32);
-            part.each(
-                &mut spare,
-                #[inline(always)]
-                |_, x, g, z, m, v| {
-                    let soft = *z - clamp(*z, (-last_threshold, last_threshold));
-                    let before = clamp(soft, bounds);
-                    let excess = growth.0 * (*z - soft) + growth.1 * (soft - before);
-                    let pull = pull / (1.0 + x.abs() * slope);
-                    let moved = self.advance(*x, g, excess, pull, |d| moves.by(d, m, v));
-                    *z = if frozen & ((*z == 0.0) | (moved == 0.0)) { *z } else { moved };
-                    *x = clamp(*z - clamp(*z, (-threshold, threshold)), bounds);
-                    live += u32::from(*x != 0.0);
-                    changes += u32::from(is_special(*x) != is_special(before));
-                },
-            );
-            found.live += live as usize;
-            found.changed |= changes > 0;
+        let [mut points, mut directions, mut before] = [[0.0; BLOCK]; 3];
+        let (mut spare_m, mut spare_v) = Default::default();
+        let (mut live, mut changes) = (0u32, 0u32);
+        while let Some(Entries { x, grad, z, m, v }) = all.take(BLOCK) {
+            let len = z.len().min(BLOCK);
+            let (x, grad, z) = (&mut x[..len], &grad[..len], &mut z[..len]);
+            for i in 0..len {
+                let soft = z[i] - clamp(z[i], (-last_threshold, last_threshold));
+                before[i] = clamp(soft, bounds);
+                let excess = growth.0 * (z[i] - soft) + growth.1 * (soft - before[i]);
+                let pull = pull / (1.0 + x[i].abs() * slope);
+                (points[i], directions[i]) = self.start(x[i], grad[i], excess, pull);
+            }
+            let (m, v) = (or_zeros(m, &mut spare_m, len), or_zeros(v, &mut spare_v, len));
+            for i in 0..len {
+                points[i] -= moves.by(directions[i], &mut m[i], &mut v[i]);
+            }
+            for i in 0..len {
+                let moved = flushed(points[i], TINY);
+                let new = if frozen & ((z[i] == 0.0) | (moved == 0.0)) { z[i] } else { moved };
+                let prox = clamp(new - clamp(new, (-threshold, threshold)), bounds);
+                (z[i], x[i]) = (new, prox);
+                live += u32::from(prox != 0.0);
+                changes += u32::from(is_special(prox) != is_special(before[i]));
+            }
         }
-        found
+        Found { live: live as usize, changed: changes > 0, squares: Vec::new() }
     }
 
     #[inline(always)]
@@ -114,7 +122,8 @@ impl Step {
         let Layout { run, factors, weights, first } = layout;
         let (growth, pull) = (self.penalty.growth.1, self.penalty.prox_step.recip() as f32);
         let step = |factor: f32, weight: f32, x: f32, g, z: f32, m: &mut f32, v: &mut f32| {
-            self.advance(x, g, growth * (z - z * factor), pull * weight, |d| moves.by(d, m, v))
+            let (point, direction) = self.start(x, g, growth * (z - z * factor), pull * weight);
+            flushed(point - moves.by(direction, m, v), TINY)
         };
         let (mut squares, mut spare) = (vec![0.0; factors.len()], Default::default());
         if run == 1 {
@@ -145,6 +154,26 @@ impl Step {
         }
         Found { squares, ..Found::default() }
     }
+}
+
+/// The prox of slices: x ← factor z.
+pub fn shrink(Piece { entries: Entries { x, z, .. }, slices, .. }: Piece) {
+    let Some(Layout { run, factors, first, .. }) = slices else { return };
+    simd::vectorized(
+        #[inline(always)]
+        || {
+            if run == 1 {
+                for (x, z) in x.chunks_mut(factors.len()).zip(z.chunks(factors.len())) {
+                    x.iter_mut().zip(z).zip(factors).for_each(|((x, z), factor)| *x = factor * z);
+                }
+            } else {
+                let runs = x.chunks_mut(run).zip(z.chunks(run));
+                for ((x, z), factor) in runs.zip(factors.iter().cycle().skip(first)) {
+                    x.iter_mut().zip(z).for_each(|(x, z)| *x = factor * z);
+                }
+            }
+        },
+    );
 }
 
 /// Unlike `f32::clamp`, it cannot panic, so it vectorises. NaN stays NaN.
