@@ -64,22 +64,6 @@ def gradual(task: Task, smaller: float, lr: float, decay: float, end: float) -> 
     return model
 
 
-def columns(task: Task, smaller: float, lr: float, decay: float, inputs: int) -> nn.Module:
-    """Cuts the shortest columns of a perceptron after each of its first five epochs."""
-    model, last = task.network(), 48
-    first = int((example.size(model) / smaller - 11 * last - 10) / (inputs + 1 + last))
-    weights = [p.detach() for p in matrices(model)]
-    masks = [torch.ones(w.shape[1]) for w in weights]
-    for step in task.train(model, AdamW(model.parameters(), lr, weight_decay=decay)):
-        epoch, rest = divmod(step, task.steps // task.epochs)
-        if epoch <= 5 and not rest:
-            for w, mask, width in zip(weights, masks, (inputs, first, last), strict=True):
-                kept = round(len(mask) * (width / len(mask)) ** (epoch / 5))
-                mask[(w * mask).norm(dim=0).argsort()[: len(mask) - kept]] = 0
-        torch._foreach_mul_(weights, masks)
-    return Channels(model, task.load()[0][0][:4]).shrink()
-
-
 def our_inputs(task: Task, keep: int, lr: float) -> nn.Module:
     model = task.network()
     first, *rest = model.parameters()
@@ -140,7 +124,9 @@ def torch_pruning(
                 ignored_layers=[model[-1]],
             )
             while example.size(model) > budget:
-                pruner.step()
+                for group in pruner.step(interactive=True):
+                    if example.size(model) > budget:
+                        group.prune()
             model.train().to(memory_format=torch.channels_last)
             optimizer = AdamW(model.parameters(), lr, weight_decay=decay)
         optimizer.param_groups[0]["lr"] = task.rate(lr, step)

@@ -231,7 +231,7 @@ def test_the_heads_of_transformers_models(name):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16], ids=str)
-@pytest.mark.parametrize("stop", [13, 35])
+@pytest.mark.parametrize("stop", [13, 24, 35])
 def test_a_resumed_run_has_the_same_bits(dtype, stop):
     def start(model):
         channels = Channels(model, x)

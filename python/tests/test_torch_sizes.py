@@ -69,13 +69,14 @@ def test_the_run_ends_at_the_size_and_holds_it(make, structure, sparsity, expect
     model, data = network(), batches(steps + 10)
     size = {"sparsity": sparsity, "structure": structure, "group_dim": 1, "total_steps": steps}
     optimizer = make(model.parameters(), lr, **size)
-    train(model, optimizer, data[: math.ceil(0.8 * steps)])
+    fixed = math.ceil((0.9 if structure == "weights" else 0.6) * steps)
+    train(model, optimizer, data[:fixed])
     found, zeros = sizes(model, structure), [p == 0 for p in model.parameters()]
     assert sum(found) == expected and all(found)
-    train(model, optimizer, data[math.ceil(0.8 * steps) :])
+    train(model, optimizer, data[fixed:])
     report = [optimizer.structure()[layer.weight] for layer in model[::2]]
     assert [s.size for s in report] == sizes(model, structure) == found
-    assert max(s.last_change for s in report) <= math.ceil(0.8 * steps)
+    assert max(s.last_change for s in report) <= fixed
     assert all(torch.equal(p == 0, z) for p, z in zip(model.parameters(), zeros, strict=True))
     assert all(layer.bias.all() for layer in model[::2])
 
@@ -90,6 +91,21 @@ def test_it_keeps_the_inputs_that_matter_at_any_scale_of_the_loss(make, scale):
     optimizer = make([inputs, {"params": rest}], lr, total_steps=300)
     assert train(model, optimizer, batches(300), scale) < 0.02
     assert first.any(dim=0).nonzero().flatten().tolist() == [0, 1, 2]
+
+
+def test_spare_places_go_to_correlated_inputs_and_not_to_noise():
+    signal = torch.randn(600, 3)
+    x = torch.cat([signal.repeat(1, 3) + torch.randn(600, 9) / 20, torch.randn(600, 91)], dim=1)
+    y = (signal.sum(dim=1) + torch.randn(600) / 2 > 0).long()
+    model = nn.Sequential(nn.Linear(100, 32), nn.ReLU(), nn.Linear(32, 2))
+    first, *rest = model.parameters()
+    inputs = {"params": [first], "keep": 9, "structure": "slices", "group_dim": 1}
+    optimizer = NormAdam([inputs, {"params": rest}], 0.01, total_steps=800)
+    for rows in torch.randint(600, (480, 64)):
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model(x[rows]), y[rows]).backward()
+        optimizer.step()
+    assert first[:, :9].any(dim=0).sum() >= 5
 
 
 def test_it_finds_a_planted_rank_without_shrinking_it():
@@ -131,7 +147,7 @@ def test_the_rust_kernel_takes_the_step_of_the_torch_operations(make, structure)
 @each_optimizer
 @each_structure
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-@pytest.mark.parametrize("stop", [7, 16, 18])
+@pytest.mark.parametrize("stop", [7, 12, 18, 19])
 def test_a_resumed_run_has_the_same_bits(make, structure, dtype, stop):
     model, data = network().to(dtype), batches(20, dtype)
     optimizer = make(model.parameters(), 0.02, sparsity=0.7, structure=structure, total_steps=20)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -12,14 +12,28 @@ from ._budget import Budget
 from ._settings import Group, goal
 from ._update import dense_gradient, working_dtype
 
-ARRIVAL, FREEZE = 0.6, 0.8
-"""The shares of the run after which the size should be reached, and the structure is fixed."""
+
+class Schedule(NamedTuple):
+    arrival: float
+    """The share of the run after which the size should be reached."""
+    freeze: float
+    """The share after which the structure is fixed."""
+    most: float
+    """The largest ν, in root mean squares of the gradient."""
+
+
+WEIGHTS = Schedule(0.75, 0.9, 10.0)
+"""Single weights gain from trading places for long."""
+
+STRUCTURED = Schedule(0.45, 0.6, 0.3)
+"""The loss of a slice takes long to repair. A larger ν shrinks a whole layer, while the next one
+grows to make up for it, until noise decides which members live."""
 
 GAIN = 0.06
 """How far the integral of ln ν moves at each check, for each unit of ln(size/wanted)."""
 
-FIRST, LEAST, MOST = 1e-2, 1e-3, 10.0
-"""The first ν and its limits, in root mean squares of the gradient."""
+FIRST, LEAST = 1e-2, 1e-3
+"""The first ν and the least, in root mean squares of the gradient."""
 
 SLACK = 1.5
 """How far the size may lag behind its schedule before the smallest members are cut."""
@@ -58,14 +72,20 @@ class Feedback:
                 scales=[max(float(scale), threshold) for scale in scales],
                 shares=self._shares(block, sizes),
             )
-        block.set_log(LogPenalty(*(self.group["feedback"][name] for name in LogPenalty._fields)))
+        shares, scales = (self.group["feedback"][name] for name in LogPenalty._fields)
+        if block.prox.group and not self.budget.channels:
+            # These slices are usually inputs. The log penalty keeps one of each correlated set, and
+            # fills the budget with noise. The plain group lasso keeps the others.
+            scales = [math.inf] * len(scales)
+        block.set_log(LogPenalty(shares, scales))
 
     def steer(self, block: Block) -> None:
         """Follows a step. Now and then it counts the members, which waits for the device."""
         budget, count, feedback = self.budget, self.group["steps"], self.group["feedback"]
         first, initial = feedback["start"]
         step, steps = count - first, max(1, self.group["total_steps"] - first)
-        if step >= FREEZE * steps:
+        arrival, freeze, most = WEIGHTS if block.prox.l1 else STRUCTURED
+        if step >= freeze * steps:
             sizes = budget.cut(block, budget.target, feedback["scales"], True, count)
             if block.prox.nuclear:
                 for state, rank in zip(block.states, sizes, strict=True):
@@ -77,12 +97,12 @@ class Feedback:
             return
 
         progress, sizes = step / steps, block.sizes()
-        wanted = initial * (budget.target / initial) ** math.sqrt(min(progress / ARRIVAL, 1))
+        wanted = initial * (budget.target / initial) ** math.sqrt(min(progress / arrival, 1))
         size = budget.size(sizes)
-        self._control(math.log(max(size, 1) / wanted))
+        self._control(math.log(max(size, 1) / wanted), most)
         # The penalty moves a weight no faster than the learning rate allows, which in fine-tuning
         # is too slow to reach 0. Cuts then keep the size on its schedule.
-        limit = wanted * SLACK ** min(1, (FREEZE - progress) / (FREEZE - ARRIVAL))
+        limit = wanted * SLACK ** min(1, (freeze - progress) / (freeze - arrival))
         may_cut = step // interval % math.ceil(steps / interval / CUTS) == 0
         if (size > limit and may_cut) or not all(sizes):
             sizes = budget.cut(block, min(size, int(limit)), feedback["scales"], False, count)
@@ -93,14 +113,14 @@ class Feedback:
         # A new dict, because state dicts that were handed out share the old one.
         self.group["feedback"] = {**self.group["feedback"], **changes}
 
-    def _control(self, error: float) -> None:
+    def _control(self, error: float, most: float) -> None:
         """A proportional and integral controller of ln ν."""
         feedback = self.group["feedback"]
         noise = feedback["noise"]
         noise += 0.1 * ((self._noise() or noise) - noise)
 
         def limited(weight: float) -> float:
-            return float(min(max(weight, LEAST * noise), MOST * noise))
+            return float(min(max(weight, LEAST * noise), most * noise))
 
         integral = limited(feedback["integral"] * math.exp(GAIN * error))
         weight = limited(integral * math.exp(error))
