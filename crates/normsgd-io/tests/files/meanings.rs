@@ -244,3 +244,12 @@ fn words_past_the_memory_give_the_same_encoding() {
     let spreads = |dataset: &Dataset| dataset.schema.features.encoder().unwrap().spread(1001);
     assert!((spreads(&small) / spreads(&whole) - 1.0).abs() < 1e-12);
 }
+
+#[test]
+fn a_model_file_of_version_2_keeps_its_meanings() {
+    let json = include_bytes!("fixtures/table-v2.json");
+    let model = SavedModel::from_json(json, "table-v2.json".as_ref()).unwrap();
+    let rows = encode(&model, "area\tzip\twait\tprice\n1.200\t02134\t0:02\t€5\n").unwrap();
+    assert_eq!(rows, [[(0, 1200.0), (1, 1.0), (3, 120.0), (4, 5.0)]]);
+    assert_refused(encode(&model, "area\tzip\twait\tprice\n1\t02134\t0:02\t$5\n"), &["in €"]);
+}
