@@ -37,8 +37,10 @@ impl Reading {
         let width = usual_width(&widths).unwrap_or(0);
         let title = widths.iter().take_while(|&&cells| cells != width).count();
         let even = || records.iter().zip(&widths).filter(|(_, cells)| **cells == width);
-        let unsplit =
-            even().filter(|(row, _)| row.fields().any(|f| is_unsplit(f, separator))).count();
+        let has_others = SEPARATORS.iter().any(|&b| b != separator && text.contains(&b));
+        let unsplit = even()
+            .filter(|(row, _)| has_others && row.fields().any(|f| is_unsplit(f, separator)))
+            .count();
         let rows = records.len() - title;
         Self { separator, width, rows, title, ragged: rows - even().count(), unsplit }
     }

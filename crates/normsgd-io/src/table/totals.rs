@@ -8,6 +8,9 @@ use std::ops::Range;
 /// The rows that a row is compared with before all the others are added up.
 const SAMPLE: usize = 16;
 
+/// The most columns that are added up, evenly spaced from the last.
+const COLUMNS: usize = 500;
+
 /// The rows at the end that may be totals, since a mean or a count may follow those.
 const FOOTER: usize = 3;
 
@@ -75,7 +78,9 @@ fn summed_column(
         None => Some(cell),
     };
     // A column that is not read holds zeros.
-    let totals = cells.iter().enumerate().filter_map(|(j, &cell)| Some((j, number(cell)?)));
+    let step = cells.len().div_ceil(COLUMNS);
+    let totals = cells.iter().enumerate().skip((cells.len() - 1) % step).step_by(step);
+    let totals = totals.filter_map(|(j, &cell)| Some((j, number(cell)?)));
     let totals = Vec::from_iter(totals.filter(|&(_, total)| total != 0.0));
     let add_up = |rows: Vec<usize>, sums: &mut Vec<Sum>| {
         for row in table.rows_at(rows).chunks(table.width()) {
