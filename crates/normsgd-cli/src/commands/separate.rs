@@ -8,7 +8,7 @@ use normsgd_report::separation_page;
 use normsgd_video::{
     self as video, Folder, Frames, Separated, Separator, Settings, Stills, Summary,
 };
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -134,7 +134,9 @@ pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
     }
 
     console.catch_interrupts();
-    let mut folder = Folder::open(&output, &[&input])?;
+    let others = [&roi, &background, &save_background].into_iter().flatten();
+    let spared: Vec<&Path> = others.chain([&input]).map(PathBuf::as_path).collect();
+    let mut folder = Folder::open(&output, &spared)?;
     let (page, mut stills) = (folder.stage("report.html")?, Stills::new(&frames));
     let watch = |separated: &Separated| stills.watch(separated);
     let warnings = video::separate(frames, &mut separator, &mut folder, console, watch)?;
@@ -162,7 +164,7 @@ fn print(
         console.warn(format_args!("the solver {}", summary.status));
     }
     console.clear();
-    let mut out = io::stdout().lock();
+    let mut out = crate::console::stdout();
     if json {
         let mut object = serde_json::to_value(summary)?;
         object["seconds"] = seconds.into();

@@ -144,3 +144,23 @@ fn a_link_is_followed_even_to_a_file_that_is_not_there_yet() {
     assert!(dir.path("latest").is_symlink());
     assert_eq!(dir.read("next.json"), dir.read("m.json"));
 }
+
+#[test]
+fn earlier_results_that_are_inputs_or_read_only_are_not_replaced() {
+    let dir = Scratch::with(&[]);
+    fs::create_dir(dir.path("frames")).unwrap();
+    for t in 0..8 {
+        let level = |x: usize, y: usize| if x / 8 == t % 4 && y / 8 == t / 4 { 250 } else { 40 };
+        let pixels = (0..32 * 32).map(|at| level(at % 32, at / 32));
+        dir.write(
+            &format!("frames/{t}.pgm"),
+            Vec::from_iter(b"P5 32 32 255\n".iter().copied().chain(pixels)),
+        );
+    }
+    dir.ok("separate frames -o out");
+    for flag in ["--roi out/masks/000000001.png", "--save-background out/report.html"] {
+        dir.fails(&format!("separate frames -o out {flag}"), &["would replace it"]);
+    }
+    fs::set_permissions(dir.path("out/report.html"), Permissions::from_mode(0o444)).unwrap();
+    dir.fails("separate frames -o out", &["report.html", "would replace it"]);
+}

@@ -3,7 +3,7 @@
 //! Results are written to a hidden folder inside it, and replace the earlier ones only when they are
 //! complete. A hidden list names the results that are ours, so nothing else is ever replaced.
 
-use normsgd_io::{Error, Result, write_atomically};
+use normsgd_io::{Error, Result, is_same_file, write_atomically};
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -50,7 +50,8 @@ fn files(folder: &Path, name: &str) -> Result<Vec<PathBuf>> {
 }
 
 impl Folder {
-    /// Opens or creates the folder. It refuses if one of `inputs` is among the results to be replaced.
+    /// Opens or creates the folder. It refuses if one of `inputs`, or a read-only file, is among the
+    /// results to be replaced.
     pub fn open(path: &Path, inputs: &[&Path]) -> Result<Self> {
         fs::create_dir_all(path).map_err(Error::io(path))?;
         let lock = File::open(path).ok();
@@ -65,15 +66,24 @@ impl Folder {
             Path::new(name).file_name().is_some_and(|file| file == name.trim_end_matches('/'))
         };
         let earlier: BTreeSet<String> = list.lines().filter(is_plain).map(String::from).collect();
-        for input in inputs {
-            let real = input.canonicalize().ok();
-            if real.is_some()
-                && earlier.iter().any(|name| path.join(name).canonicalize().ok() == real)
+        let refuse = |file: &Path| {
+            Err(Error::invalid(
+                file,
+                "the new results would replace it; choose another output folder",
+            ))
+        };
+        for name in &earlier {
+            let real = path.join(name).canonicalize().ok();
+            if let Some(input) =
+                inputs.iter().find(|input| real.is_some() && input.canonicalize().ok() == real)
             {
-                return Err(Error::invalid(
-                    input,
-                    "the new results would replace it; choose another output folder",
-                ));
+                return refuse(input);
+            }
+            for file in files(path, name)? {
+                let is_read_only = file.metadata().is_ok_and(|file| file.permissions().readonly());
+                if is_read_only || inputs.iter().any(|input| is_same_file(input, &file)) {
+                    return refuse(&file);
+                }
             }
         }
         let staging = TempDir::with_prefix_in(".normsgd-", path).map_err(Error::io(path))?;

@@ -3,7 +3,7 @@
 use crate::console::Console;
 use normsgd::parallel;
 use normsgd_video::{self as video, Clip, Folder, Separator, Settings};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
@@ -24,7 +24,7 @@ pub fn run(output: Option<&Path>, console: &Console) -> anyhow::Result<()> {
     let hits = masks.iter().zip(&truth).filter(|&(mask, truth)| mask & truth > 0).count() as f64;
 
     console.clear();
-    let (mut out, shape) = (io::stdout(), clip.shape);
+    let (mut out, shape) = (crate::console::stdout(), clip.shape);
     writeln!(
         out,
         "\nVideo: {} frames of {}×{}. The light changes, three balls roll by, and a crate",
