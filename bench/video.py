@@ -1,34 +1,31 @@
-"""Video separation and robust PCA beside their peers: the figures of docs/video.md.
+"""Video separation and robust PCA beside their peers: the video figures of docs/benchmarks.md.
 
     bench/run video [PART ...]
 
-The parts are masks, command, growth and matrices, which generate their inputs, and highway, which
-needs --highway. All but the last run by default.
+The parts masks, command, events, growth and matrices generate their inputs, and run by default.
+The part scenes needs --scenes, and highway needs --highway.
 """
 
 import argparse
-import contextlib
 import os
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from normsgd import RobustPCA
-from pyrpca import rpca_pcp_ialm
-from rpca import RobustPCA as AltProj
+from normsgd import RobustPCA, separate
 
 from report import Ratio, Row, duration, print_table
-from timing import CORES, WALL, Timing, command, timed
+from robust_pca import MATRICES, altproj, matrix_row, pursuit
+from timing import CORES, Timing, command, once, timed
 
-ROOT = Path(__file__).resolve().parent.parent
 NORMSGD = os.environ.get("NORMSGD", "normsgd")
-SUBTRACTORS = {
+SUBTRACTORS: dict[str, tuple[Callable[..., Any], list[int]]] = {
     "MOG2": (cv2.createBackgroundSubtractorMOG2, [8, 16, 32, 64, 128]),
     "KNN": (cv2.createBackgroundSubtractorKNN, [100, 200, 400, 800, 1600]),
 }
@@ -44,18 +41,7 @@ CLIPS: list[Size] = [
     (1920, 1080, 3, 170),
 ]
 FILES: list[Size] = [(320, 240, 3, 300), (1280, 720, 3, 190), (1920, 1080, 3, 85)]
-# Rows, columns, rank, noise, and the share that is missing.
-MATRICES = [
-    (100, 100, 3, 0, 0),
-    (1000, 1000, 10, 0, 0),
-    (1000, 1000, 10, 0.1, 0),
-    (1000, 1000, 60, 0, 0),
-    (20000, 100, 5, 0.01, 0),
-    (200, 10000, 5, 0.01, 0),
-    (1000, 1000, 10, 0.01, 0.4),
-]
 CAP = 120
-ONCE = replace(WALL, patience=1e-9)
 MASKS = ["Clip", "F", "normsgd", *SUBTRACTORS, "Ratio"]
 
 
@@ -91,15 +77,10 @@ def f_measure(masks: np.ndarray, truth: np.ndarray) -> float:
     return 2 * hits / (2 * hits + errors)
 
 
-def our_masks(frames: np.ndarray) -> Timing[np.ndarray]:
-    """The library's time, and the masks of every tenth frame."""
-    with tempfile.TemporaryDirectory() as folder:
-        frames.tofile(f"{folder}/in")
-        shape = (frames.shape[2], frames.shape[1], frames[0, 0, 0].size)
-        program = ROOT / "target/release/examples/time_video"
-        seconds = float(command(program, f"{folder}/in", *shape, f"{folder}/out").stdout)
-        masks = np.fromfile(f"{folder}/out", np.uint8).reshape(-1, *frames.shape[1:3])
-    return Timing(seconds, masks > 0)
+def our_masks(frames: np.ndarray) -> np.ndarray:
+    found = separate(frames, backgrounds=False).masks
+    assert found is not None
+    return found
 
 
 def subtract(create: Callable[..., Any], frames: np.ndarray) -> None:
@@ -110,11 +91,10 @@ def subtract(create: Callable[..., Any], frames: np.ndarray) -> None:
 
 
 def masks_row(name: str, frames: np.ndarray, truth: np.ndarray) -> Row:
-    ours = our_masks(frames)
+    ours = timed(partial(our_masks, frames), lambda found: f_measure(found[::10], truth), CAP)
     peers = [timed(partial(subtract, new, frames), str, CAP) for new, _ in SUBTRACTORS.values()]
     ratio = Ratio.of(min(peers, key=lambda peer: peer.seconds), ours)
-    score = f_measure(ours.result(), truth)
-    return [name, f"{score:.3f}", duration(ours), *map(duration, peers), ratio]
+    return [name, f"{ours.result():.3f}", duration(ours), *map(duration, peers), ratio]
 
 
 def masks() -> Iterator[Row]:
@@ -156,6 +136,16 @@ def whole_command() -> Iterator[Row]:
         yield [label(size), *map(duration, [ours, *peers]), ratio]
 
 
+def events() -> Iterator[Row]:
+    for size in [(320, 240, 3, 3000), (1280, 720, 3, 600), (1920, 1080, 3, 300)]:
+        with tempfile.TemporaryDirectory() as folder:
+            encode(size, path := f"{folder}/clip.mp4")
+            decode = partial(command, "ffmpeg", "-nostdin", "-i", path, "-f", "null", "-")
+            line = [NORMSGD, "separate", path, "-o", f"{folder}/out", "--events-only"]
+            ours, decoding = timed(partial(command, *line), str, CAP), timed(decode, str, CAP)
+        yield [label(size), duration(ours), duration(decoding), Ratio.of(decoding, ours)]
+
+
 def growth() -> Iterator[Row]:
     for size in [(320, 240, 3, 600), (320, 240, 3, 6000), (1012, 760, 3, 600)]:
         with tempfile.TemporaryDirectory() as folder:
@@ -166,60 +156,49 @@ def growth() -> Iterator[Row]:
         yield [label(size), f"{seconds} s", f"{int(peak) / 1024:.0f} MB"]
 
 
-def altproj(matrix: np.ndarray, rank: int, factor: float, steps: int) -> np.ndarray:
-    """rpca subtracts the mean, outliers and all, which takes one more component."""
-    beta = factor / (2 * matrix.size**0.25)
-    model = AltProj(rank + 1, max_iter=steps, tol=0, beta=beta, verbose=False)
-    with open(os.devnull, "w") as sink, contextlib.redirect_stdout(sink):
-        return model.fit(matrix).low_rank_ + model.mean_
+def read_video(path: Path | str) -> np.ndarray:
+    video, frames = cv2.VideoCapture(str(path)), []
+    while (frame := video.read()[1]) is not None:
+        frames.append(frame)
+    return np.stack(frames)
 
 
-def pursuit(matrix: np.ndarray, tol: float) -> np.ndarray:
-    return rpca_pcp_ialm(matrix, max(matrix.shape) ** -0.5, tol=tol, verbose=False)[0]
+def scene_rows(path: Path) -> tuple[Row, Row]:
+    """A labelled clip's F-measures, and its times."""
+    frames, labels = read_video(path), np.load(path.with_suffix(".npz"))
+    places, truth = labels["frames"], labels["masks"]
+
+    def score(found: np.ndarray, start: int = 0) -> float:
+        return f_measure(found[places[places >= start] - start], truth[places >= start])
+
+    def peer(create: Callable[[], Any]) -> Timing[float]:
+        def run() -> list[np.ndarray]:
+            cv2.setNumThreads(CORES)
+            return list(map(create().apply, frames))
+
+        return once(run, lambda raw: score(np.stack([cv2.medianBlur(m, 5) for m in raw]) == 255))
+
+    with tempfile.TemporaryDirectory() as folder:
+        command("ffmpeg", "-nostdin", "-i", path, again := f"{folder}/again.mp4")
+        others = [score(our_masks(read_video(again))), score(our_masks(frames[20:]), 20)]
+    ours = timed(partial(our_masks, frames), score, CAP)
+    mog2 = timed(partial(subtract, cv2.createBackgroundSubtractorMOG2, frames), str, CAP)
+    peers = [peer(new) for new, _ in SUBTRACTORS.values()]
+    peers.append(gsoc := peer(cv2.bgsegm.createBackgroundSubtractorGSOC))
+    scores = [ours.result(), *others, *(run.result() for run in peers)]
+    ratios = [Ratio.of(mog2, ours), Ratio.of(gsoc, ours)]
+    return (
+        [path.stem, *(f"{score:.3f}" for score in scores)],
+        [path.stem, f"{len(frames) / ours.seconds:,.0f}", *ratios],
+    )
 
 
-def quickest(
-    ladders: Iterable[Iterable[Callable[[], Any]]],
-    error: Callable[[Any], float],
-    target: float,
-    best: Timing[float],
-) -> Timing[float]:
-    """Climbs each ladder of ever longer runs until one meets `target` or loses to `best`."""
-    for ladder in ladders:
-        for job in ladder:
-            run = timed(job, error, best.seconds, ONCE, threads=1)
-            if run.capped:
-                break
-            if run.result() <= target:
-                # NumPy and SciPy each have their own threads, which may get in each other's way.
-                runs = [best, run, *(timed(job, error, CAP, threads=n) for n in (1, CORES))]
-                best = min(runs, key=lambda run: run.seconds)
-                break
-    return best
-
-
-def matrix_row(rows: int, columns: int, rank: int, noise: float, missing: float) -> Row:
-    rng = np.random.default_rng(0)
-    clean = rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, columns)) / rank**0.5
-    gross = (rng.random(clean.shape) < 0.05) * rng.uniform(-10, 10, clean.shape)
-    matrix = rng.normal(clean, noise) + gross
-    matrix[rng.random(clean.shape) < missing] = np.nan
-
-    def error(found: np.ndarray) -> float:
-        return float(np.linalg.norm(found - clean) / np.linalg.norm(clean))
-
-    ours = timed(lambda: RobustPCA().fit(matrix).low_rank_, error, CAP)
-    name = f"{rows:,} × {columns:,}, rank {rank}" + f", noise {noise}" * (noise > 0)
-    cells = [f"{ours.result():.0e}", duration(ours)]
-    if missing:
-        return [f"{name}, {missing:.0%} missing", *cells, "neither can", "", ""]
-    steps, tols = (4, 6, 8, 11, 15, 25), (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-    ladders = [[partial(altproj, matrix, rank, f, n) for n in steps] for f in (1, 2, 4)]
-    target = max(2 * ours.result(), 1e-5)
-    first = quickest(ladders, error, target, Timing(2))
-    best = quickest([[partial(pursuit, matrix, tol) for tol in tols]], error, target, first)
-    peer = "" if best.capped else "rpca" if best is first else "pyrpca"
-    return [name, *cells, peer, duration(best), Ratio.of(best, ours)]
+def scenes(folder: Path) -> None:
+    scores, times = zip(*map(scene_rows, sorted(folder.glob("*.mp4"))), strict=True)
+    means = np.array([row[1:] for row in scores], float).mean(axis=0)
+    headings = ["Clip", "normsgd", "Re-encoded", "From frame 21", *SUBTRACTORS, "GSOC"]
+    print_table("Scenes: F", headings, [*scores, ["Mean", *(f"{mean:.3f}" for mean in means)]])
+    print_table("Scenes: speed", ["Clip", "Frames a second", "MOG2", "GSOC"], times)
 
 
 def highway(folder: Path) -> None:
@@ -243,7 +222,7 @@ def highway(folder: Path) -> None:
             yield from (np.stack(found[len(frames) :: 10]) > least for least in (0, 254))
 
     def accuracy(name: str, frames: np.ndarray) -> Row:
-        ours = (f_measure(our_masks(kind).result(), truth) for kind in (frames, grey(frames)))
+        ours = (f_measure(our_masks(kind)[::10], truth) for kind in (frames, grey(frames)))
         peers = (best(second_passes(frames, *peer)) for peer in SUBTRACTORS.values())
         median = against(grey(frames), np.median(grey(frames), axis=0))
         return [name, *(f"{score:.3f}" for score in ours), *peers, median]
@@ -272,28 +251,30 @@ def highway(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["masks", "command", "growth", "matrices"])
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--scenes", type=Path, help="NAME.mp4, and NAME.npz with masks and frames")
     parser.add_argument("--highway", type=Path, help="frames/, and truth/ for every tenth frame")
     arguments = parser.parse_args()
     # The timed jobs are forks, which threads do not survive.
     cv2.setNumThreads(1)
-    if {"masks", "highway"} & set(arguments.parts):
-        targets = "-p normsgd-video -p normsgd-cli --example time_video".split()
-        subprocess.check_call(["cargo", "build", "--release", "--quiet", *targets], cwd=ROOT)
+    warnings.filterwarnings("ignore", "over half of the picture|the background itself")
     solvers = ["Matrix", "Error", "normsgd", "Faster peer", "Its time", "Ratio"]
     tables = {
         "masks": ("Frames in memory to masks", MASKS, masks()),
         "command": ("The whole command", ["Clip", *MASKS[2:]], whole_command()),
+        "events": ("Events alone", ["Clip", "normsgd", "Decoding", "Ratio"], events()),
         "growth": ("Ten times the input", ["Clip", "Time", "Memory"], growth()),
         "matrices": ("Robust PCA", solvers, (matrix_row(*case) for case in MATRICES)),
     }
-    for part in arguments.parts:
+    for part in arguments.parts or tables:
         if part in tables:
             print_table(*tables[part])
+        elif part == "scenes" and arguments.scenes:
+            scenes(arguments.scenes)
         elif part == "highway" and arguments.highway:
             highway(arguments.highway)
         else:
-            parser.error(f"the parts are {', '.join(tables)}, and highway with --highway")
+            parser.error(f"the parts are {', '.join(tables)}, and scenes and highway with a folder")
 
 
 if __name__ == "__main__":

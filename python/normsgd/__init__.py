@@ -20,12 +20,15 @@ if TYPE_CHECKING:
     from ._path import Path
     from ._regressor import SparseRegressor
     from ._robust_pca import RobustPCA
+    from ._video import Event, Separation, separate
 
 __all__ = [
     "Comparison",
+    "Event",
     "Path",
     "Result",
     "RobustPCA",
+    "Separation",
     "SparseClassifier",
     "SparseRegressor",
     "__version__",
@@ -34,20 +37,24 @@ __all__ = [
     "minimize",
     "penalties",
     "read_libsvm",
+    "separate",
 ]
 
 # Names load on first use: the command line and normsgd.torch need not wait for scikit-learn.
 _MODULES = {
     "Comparison": "._compare",
+    "Event": "._video",
     "Path": "._path",
     "Result": "._minimize",
     "RobustPCA": "._robust_pca",
+    "Separation": "._video",
     "SparseClassifier": "._classifier",
     "SparseRegressor": "._regressor",
     "compare": "._compare",
     "load": "._files",
     "minimize": "._minimize",
     "read_libsvm": "._files",
+    "separate": "._video",
 }
 
 if not TYPE_CHECKING:

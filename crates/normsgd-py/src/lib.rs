@@ -17,6 +17,7 @@ mod partitions;
 mod penalty;
 mod stream;
 mod table;
+mod video;
 
 #[pyo3::pymodule]
 mod _normsgd {
@@ -45,6 +46,8 @@ mod _normsgd {
     use crate::stream::Stream;
     #[pymodule_export]
     use crate::table::{Encoded, Encoder, merge_profiles, profile};
+    #[pymodule_export]
+    use crate::video::{FrameLevels, save_background, separate_video};
 
     #[pymodule_export]
     const MAX_CLASSES: usize = normsgd::linear::MAX_CLASSES;

@@ -1,6 +1,7 @@
 //! Self-contained HTML pages of what `normsgd` found. This crate solves nothing.
 //!
-//! A page has no scripts and loads nothing. Each plot can be saved as SVG, and its numbers as CSV.
+//! A page has no scripts, and loads nothing but the videos that it plays.
+//! Each plot can be saved as SVG, and its numbers as CSV.
 
 mod comparison;
 mod fit;

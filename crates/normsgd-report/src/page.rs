@@ -22,6 +22,7 @@ pub struct Section {
     pub figures: Vec<Figure>,
     pub tables: Vec<Sheet>,
     pub strip: Option<Strip>,
+    pub cards: Vec<Card>,
 }
 
 impl Section {
@@ -74,6 +75,15 @@ impl Sheet {
     }
 }
 
+/// A picture, which plays a video if it has the link to one.
+#[derive(Serialize)]
+pub struct Card {
+    pub title: String,
+    pub caption: String,
+    pub image: String,
+    pub video: Option<String>,
+}
+
 /// Rows of images, each with its caption and its link.
 pub type Strip = Vec<Vec<(String, String)>>;
 
@@ -96,6 +106,8 @@ impl Page {
         let mut environment = Environment::new();
         environment.add_filter("trusted", Value::from_safe_string);
         environment.add_global("style", include_str!("page.css"));
+        let mut cards = self.sections.iter().flat_map(|section| &section.cards);
+        environment.add_global("plays", cards.any(|card| card.video.is_some()));
         environment.add_global("version", env!("CARGO_PKG_VERSION"));
         let html =
             environment.render_named_str("page.html", include_str!("page.html"), Serde(self));

@@ -1,7 +1,7 @@
-//! Video from a fixed camera as a background and a mask for each frame.
+//! Video from a fixed camera as a background, a mask for each frame, and events.
 //!
-//! A [`Separator`] works on frames in memory. [`separate`] feeds it from [`Frames`] and writes a
-//! [`Folder`] of results.
+//! A [`Separator`] works on frames in memory, and a [`Timeline`] makes events of its results.
+//! [`separate`] feeds them from [`Frames`] and writes a [`Folder`] of results.
 
 mod files;
 mod model;

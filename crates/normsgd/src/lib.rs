@@ -34,8 +34,7 @@ mod sampler;
 mod schedule;
 pub mod size;
 mod status;
-#[doc(hidden)]
-pub mod subspace;
+mod subspace;
 mod trace;
 
 pub use error::{Error, Result};

@@ -1,28 +1,38 @@
 //! `normsgd separate`
 
 use crate::console::Console;
+use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use normsgd::{Method, Monitor, Sampling, Schedule, Status, lowrank};
 use normsgd_io::write_atomically;
 use normsgd_report::separation_page;
 use normsgd_video::{
-    self as video, Folder, Frames, Separated, Separator, Settings, Stills, Summary,
+    self as video, Folder, Frames, Outcome, Separator, Settings, Shape, Summary, clock,
 };
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+/// The most events that the summary lists.
+const LISTED: usize = 5;
+
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A video, a folder of images, a .npy matrix, or - for a live stream on standard input
+    /// A video, a folder of images, a TIFF stack, a .npy matrix, or - for a live stream on standard input
     input: PathBuf,
-    /// The folder for masks/, background.mp4, foreground.mp4 and report.html
+    /// The folder for events.csv, report.html, masks/, the videos and background.png
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Write no masks or videos, and decode a large video at a smaller size
+    #[arg(long)]
+    events_only: bool,
+    /// Frames per second [default: a video's own times, and 25 for images]
+    #[arg(long, value_name = "FPS")]
+    rate: Option<f64>,
     /// Work only where this image is white
     #[arg(long, value_name = "MASK.png")]
     roi: Option<PathBuf>,
-    /// Frames fitted at a time [default: 300, or as many as fit in 512 MB]
+    /// Frames fitted at a time [default: 600, 300 for a stream, or as many as fit in 512 MB]
     #[arg(long, value_name = "FRAMES")]
     window: Option<usize>,
     /// Save the last window's background
@@ -105,29 +115,50 @@ impl Solver {
 
 pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
     let start = Instant::now();
-    let Arguments { input, output, roi, window, save_background, background, json, solver } =
-        arguments;
+    let Arguments {
+        input,
+        output,
+        events_only,
+        rate,
+        roi,
+        window,
+        save_background,
+        background,
+        json,
+        solver,
+    } = arguments;
     if input
         .extension()
         .is_some_and(|kind| ["npy", "npz"].iter().any(|known| kind.eq_ignore_ascii_case(known)))
     {
-        let for_video = window.is_some() || roi.or(save_background).or(background).is_some();
+        let for_video = events_only
+            || rate.is_some()
+            || window.is_some()
+            || roi.or(save_background).or(background).is_some();
         anyhow::ensure!(
             !for_video,
-            "{}: --window, --roi and saved backgrounds are for video, not a matrix",
+            "{}: --events-only, --rate, --window, --roi and saved backgrounds are for video, not a matrix",
             input.display()
         );
         console.catch_interrupts();
         let mut folder = Folder::open(&output, &[&input])?;
         let summary = video::separate_matrix(&input, &solver.settings(), &mut folder, console)?;
         folder.publish()?;
-        return print(&summary, &output, start, json, console);
+        return print(&summary, None, &output, start, json, console);
     }
-    let settings = Settings { window, model: solver.settings(), ..Settings::default() };
+    let settings = Settings { window, backgrounds: !events_only, model: solver.settings() };
     crate::outputs::check(&save_background, [&input].into_iter().chain(&roi).chain(&background))?;
     let saved = background.as_deref().map(video::load_scene).transpose()?;
-    let frames = Frames::open(&input)?;
-    let region = roi.as_deref().map(|path| video::read_roi(path, frames.shape())).transpose()?;
+    // A saved background has the frames' full size.
+    let reduced = events_only && saved.is_none() && save_background.is_none();
+    let mut frames = if reduced { Frames::open_reduced(&input)? } else { Frames::open(&input)? };
+    if let Some(rate) = rate {
+        frames = frames.at_rate(rate)?;
+    }
+    let [width, height] = frames.original();
+    let region =
+        roi.as_deref().map(|path| video::read_roi(path, Shape { width, height, channels: 1 }));
+    let region = region.transpose()?.map(|region| frames.reduce(&region));
     let mut separator = Separator::new(frames.shape(), region.as_deref(), &settings)?;
     if let Some(scene) = saved {
         separator = separator.against(scene)?;
@@ -137,23 +168,26 @@ pub fn run(arguments: Arguments, console: &Console) -> anyhow::Result<()> {
     let others = [&roi, &background, &save_background].into_iter().flatten();
     let spared: Vec<&Path> = others.chain([&input]).map(PathBuf::as_path).collect();
     let mut folder = Folder::open(&output, &spared)?;
-    let (page, mut stills) = (folder.stage("report.html")?, Stills::new(&frames));
-    let watch = |separated: &Separated| stills.watch(separated);
-    let warnings = video::separate(frames, &mut separator, &mut folder, console, watch)?;
-    let html = separation_page(&crate::outputs::title(&input), &separator, &stills)?;
+    let page = folder.stage("report.html")?;
+    let outcome = video::separate(frames, &mut separator, &mut folder, console)?;
+    let html = separation_page(&crate::outputs::title(&input), &separator, &outcome)?;
     write_atomically(&page, |out| out.write_all(html.as_bytes()))?;
-    warnings.iter().for_each(|warning| console.warn(warning));
+    outcome.warnings.iter().for_each(|warning| console.warn(warning));
     folder.publish()?;
-    if let Some((path, scene)) = save_background.zip(separator.scene()) {
+    if let Some(path) = save_background {
+        let scene = separator
+            .scene()
+            .context("the camera never held still, so there is no background to save")?;
         video::save_scene(&path, scene)?;
     }
-    print(separator.summary(), &output, start, json, console)?;
+    print(separator.summary(), Some(&outcome), &output, start, json, console)?;
     anyhow::ensure!(!console.interrupted(), "interrupted; the frames so far are saved");
     Ok(())
 }
 
 fn print(
     summary: &Summary,
+    outcome: Option<&Outcome>,
     output: &Path,
     start: Instant,
     json: bool,
@@ -165,12 +199,32 @@ fn print(
     }
     console.clear();
     let mut out = crate::console::stdout();
+    let events = outcome.map(|outcome| outcome.timeline.events());
+    let moving = outcome.iter().flat_map(|outcome| outcome.timeline.camera_motion());
+    let moving: usize = moving.map(|frames| frames.len()).sum();
     if json {
         let mut object = serde_json::to_value(summary)?;
         object["seconds"] = seconds.into();
+        if let Some((outcome, events)) = outcome.zip(events) {
+            object["events"] = events.len().into();
+            object["camera_motion"] = moving.into();
+            object["warnings"] = outcome.warnings.clone().into();
+        }
         return Ok(writeln!(out, "{object}")?);
     }
     writeln!(out, "frames       {} in {seconds:.2} s", summary.frames)?;
+    if let Some(events) = events {
+        let shown = events
+            .iter()
+            .take(LISTED)
+            .map(|event| format!("{} to {}", clock(event.start), clock(event.end)));
+        let shown = Vec::from_iter(shown.chain((events.len() > LISTED).then(|| "…".into())));
+        let colon = if shown.is_empty() { "" } else { ": " };
+        writeln!(out, "events       {}{colon}{}", events.len(), shown.join(", "))?;
+    }
+    if moving > 0 {
+        writeln!(out, "camera       moves in {moving} frames, which were not separated")?;
+    }
     writeln!(out, "rank         {}", summary.rank)?;
     writeln!(out, "foreground   {:.2}%", 100.0 * summary.foreground)?;
     if let Some(gap) = summary.gap {

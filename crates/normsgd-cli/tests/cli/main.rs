@@ -1,6 +1,7 @@
 //! The built program, run as users run it.
 
 mod checkpoints;
+mod clips;
 mod commands;
 mod folders;
 mod glm;
@@ -16,3 +17,4 @@ mod streaming;
 mod tables;
 mod terminal;
 mod validation;
+mod video_formats;

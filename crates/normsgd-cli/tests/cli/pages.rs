@@ -140,7 +140,7 @@ fn pages_work_in_a_browser_at_a_phone_s_width() {
     let Some(seen) = inspect(&scratch, "compare.html,fit.html,video.html,out/report.html") else {
         return;
     };
-    for (page, (title, plots)) in seen.iter().zip([(FILE, 11), (FILE, 4), ("in", 11), ("in", 2)]) {
+    for (page, (title, plots)) in seen.iter().zip([(FILE, 11), (FILE, 4), ("in", 11), ("in", 3)]) {
         assert_eq!(page["faults"], serde_json::json!([]), "{title}");
         assert_eq!((&page["title"], &page["plots"]), (&title.into(), &plots.into()));
     }
@@ -148,7 +148,7 @@ fn pages_work_in_a_browser_at_a_phone_s_width() {
         .iter()
         .chain(&["yes<b>"])
         .for_each(|name| assert_has(seen[1]["text"].as_str().unwrap(), name));
-    assert_eq!(seen[3]["images"], 16);
+    assert_has(seen[3]["text"].as_str().unwrap(), "1 event in 0:0");
 }
 
 /// What `inspect.html` finds in each page. It says so if there is no Chromium.

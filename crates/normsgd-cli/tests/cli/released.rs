@@ -45,3 +45,14 @@ fn its_checkpoint_resumes() {
     // The later steps may differ from those of 0.1.0.
     assert!((found / expected - 1.0).abs() < 1e-3, "{found} is not {expected}");
 }
+
+#[test]
+fn its_background_gives_the_same_foreground() {
+    let Some((scratch, expected)) = samples(["frames.background", "frames/0.png"]) else { return };
+    let frames = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/released/0.1.0/frames");
+    let mut command = scratch.command("separate -o out --background frames.background --json");
+    let found: Value =
+        serde_json::from_slice(&command.arg(frames).output().unwrap().stdout).unwrap();
+    let (found, expected) = (found["foreground"].as_f64().unwrap(), expected.as_f64().unwrap());
+    assert!((found / expected - 1.0).abs() < 0.01, "{found} is not {expected}");
+}

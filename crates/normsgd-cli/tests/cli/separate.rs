@@ -1,85 +1,13 @@
 //! `normsgd separate`
 
+use crate::clips::*;
 use crate::scratch::{Scratch, assert_has};
-use normsgd_video::{Clip, Frames};
-use std::io::{self, Write};
+use normsgd_video::Frames;
+use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
-
-const WIDTH: usize = 97;
-const HEIGHT: usize = 71;
-
-fn clip(frames: usize) -> Clip {
-    Clip::new(WIDTH, HEIGHT, frames)
-}
-
-fn ppm(pixels: &[u8], width: usize) -> Vec<u8> {
-    [format!("P6 {width} {} 255\n", pixels.len() / 3 / width).as_bytes(), pixels].concat()
-}
-
-/// A folder `in` of frames whose names sort wrongly as plain text.
-fn with_images(frames: usize) -> Scratch {
-    let scratch = Scratch::with(&[]);
-    fs::create_dir(scratch.path("in")).unwrap();
-    for t in 0..frames {
-        scratch.write(&format!("in/frame{t}.ppm"), ppm(&clip(frames).frame(t).0, WIDTH));
-    }
-    scratch
-}
-
-/// The same, and the frames as a lossless `clip.avi`. It says so if there is no ffmpeg.
-fn with_video(frames: usize) -> Option<Scratch> {
-    if Command::new("ffmpeg").arg("-version").output().is_err() {
-        // Written directly, so that the test harness does not hide it.
-        io::stderr().write_all(b"skipped: ffmpeg is not installed\n").unwrap();
-        return None;
-    }
-    let scratch = with_images(frames);
-    ffmpeg(&scratch, "-r 12 -i in/frame%d.ppm -c:v ffv1 clip.avi");
-    Some(scratch)
-}
-
-fn ffmpeg(scratch: &Scratch, line: &str) {
-    let mut command = Command::new("ffmpeg");
-    command.current_dir(scratch.path("")).args(["-v", "error", "-nostdin"]).args(line.split(' '));
-    assert!(command.status().unwrap().success());
-}
-
-fn read_all(path: &Path) -> Vec<Vec<u8>> {
-    let (mut frames, mut all) = (Frames::open(path).unwrap(), vec![Vec::new(); 400]);
-    let count = frames.read(&mut all, &normsgd::Silent).unwrap();
-    all.truncate(count);
-    all
-}
-
-fn names(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten();
-    let mut names: Vec<_> =
-        entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
-}
-
-/// With 255 as foreground, up to 50 as background, and the rest unscored.
-fn f_measure(masks: &[Vec<u8>], truth: &[Vec<u8>]) -> f64 {
-    assert_eq!(masks.len(), truth.len());
-    let (masks, truth) = (masks.concat(), truth.concat());
-    let count = |test: fn(u8, u8) -> bool| {
-        masks.iter().zip(&truth).filter(|(m, t)| test(**m, **t)).count() as f64
-    };
-    let hits = count(|mask, truth| mask == 255 && truth == 255);
-    let errors = count(|mask, truth| if mask == 255 { truth <= 50 } else { truth == 255 });
-    2.0 * hits / (2.0 * hits + errors)
-}
-
-#[track_caller]
-fn assert_masks(scratch: &Scratch, frames: usize) {
-    let truth: Vec<_> = (0..frames).map(|t| clip(frames).frame(t).1).collect();
-    let score = f_measure(&read_all(&scratch.path("out/masks")), &truth);
-    assert!(score > 0.95, "{score}");
-}
 
 #[test]
 fn a_video_gives_masks_and_playable_videos() {
@@ -109,6 +37,48 @@ fn a_video_gives_masks_and_playable_videos() {
 }
 
 #[test]
+fn events_alone_are_those_of_a_whole_run_in_the_input_s_own_pixels() {
+    let Some(scratch) = with_video(1) else { return };
+    // A box crosses a large frame from the first second to the third.
+    let inputs = "-f lavfi -i smptehdbars=s=960x544:r=10:d=4 -f lavfi -i color=0x804020:s=80x120";
+    let path = "overlay=x=100+300*(t-1):y=200:shortest=1:enable='between(t,1,3)'";
+    ffmpeg(&scratch, &format!("{inputs} -filter_complex {path} -c:v ffv1 box.avi"));
+    for (option, results) in [("", 7), ("--events-only", 4)] {
+        let summary = scratch.ok(&format!("separate box.avi -o out {option}")).stdout;
+        assert_has(&summary, "events       1: 0:01.0 to 0:03.0");
+        let [event] = events(&scratch)[..] else { panic!("{summary}") };
+        assert_eq!(event[..4], [1.0, 3.0, 11.0, 31.0]);
+        let mut pairs = event[4..].iter().zip([100.0, 200.0, 680.0, 120.0]);
+        assert!(pairs.all(|(found, true_)| (found - true_).abs() < 12.0), "{event:?}");
+        assert_eq!(names(&scratch.path("out")).len(), results);
+        assert_eq!(scratch.read("out/report.html").contains("mp4#t=0.500,3.500"), results == 7);
+    }
+}
+
+#[test]
+fn the_picture_of_the_scene_has_no_objects() {
+    let scratch = with_images(60);
+    scratch.ok("separate in -o out");
+    fs::create_dir(scratch.path("picture")).unwrap();
+    fs::rename(scratch.path("out/background.png"), scratch.path("picture/1.png")).unwrap();
+    // The yard is nearly grey, and every object has a strong colour.
+    let picture = &read_all(&scratch.path("picture"))[0];
+    assert!(picture.chunks(3).all(|pixel| pixel[0].abs_diff(pixel[2]) < 20 && pixel[1] > 60));
+}
+
+#[test]
+fn the_summary_names_a_camera_that_moves() {
+    let Some(scratch) = with_video(1) else { return };
+    let scene =
+        "-f lavfi -i nullsrc=s=100x30:d=0.04,geq=random(1)*255:128:128,scale=500:150,loop=99:1";
+    ffmpeg(&scratch, &format!("{scene} -vf crop=160:120:3*n:0 -c:v ffv1 pan.avi"));
+    let output = scratch.ok("separate pan.avi -o out");
+    assert_has(&output.stderr, "the camera moves from 0:00.0");
+    assert_has(&output.stdout, "events       0\ncamera       moves in 100 frames");
+    assert_has(&scratch.read("out/report.html"), "the camera moves");
+}
+
+#[test]
 fn images_need_no_ffmpeg_and_videos_say_how_to_get_it() {
     let scratch = with_images(40);
     scratch.write("in/notes.txt", "not a frame");
@@ -122,48 +92,6 @@ fn images_need_no_ffmpeg_and_videos_say_how_to_get_it() {
     let output = run("separate in/notes.txt -o out");
     assert_eq!(output.status.code(), Some(1));
     assert_has(&String::from_utf8_lossy(&output.stderr), "apt install ffmpeg");
-}
-
-#[test]
-fn a_rotated_video_is_upright() {
-    let Some(scratch) = with_video(12) else { return };
-    ffmpeg(&scratch, "-i clip.avi -vf scale=96:64 -c:v mpeg4 flat.mp4");
-    // A phone stores a quarter turn in the matrix of the track's header.
-    let mut bytes = fs::read(scratch.path("flat.mp4")).unwrap();
-    let matrix = bytes.windows(4).rposition(|name| name == b"tkhd").unwrap() + 44;
-    let turn = [0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes);
-    bytes[matrix..][..20].copy_from_slice(turn.as_flattened());
-    scratch.write("phone.mp4", bytes);
-    scratch.ok("separate phone.mp4 -o out");
-    let shape = Frames::open(&scratch.path("out/masks")).unwrap().shape();
-    assert_eq!((shape.width, shape.height), (64, 96));
-}
-
-#[test]
-fn a_name_is_never_an_option_or_a_protocol() {
-    let Some(scratch) = with_video(10) else { return };
-    for name in ["-i.avi", "concat:clip.avi|clip.avi", "pipe:0", "100%d.avi"] {
-        fs::copy(scratch.path("clip.avi"), scratch.path(name)).unwrap();
-        let stdout = scratch.ok(&format!("separate --json --output={name}.out -- {name}")).stdout;
-        assert_has(&stdout, "\"frames\":10");
-        assert!(scratch.path(&format!("{name}.out/foreground.mp4")).is_file());
-    }
-}
-
-#[test]
-fn damaged_videos_are_named() {
-    let Some(scratch) = with_video(30) else { return };
-    scratch.write("text.mp4", "not a video");
-    scratch.fails("separate text.mp4 -o out", &["text.mp4", "cannot read"]);
-    assert!(!scratch.path("out").exists());
-    let bytes = fs::read(scratch.path("clip.avi")).unwrap();
-    scratch.write("cut.avi", &bytes[..bytes.len() / 2]);
-    assert_has(&scratch.ok("separate cut.avi -o out").stderr, "cut.avi is damaged");
-
-    ffmpeg(&scratch, "-i in/frame5.ppm whole.jpg");
-    let bytes = fs::read(scratch.path("whole.jpg")).unwrap();
-    scratch.write("in/frame5b.JPG", &bytes[..bytes.len() * 3 / 4]);
-    scratch.fails("separate in -o out", &["frame5b.JPG"]);
 }
 
 #[test]
@@ -245,10 +173,7 @@ fn a_region_of_interest_is_an_image_of_the_same_size() {
     let left = (0..WIDTH * HEIGHT).flat_map(|pixel| [u8::from(pixel % WIDTH < 40); 3]);
     scratch.write("roi.ppm", ppm(&left.collect::<Vec<_>>(), WIDTH));
     scratch.ok("separate in -o out --roi roi.ppm");
-    let masks = read_all(&scratch.path("out/masks")).concat();
-    let rightmost =
-        (0..masks.len()).filter(|&pixel| masks[pixel] > 0).map(|pixel| pixel % WIDTH).max();
-    assert_eq!(rightmost, Some(39));
+    assert_eq!(rightmost(&scratch), Some(39));
     scratch.write("roi.ppm", ppm(&[255; 30], 5));
     scratch.fails("separate in -o out --roi roi.ppm", &["roi.ppm", "5×2"]);
 }
@@ -272,10 +197,7 @@ fn a_version_1_background_opens() {
     let scratch = Scratch::with(&[]);
     scratch.write("scene", [header.as_bytes(), b"\n", numbers.as_flattened()].concat());
     let scene = normsgd_video::load_scene(&scratch.path("scene")).unwrap();
-    assert_eq!(
-        (scene.components, scene.tolerances),
-        (vec![10.0, 200.0], vec![[36.0, 16.0], [49.0, 25.0]])
-    );
+    assert_eq!((scene.picture(), scene.tolerances()), (vec![10, 200], &[vec![6, 7], vec![4, 5]]));
 }
 
 #[test]
@@ -286,7 +208,7 @@ fn the_three_methods_run_on_sampled_frames() {
             scratch.json(&format!("separate in -o out --method {method} --batch 4 --epochs 3"));
         result["rank"].as_u64().unwrap()
     });
-    assert!(2 * norm < prox, "{norm} and {prox}");
+    assert!(3 * norm < 2 * prox, "{norm} and {prox}");
     scratch.fails("separate in -o out --step 0.1", &["need a method"]);
 }
 

@@ -29,6 +29,18 @@ pub fn frame_name(index: usize) -> String {
     format!("{:0DIGITS$}.png", index + 1)
 }
 
+/// The names of the results that an earlier run left in `folder`.
+pub fn results_in(folder: &Path) -> Result<BTreeSet<String>> {
+    let list = match fs::read_to_string(folder.join(LIST)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        list => list.map_err(Error::io(&folder.join(LIST)))?,
+    };
+    let is_plain = |name: &&str| {
+        Path::new(name).file_name().is_some_and(|file| file == name.trim_end_matches('/'))
+    };
+    Ok(list.lines().filter(is_plain).map(String::from).collect())
+}
+
 /// The files that the result called `name` has in `folder`.
 fn files(folder: &Path, name: &str) -> Result<Vec<PathBuf>> {
     let path = folder.join(name.trim_end_matches('/'));
@@ -58,14 +70,7 @@ impl Folder {
         if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
             return Err(Error::invalid(path, "another run is writing to this folder"));
         }
-        let list = match fs::read_to_string(path.join(LIST)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-            list => list.map_err(Error::io(&path.join(LIST)))?,
-        };
-        let is_plain = |name: &&str| {
-            Path::new(name).file_name().is_some_and(|file| file == name.trim_end_matches('/'))
-        };
-        let earlier: BTreeSet<String> = list.lines().filter(is_plain).map(String::from).collect();
+        let earlier = results_in(path)?;
         let refuse = |file: &Path| {
             Err(Error::invalid(
                 file,
@@ -147,7 +152,7 @@ impl Folder {
         })
     }
 
-    fn move_in(&self, name: &str) -> Result<()> {
+    pub(super) fn move_in(&self, name: &str) -> Result<()> {
         let folder = if name.ends_with('/') { self.path.join(name) } else { self.path.clone() };
         files(self.staging.path(), name)?.into_iter().try_for_each(|file| {
             let target = folder.join(file.file_name().expect("it was listed"));

@@ -2,12 +2,10 @@
 
 use super::Frames;
 use crate::{Separated, Shape};
-use image::{GrayImage, Rgb, RgbImage, imageops};
+use image::{GrayImage, RgbImage, imageops};
 use normsgd::{Monitor, Progress};
 use normsgd_io::{Error, Result};
 
-/// A page shows at most this many stills.
-const STILLS: usize = 4;
 /// The longer side of a still has at most this many pixels.
 const STILL_SIDE: usize = 480;
 
@@ -47,47 +45,12 @@ pub struct Still {
 impl Still {
     /// Reduces the result of a frame of `shape`.
     pub fn new(separated: &Separated, shape: Shape) -> Self {
-        let step = shape.width.max(shape.height).div_ceil(STILL_SIDE);
-        let (width, height) =
-            (shape.width.div_ceil(step) as u32, shape.height.div_ceil(step) as u32);
-        let reduce = |bytes: &[u8]| {
-            let channels = bytes.len() / shape.pixels();
-            RgbImage::from_fn(width, height, |x, y| {
-                let at = step * (y as usize * shape.width + x as usize) * channels;
-                // A background that was not drawn has no channels.
-                Rgb([0, 1, 2].map(|c| if channels == 0 { 0 } else { bytes[at + c % channels] }))
-            })
-        };
+        let reduce = |bytes: &[u8]| shape.reduce(bytes, STILL_SIDE).0;
         let [frame, background, mask] =
             [separated.frame, separated.background, separated.mask].map(reduce);
         let mut foreground = frame.clone();
         foreground.iter_mut().zip(mask.iter()).for_each(|(level, mask)| *level &= mask);
         Self { index: separated.index, layers: [frame, background, foreground, mask] }
-    }
-}
-
-/// A few evenly spaced results of a separation.
-pub struct Stills {
-    spread: Spread<Still>,
-    shape: Shape,
-}
-
-impl Stills {
-    /// For the results of `frames`.
-    pub fn new(frames: &Frames) -> Self {
-        // Starting near the final stride spares the stills that doubling would drop.
-        let stride = frames.expected().unwrap_or(0).div_ceil(STILLS);
-        Self { spread: Spread::new(STILLS, stride), shape: frames.shape() }
-    }
-
-    /// Sees the next frame's result.
-    pub fn watch(&mut self, separated: &Separated) {
-        self.spread.offer(|| Still::new(separated, self.shape));
-    }
-
-    /// The stills, in order.
-    pub fn iter(&self) -> impl Iterator<Item = &Still> {
-        self.spread.items.iter()
     }
 }
 

@@ -1,6 +1,6 @@
 //! A generated video whose true masks are known.
 
-use super::Shape;
+use crate::Shape;
 use normsgd::Rng;
 use rand::{RngExt, SeedableRng};
 

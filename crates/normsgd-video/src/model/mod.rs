@@ -1,13 +1,14 @@
-//! Video as a background and a mask for each frame.
+//! Video as a background and a mask for each frame, and as events.
 //!
 //! A [`Separator`] takes a window of frames at a time.
 //!
-//! 1. Robust PCA on a grid of pixels finds the rank, and how each component varies in time.
-//! 2. The components that spread over the frame are the lighting. The rest describe objects that
-//!    lingered, and are dropped.
-//! 3. Every pixel is refitted to the lighting, from the frames in which its neighbourhood is clear.
-//!    That is the [`Scene`].
-//! 4. Each frame's mask is where it differs from the scene by more than the local noise.
+//! 1. It splits the window into shots, at cuts and camera moves, and aligns a shaking camera's frames.
+//! 2. Robust PCA finds the light in some sampled frames.
+//! 3. Each cell's background is the view that recurs unchanged. The samples that show it, moving or
+//!    not, give each pixel's mean and tolerances. That is the [`Scene`].
+//! 4. Each frame's mask is where it differs from the scene, in that frame's light.
+//!
+//! A [`Timeline`] follows the masks' objects, and makes events of those that travel.
 //!
 //! ```
 //! use normsgd_video::{Clip, Separator, Settings};
@@ -24,21 +25,22 @@
 //! # Ok::<(), normsgd::Error>(())
 //! ```
 
-mod bitmap;
-mod blobs;
-mod canvas;
-mod cell;
+pub(crate) mod background;
+mod camera;
 mod clip;
-
-mod lighting;
-
-mod region;
-mod scene;
+mod events;
+mod light;
+mod mask;
+pub(crate) mod raster;
+mod separated;
 mod separator;
-mod survey;
-mod votes;
+mod settings;
 
+pub use background::scene::Scene;
 pub use clip::Clip;
-pub use region::Shape;
-pub use scene::Scene;
-pub use separator::{Separated, Separator, Settings, Summary};
+pub use events::timeline::{Event, PICTURES, Timeline, clock};
+pub use raster::blobs::Object;
+pub use raster::region::Shape;
+pub use separated::{Separated, Summary, View};
+pub use separator::Separator;
+pub use settings::Settings;

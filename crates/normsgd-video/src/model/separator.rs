@@ -1,116 +1,49 @@
 //! A video of any length, a window at a time.
 
-use super::canvas::{Canvas, draw};
-use super::lighting::Lighting;
-use super::region::{Region, Shape};
-use super::scene::{Look, Scene};
-use super::survey::{Earlier, Model, Survey};
-use super::votes::Backdrop;
+use super::background::estimate::{Estimator, Model, places};
+use super::background::scene::Scene;
+use super::camera::motion::Template;
+use super::camera::registration::Registration;
+use super::camera::shots::{Camera, Shot, shots};
+use super::events::timeline::Timeline;
+use super::mask::segmenter::{Background, Segmenter};
+use super::raster::grid::Grid;
+use super::raster::region::{Region, Shape};
+use super::separated::{Separated, Summary, View};
+use super::settings::Settings;
 use crate::ensure;
-use normsgd::lowrank::{self, Decomposition, Matrix, fit_from};
-use normsgd::simd::vectorized;
+use normsgd::lowrank::Decomposition;
 use normsgd::{Error, Monitor, Result, Status, parallel};
-use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// The default window has this many frames,
-const WINDOW: usize = 300;
+const WINDOW: usize = 600;
 /// or as many as fit in this many bytes.
 const WINDOW_BYTES: usize = 512 << 20;
 /// The shortest window, which is also the one used with a saved scene.
 const MIN_WINDOW: usize = 8;
-/// Frames over which one window's background fades into the next.
-const FADE: usize = 32;
-/// The unrest at which a scene does not describe a frame.
-const UNFAMILIAR: f32 = 2.0;
 /// The fewest and the most frames that are handed over at a time,
 const BATCH: [usize; 2] = [8, 64];
 /// and the pixels that they should hold.
 const BATCH_PIXELS: usize = 2 << 20;
-
-/// The settings of a [`Separator`]. The defaults need no tuning.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// Frames in a window: by default 300, or as many as fit in 512 MB.
-    pub window: Option<usize>,
-    /// Whether to draw each frame's background as well as its mask.
-    pub backgrounds: bool,
-    /// The settings of each window's robust PCA, in 8-bit levels.
-    pub model: lowrank::Settings,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { window: None, backgrounds: true, model: lowrank::Settings::default() }
-    }
-}
-
-/// One frame's result.
-#[derive(Clone, Copy)]
-pub struct Separated<'a> {
-    /// The frame's place in the video, from 0.
-    pub index: usize,
-    /// The frame itself.
-    pub frame: &'a [u8],
-    /// A byte per pixel: 255 in the foreground, and 0 elsewhere.
-    pub mask: &'a [u8],
-    /// The frame without its foreground. It is empty unless [`Settings::backgrounds`] is set.
-    pub background: &'a [u8],
-}
-
-impl Separated<'_> {
-    /// Writes the frame with everything but its foreground black.
-    pub fn foreground(&self, out: &mut Vec<u8>) {
-        out.resize(self.frame.len(), 0);
-        vectorized(
-            #[inline(always)]
-            || match self.frame.len() / self.mask.len() {
-                1 => cut_out::<1>(self.frame, self.mask, out),
-                _ => cut_out::<3>(self.frame, self.mask, out),
-            },
-        );
-    }
-}
-
-#[inline(always)]
-fn cut_out<const C: usize>(frame: &[u8], mask: &[u8], out: &mut [u8]) {
-    for ((out, pixel), mask) in
-        out.as_chunks_mut::<C>().0.iter_mut().zip(frame.as_chunks::<C>().0).zip(mask)
-    {
-        (0..C).for_each(|c| out[c] = pixel[c] & mask);
-    }
-}
-
-/// A video's results so far. Against a saved scene nothing is solved, so there is no objective or gap.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Summary {
-    /// `Converged`, or why a window's method stopped short.
-    pub status: Status,
-    /// The sum of the windows' convex objectives.
-    pub objective: Option<f64>,
-    /// The largest relative duality gap of a window.
-    pub gap: Option<f64>,
-    /// The largest rank of a window.
-    pub rank: usize,
-    /// The share of the region's pixels that are foreground.
-    pub foreground: f64,
-    /// Frames separated.
-    pub frames: usize,
-    /// Windows fitted.
-    pub windows: usize,
-}
+/// A background that moves in more than this share of the frame gets a warning.
+const DYNAMIC: f64 = 0.25;
 
 /// Separates a video from a fixed camera into a background and masks.
 pub struct Separator {
     region: Region,
     settings: Settings,
-    saved: Option<Scene>,
     model: Option<Model>,
+    /// Whether the model is a saved one, which never changes.
+    saved: bool,
+    /// The frames that have shown the present scene, and the earlier scene that most frames showed.
+    held: usize,
+    longest: Option<(usize, Scene)>,
     decomposition: Option<Decomposition>,
     summary: Summary,
-    /// Each frame's bytes at the region's grid.
-    grids: Vec<u8>,
-    canvases: Vec<Canvas>,
+    /// The share of the last frame that showed the scene.
+    explained: f32,
+    segmenters: Vec<Segmenter>,
 }
 
 impl Separator {
@@ -130,22 +63,23 @@ impl Separator {
             frames: 0,
             windows: 0,
         };
-        let (region, settings, grids) = (Region::new(shape, roi)?, *settings, Vec::new());
+        let (region, settings) = (Region::new(shape, roi)?, *settings);
         Ok(Self {
             region,
             settings,
-            saved: None,
+            saved: false,
+            held: 0,
+            longest: None,
             model: None,
             decomposition: None,
             summary,
-            grids,
-            canvases: Vec::new(),
+            explained: 0.0,
+            segmenters: Vec::new(),
         })
     }
 
     /// Separates all frames against `scene`, and fits nothing but each frame's lighting.
     pub fn against(mut self, scene: Scene) -> Result<Self> {
-        scene.check()?;
         let [saved, seen] = [scene.shape, self.region.frame].map(|shape| {
             format!(
                 "{}×{} {}",
@@ -155,14 +89,14 @@ impl Separator {
             )
         });
         ensure!(saved == seen, "the background is {saved}, but the frames are {seen}");
-        self.summary.rank = scene.rank();
-        Ok(Self { saved: Some(scene), ..self })
+        self.summary.rank = 1;
+        Ok(Self { saved: true, model: Some(scene.into()), ..self })
     }
 
     /// The number of frames that [`separate`](Self::separate) should get at a time.
     pub fn window(&self) -> usize {
         let fitting = (WINDOW_BYTES / self.region.frame.bytes()).clamp(MIN_WINDOW, WINDOW);
-        self.settings.window.unwrap_or(if self.saved.is_some() { MIN_WINDOW } else { fitting })
+        self.settings.window.unwrap_or(if self.saved { MIN_WINDOW } else { fitting })
     }
 
     /// The settings in force.
@@ -177,12 +111,44 @@ impl Separator {
 
     /// The background of the last window.
     pub fn scene(&self) -> Option<&Scene> {
-        self.saved.as_ref().or(self.model.as_ref().map(|model| &model.scene))
+        self.model.as_ref().map(|model| &model.scene)
     }
 
-    /// The robust PCA of the last window, whose columns are a grid of pixels.
+    /// The background of the view that lasted longest.
+    pub fn main_scene(&self) -> Option<&Scene> {
+        let longer = self.longest.as_ref().filter(|longest| longest.0 > self.held);
+        longer.map(|longest| &longest.1).or(self.scene())
+    }
+
+    /// Where the masks and the `timeline` of them are not to be trusted, a sentence each.
+    pub fn warnings(&self, timeline: &Timeline) -> Vec<String> {
+        let dynamic = self.main_scene().map(Scene::dynamic).filter(|&share| share > DYNAMIC);
+        let dynamic = dynamic.map(|share| {
+            let place = format!("{:.0}% of the picture", 100.0 * share);
+            format!("the background itself moves in {place}, where an object of its colours can be missed")
+        });
+        timeline.warnings().into_iter().chain(dynamic).collect()
+    }
+
+    /// The robust PCA of the last window, whose rows are samples and whose columns are patches.
     pub fn decomposition(&self) -> Option<&Decomposition> {
         self.decomposition.as_ref()
+    }
+
+    /// Separates a whole video that is in memory, a window at a time.
+    pub fn separate_all<E: From<Error> + Send>(
+        &mut self,
+        frames: &[impl AsRef<[u8]>],
+        monitor: &dyn Monitor,
+        mut sink: impl FnMut(&[Separated]) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        for done in (0..frames.len()).step_by(self.window()).take_while(|_| !monitor.interrupted())
+        {
+            let end = frames.len().min(done + self.window());
+            let start = end.saturating_sub(self.window());
+            self.separate(&frames[start..end], done - start, monitor, &mut sink)?;
+        }
+        Ok(())
     }
 
     /// Separates the next window, and hands its frames to `sink` in order, a few at a time.
@@ -223,73 +189,73 @@ impl Separator {
         if repeated >= frames.len() {
             return Ok(());
         }
-        let grid = &self.region.grid;
-        self.grids.resize(frames.len() * grid.len(), 0);
-        parallel::map(self.grids.chunks_mut(grid.len()).zip(frames), |(out, frame)| {
-            out.iter_mut().zip(grid).for_each(|(out, &at)| *out = frame[at]);
-        });
-        let last = if self.saved.is_none() { self.fit(frames, monitor)? } else { None };
-
-        let Self { region, settings, saved, model, summary, grids, canvases, .. } = self;
-        let scene =
-            saved.as_ref().or(model.as_ref().map(|model| &model.scene)).expect("just fitted");
-        let mut looks = scene.looks(region, &grids[repeated * region.grid.len()..]);
-        let mut images = Vec::from_iter(scene.images());
-        if let Some((scene, earlier)) = &last {
-            images.extend(scene.images());
-            fade(&mut looks, &earlier[repeated..], FADE.min(frames.len() / 2));
+        if self.saved {
+            let model = self.model.as_ref().expect("it was given");
+            let plan = Plan {
+                template: Some(Template::new(&model.reference.thumbnail)),
+                ..Plan::default()
+            };
+            self.draw(&frames[repeated..], Some(plan), monitor, sink);
+            return Ok(());
         }
-        let frames = Vec::from_iter(frames[repeated..].iter().copied().zip(&looks));
-        for batch in frames.chunks((BATCH_PIXELS / region.frame.pixels()).clamp(BATCH[0], BATCH[1]))
-        {
-            if monitor.interrupted() {
-                summary.status = Status::Interrupted;
-                break;
+        self.summary.windows += 1;
+        for shot in shots(Grid::new(self.region.frame), frames) {
+            let new = shot.frames.start.max(repeated)..shot.frames.end;
+            if new.is_empty() {
+                continue;
             }
-            let used = batch.iter().fold(0, |most, (_, look)| look.weights.len().max(most));
-            let backdrop = Backdrop { images: images[..used].to_vec(), ..scene.backdrop() };
-            let drawn = draw(canvases, region, &backdrop, batch, settings.backgrounds);
-            let done =
-                (summary.frames..).zip(batch).zip(&*drawn).map(|((index, (frame, _)), canvas)| {
-                    Separated { index, frame, mask: &canvas.mask, background: &canvas.background }
-                });
-            if !sink(&done.collect::<Vec<_>>()) {
+            let plan = match shot.camera {
+                Camera::Moving => None,
+                _ => Some(self.fit(frames, &shot, new.clone(), monitor)?),
+            };
+            if !self.draw(&frames[new], plan, monitor, sink) {
                 break;
-            }
-            for canvas in drawn {
-                summary.frames += 1;
-                summary.foreground += (canvas.count as f64 / region.count as f64
-                    - summary.foreground)
-                    / summary.frames as f64;
             }
         }
         Ok(())
     }
 
-    /// Fits the window's model. It returns the last scene and its looks, if that one carries on.
+    /// Fits a shot's model, for the frames of it that are `new`.
     fn fit(
         &mut self,
         frames: &[&[u8]],
+        shot: &Shot,
+        new: Range<usize>,
         monitor: &dyn Monitor,
-    ) -> Result<Option<(Scene, Vec<Look>)>> {
-        let (region, columns) = (&self.region, self.region.grid.len());
-        let last = self.model.take().map(|model| (model.scene.looks(region, &self.grids), model));
-        let start = last.as_ref().map(|(looks, Model { scene, .. })| {
-            let weights = Vec::from_iter(looks.iter().flat_map(|look| &look.weights).copied());
-            (weights, scene.on_grid(region))
-        });
-        let start = start.as_ref().map(|(weights, components)| (&weights[..], &components[..]));
-        let matrix = Matrix::new(&self.grids[..], frames.len(), columns)?;
-        let found = fit_from(matrix, start, &self.settings.model, monitor)?;
-        ensure!(found.status != Status::Diverged, "the method {}", found.status);
+    ) -> Result<Plan> {
+        let grid = Grid::new(self.region.frame);
+        let places = Vec::from_iter(places(shot.frames.len()).map(|t| shot.frames.start + t));
+        let samples = Vec::from_iter(places.iter().map(|&t| frames[t]));
+        let last = self.model.take();
+        let earlier = last.as_ref().map(|model| (&model.reference, self.explained));
+        let Registration { shifts, continues } =
+            Registration::new(grid, frames, (shot, new.start), &samples, earlier);
+        let shaking = shot.camera != Camera::Fixed || shifts.iter().any(|&shift| shift != [0, 0]);
+        let samples = samples.into_iter().zip(shifts).collect();
+        let estimator = Estimator {
+            grid,
+            samples,
+            earlier: last.as_ref().filter(|_| continues),
+            elapsed: new.len(),
+        };
+        let (model, lights, found) = estimator.run(&self.settings.model, monitor)?;
 
-        let lighting = Lighting::new(&found, frames.len(), region)?;
-        // After a cut or a new lamp, the last scene is no guide.
-        let calm = |looks: &[Look]| looks.iter().filter(|look| look.unrest < UNFAMILIAR).count();
-        let last = last.filter(|(looks, _)| 8 * calm(looks) > looks.len());
-        let earlier = last.as_ref().map(|(looks, model)| Earlier { model, looks });
-        let (model, continues) =
-            Survey::new(region, frames, &lighting).model(earlier, &mut self.canvases);
+        let cut = last.is_some() && !continues;
+        if let Some(last) = last.filter(|_| cut) {
+            let held = std::mem::take(&mut self.held);
+            if self.longest.as_ref().is_none_or(|longest| held > longest.0) {
+                self.longest = Some((held, last.scene));
+            }
+        }
+        self.held += new.len();
+        // A frame that hides the scene is taken to have the light of the nearest that does not.
+        let known = Vec::from_iter(
+            places.iter().zip(&lights).filter_map(|(&t, light)| Some((t, light.overall?))),
+        );
+        let nearest = |t: usize| {
+            known.iter().min_by_key(|(place, _)| place.abs_diff(t)).map_or([1.0; 3], |near| near.1)
+        };
+        let template = shaking.then(|| Template::new(&model.reference.thumbnail));
 
         let summary = &mut self.summary;
         summary.status =
@@ -297,19 +263,76 @@ impl Separator {
         summary.objective = Some(summary.objective.unwrap_or(0.0) + found.objective);
         (summary.gap, summary.rank) =
             (Some(summary.gap.unwrap_or(0.0).max(found.gap)), summary.rank.max(found.rank()));
-        summary.windows += 1;
         (self.model, self.decomposition) = (Some(model), Some(found));
-        Ok(last.filter(|_| continues).map(|(looks, model)| (model.scene, looks)))
+        Ok(Plan { template, usual: new.map(nearest).collect(), cut })
+    }
+
+    /// Draws `frames` against the model, and says whether to go on. A moving camera has no `plan`.
+    fn draw(
+        &mut self,
+        frames: &[&[u8]],
+        plan: Option<Plan>,
+        monitor: &dyn Monitor,
+        sink: &mut dyn FnMut(&[Separated]) -> bool,
+    ) -> bool {
+        let Self { region, settings, model, summary, segmenters, explained, .. } = self;
+        let background =
+            plan.as_ref().zip(model.as_ref()).map(|(plan, Model { scene, reference, .. })| {
+                Background { scene, reference, template: plan.template.as_ref() }
+            });
+        let size = (BATCH_PIXELS / region.frame.pixels()).clamp(BATCH[0], BATCH[1]);
+        for (start, batch) in (0..).step_by(size).zip(frames.chunks(size)) {
+            if monitor.interrupted() {
+                summary.status = Status::Interrupted;
+                return false;
+            }
+            segmenters.resize_with(segmenters.len().max(batch.len()), || Segmenter::new(region));
+            let drawn = &mut segmenters[..batch.len()];
+            parallel::map((start..).zip(drawn.iter_mut().zip(batch)), |(t, (segmenter, frame))| {
+                match (&background, &plan) {
+                    (Some(background), Some(Plan { usual, .. })) => {
+                        let usual = usual.get(t).copied().unwrap_or([1.0; 3]);
+                        segmenter.draw(region, background, (frame, usual), settings.backgrounds);
+                    }
+                    _ => segmenter.clear(frame, settings.backgrounds),
+                }
+            });
+            let done =
+                drawn.iter().zip(batch).enumerate().map(|(i, (segmenter, frame))| Separated {
+                    index: summary.frames + i,
+                    frame,
+                    mask: &segmenter.mask,
+                    background: &segmenter.background,
+                    objects: &segmenter.objects,
+                    foreground: (segmenter.count as f64 / region.count as f64) as f32,
+                    view: match &plan {
+                        None => View::Moving,
+                        Some(plan) if plan.cut && start + i == 0 => View::New,
+                        Some(_) => View::Same,
+                    },
+                });
+            if !sink(&done.collect::<Vec<_>>()) {
+                return false;
+            }
+            for segmenter in drawn {
+                summary.frames += 1;
+                summary.foreground += (segmenter.count as f64 / region.count as f64
+                    - summary.foreground)
+                    / summary.frames as f64;
+                *explained = segmenter.explained;
+            }
+        }
+        true
     }
 }
 
-/// Mixes the `earlier` scene into the first `frames` looks, with its weights after their own.
-fn fade(looks: &mut [Look], earlier: &[Look], frames: usize) {
-    for (t, (look, earlier)) in looks.iter_mut().zip(earlier).take(frames).enumerate() {
-        if earlier.unrest < UNFAMILIAR {
-            let share = (t + 1) as f32 / (frames + 1) as f32;
-            look.weights.iter_mut().for_each(|weight| *weight *= share);
-            look.weights.extend(earlier.weights.iter().map(|weight| weight * (1.0 - share)));
-        }
-    }
+/// How a shot's frames are to be drawn.
+#[derive(Default)]
+struct Plan {
+    /// Set if they need aligning.
+    template: Option<Template>,
+    /// Each one's light, should it hide the scene.
+    usual: Vec<[f32; 3]>,
+    /// Whether the scene is a new one.
+    cut: bool,
 }

@@ -1,4 +1,7 @@
 //! Video separation.
 
+mod events;
 mod masks;
 mod methods;
+mod outdoors;
+mod street;

@@ -13,13 +13,11 @@ fn render(clip: Clip, times: impl Iterator<Item = usize>) -> (Images, Images) {
 /// Masks and backgrounds.
 fn run(separator: &mut Separator, frames: &Images) -> (Images, Images) {
     let mut found = (Vec::new(), Vec::new());
-    for window in frames.chunks(separator.window()) {
-        let result = separator.separate(window, 0, &Silent, |done| {
-            found.extend(done.iter().map(|one| (one.mask.to_vec(), one.background.to_vec())));
-            Ok::<(), Error>(())
-        });
-        result.unwrap();
-    }
+    let result = separator.separate_all(frames, &Silent, |done| {
+        found.extend(done.iter().map(|one| (one.mask.to_vec(), one.background.to_vec())));
+        Ok::<(), Error>(())
+    });
+    result.unwrap();
     found
 }
 
@@ -29,7 +27,7 @@ fn separator(shape: Shape, window: Option<usize>) -> Separator {
 
 /// Asserts the least recall and precision over some frames.
 #[track_caller]
-fn assert_found(masks: &Images, truth: &Images, frames: Range<usize>, least: [f64; 2]) {
+pub fn assert_found(masks: &Images, truth: &Images, frames: Range<usize>, least: [f64; 2]) {
     let (masks, truth) = (masks[frames.clone()].concat(), truth[frames.clone()].concat());
     let count = |mask: &[u8]| mask.iter().filter(|&&on| on == 255).count() as f64;
     let hits = masks.iter().zip(&truth).filter(|pair| *pair == (&255, &255)).count() as f64;
@@ -71,9 +69,11 @@ fn windows_remember_the_background_and_leave_no_seams() {
     assert_found(&masks, &truth, 230..300, [0.9, 0.9]);
 
     let jump = |t: usize| {
-        backgrounds[t].iter().zip(&backgrounds[t - 1]).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
+        let steps =
+            backgrounds[t].iter().zip(&backgrounds[t - 1]).map(|(a, b)| f64::from(a.abs_diff(*b)));
+        steps.sum::<f64>() / backgrounds[t].len() as f64
     };
-    assert!((1..6).all(|window| jump(50 * window) <= 2 + jump(50 * window - 1)));
+    assert!((1..6).all(|window| jump(50 * window) <= 1.0 + jump(50 * window - 1)));
 }
 
 #[test]

@@ -28,7 +28,7 @@ mod factors;
 mod full_batch;
 mod matrix;
 mod refit;
-pub mod regression;
+mod regression;
 mod sampled;
 mod settings;
 mod tiles;
@@ -39,12 +39,8 @@ pub use decomposition::{Decomposition, Snapshot};
 pub use matrix::{Matrix, Values};
 pub(crate) use sampled::plan as sampled_plan;
 pub use settings::Settings;
-pub use tuning::median_size;
 
-use crate::error::ensure;
 use crate::{Monitor, Result, parallel};
-use factors::Factors;
-use faer::MatRef;
 use tiles::Data;
 use tuning::Tuner;
 
@@ -55,34 +51,14 @@ const LARGE: usize = 1 << 16;
 pub fn fit(matrix: Matrix, settings: &Settings, monitor: &dyn Monitor) -> Result<Decomposition> {
     settings.check()?;
     parallel::with_threads_if(matrix.rows() * matrix.columns() >= LARGE, settings.threads, || {
-        fit_from(matrix, None, settings, monitor)
+        solve(matrix, settings, monitor)
     })?
 }
 
-/// [`fit`] on the caller's threads, from a typical frame or from the L that `start` gives as each
-/// frame's weights and the components, both row by row.
-pub fn fit_from(
-    matrix: Matrix,
-    start: Option<(&[f32], &[f32])>,
-    settings: &Settings,
-    monitor: &dyn Monitor,
-) -> Result<Decomposition> {
+/// [`fit`] on the caller's threads.
+fn solve(matrix: Matrix, settings: &Settings, monitor: &dyn Monitor) -> Result<Decomposition> {
     let frames = Data::new(matrix)?;
-    let start = match start {
-        Some((weights, components)) => {
-            let (rows, columns) = (matrix.rows(), matrix.columns());
-            let rank = components.len() / columns;
-            ensure!(
-                (weights.len(), components.len()) == (rows * rank, columns * rank),
-                "the start must have the shape of the matrix"
-            );
-            Factors {
-                left: MatRef::from_row_major_slice(weights, rows, rank) / frames.unit,
-                right: MatRef::from_column_major_slice(components, columns, rank).to_owned(),
-            }
-        }
-        None => frames.typical_frame(),
-    };
+    let start = frames.typical_frame();
     // The subspace lies along the short side, so the cost is the same for a matrix and its transpose.
     let mut transposed = matrix.rows() > matrix.columns();
 

@@ -13,7 +13,7 @@ const SAMPLE: usize = 128;
 ///
 /// Both are stored row by row, and `matrix` is the lower triangle of a positive definite one.
 #[inline(always)]
-pub fn solve<T: Real>(matrix: &mut [T], rhs: &mut [T], count: usize) {
+fn solve<T: Real>(matrix: &mut [T], rhs: &mut [T], count: usize) {
     let (size, at) = (rhs.len() / count, |i: usize, j: usize| i * (i + 1) / 2 + j);
     for k in 0..size {
         let (above, below) = rhs[k * count..].split_at_mut(count);
@@ -67,11 +67,6 @@ impl<'a> Regression<'a> {
         let limit = threshold.max(2.0 * scale);
         (0..2).for_each(|_| self.improve(&mut weights, |r| f32::from(r.abs() <= limit)));
         weights
-    }
-
-    /// What the last weights leave of their frame.
-    pub fn residual(&self) -> &[f32] {
-        &self.residual
     }
 
     /// One weighted least-squares correction. `trust` weighs an entry by its residual.

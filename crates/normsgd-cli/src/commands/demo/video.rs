@@ -42,10 +42,9 @@ pub fn run(output: Option<&Path>, console: &Console) -> anyhow::Result<()> {
         return Ok(writeln!(out, "To watch it, run: normsgd demo -o demo")?);
     };
     let mut folder = Folder::open(output, &[])?;
-    let warnings =
-        video::separate(clip.into(), &mut new_separator()?, &mut folder, console, |_| {})?;
-    warnings.iter().for_each(|warning| console.warn(warning));
+    let outcome = video::separate(clip.into(), &mut new_separator()?, &mut folder, console)?;
+    outcome.warnings.iter().for_each(|warning| console.warn(warning));
     folder.publish()?;
     console.clear();
-    Ok(writeln!(out, "The masks and videos are in {}.", output.display())?)
+    Ok(writeln!(out, "The events, masks and videos are in {}.", output.display())?)
 }

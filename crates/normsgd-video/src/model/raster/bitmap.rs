@@ -117,6 +117,10 @@ impl Bitmap {
         );
     }
 
+    pub fn holds(&self, x: usize, y: usize) -> bool {
+        self.words[(y * self.pitch + x) / WORD] >> (x % WORD) & 1 == 1
+    }
+
     pub fn any(&self, bits: Range<usize>) -> bool {
         parts(bits).any(|(at, part)| self.words[at] & part != 0)
     }

@@ -2,16 +2,13 @@
 
 use super::bitmap::Bitmap;
 use crate::ensure;
+use image::{Rgb, RgbImage};
 use normsgd::Result;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// The most pixels in a frame. 8K video has half as many.
 const MAX_PIXELS: usize = 1 << 26;
-/// The convex model is solved on a grid with an entry for so many pixels,
-const GRID_SHARE: usize = 20;
-/// within these bounds.
-const GRID: [usize; 2] = [1500, 12_000];
 
 /// The size of a frame. Its bytes run row by row, with each pixel's channels together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +32,19 @@ impl Shape {
         self.pixels() * self.channels
     }
 
+    /// Every so many pixels of an image of this size, so that no side exceeds `side`, and that step.
+    pub(crate) fn reduce(&self, bytes: &[u8], side: usize) -> (RgbImage, usize) {
+        let (step, channels) =
+            (self.width.max(self.height).div_ceil(side), bytes.len() / self.pixels());
+        let [width, height] = [self.width, self.height].map(|side| side.div_ceil(step) as u32);
+        let image = RgbImage::from_fn(width, height, |x, y| {
+            let at = step * (y as usize * self.width + x as usize) * channels;
+            // A background that was not drawn has no channels.
+            Rgb([0, 1, 2].map(|c| if channels == 0 { 0 } else { bytes[at + c % channels] }))
+        });
+        (image, step)
+    }
+
     /// Refuses a frame that is empty, too large, or neither grey nor RGB.
     pub fn check(&self) -> Result<()> {
         let Self { width, height, channels } = *self;
@@ -50,7 +60,7 @@ impl Shape {
     }
 }
 
-/// The region of interest. All work stays within its bounding box.
+/// The region of interest. Masks are drawn only within its bounding box.
 pub struct Region {
     pub frame: Shape,
     /// The box.
@@ -60,10 +70,6 @@ pub struct Region {
     /// The box's pixels that are in the region, and their number.
     pub inside: Bitmap,
     pub count: usize,
-    /// A regular sample of the region's bytes, as positions in a frame.
-    pub grid: Vec<usize>,
-    /// Pixels from one point of the grid to the next.
-    spacing: usize,
 }
 
 impl Region {
@@ -93,28 +99,8 @@ impl Region {
             }
         }
 
-        let entries = (count / GRID_SHARE).clamp(GRID[0], GRID[1]);
-        let spacing = ((count * channels) as f64 / entries as f64).sqrt().ceil() as usize;
-        let points = ys.clone().step_by(spacing).flat_map(|y| {
-            // A row whose region slips between the grid's columns gives its first pixel.
-            let first = xs.clone().find(|&x| holds(x, y));
-            let xs =
-                xs.clone().filter(move |&x| holds(x, y) && (x % spacing == 0 || Some(x) == first));
-            xs.map(move |x| (y * width + x) * channels)
-        });
-        let grid = points.flat_map(|at| at..at + channels).collect();
         let shape = Shape { width: xs.len(), height: ys.len(), channels };
-        Ok(Self { frame, shape, left: xs.start, top: ys.start, inside, count, grid, spacing })
-    }
-
-    /// Which of these `places` in the grid come in a line of three, across or down.
-    pub fn grid_lines(&self, places: &[usize]) -> Vec<[usize; 3]> {
-        let bytes = Vec::from_iter(places.iter().map(|&place| self.grid[place]));
-        let (step, find) = (self.spacing * self.frame.channels, |at| bytes.binary_search(&at).ok());
-        let lines = bytes.iter().enumerate().flat_map(|(i, at)| {
-            [step, step * self.frame.width].map(|by| Some([i, find(at + by)?, find(at + 2 * by)?]))
-        });
-        lines.flatten().collect()
+        Ok(Self { frame, shape, left: xs.start, top: ys.start, inside, count })
     }
 
     /// Where row `y` of the box lies in an image of the frame's size with `channels` per pixel.
@@ -122,18 +108,6 @@ impl Region {
     pub fn row(&self, y: usize, channels: usize) -> Range<usize> {
         let start = ((self.top + y) * self.frame.width + self.left) * channels;
         start..start + self.shape.width * channels
-    }
-
-    /// A pixel of the box, moved as far as the box allows.
-    pub fn toward(&self, (x, y): (usize, usize), (dx, dy): (isize, isize)) -> (usize, usize) {
-        let Shape { width, height, .. } = self.shape;
-        (x.saturating_add_signed(dx).min(width - 1), y.saturating_add_signed(dy).min(height - 1))
-    }
-
-    /// The position in a frame of the first byte of the box's pixel (`x`, `y`).
-    #[inline(always)]
-    pub fn at(&self, x: usize, y: usize) -> usize {
-        ((self.top + y) * self.frame.width + self.left + x) * self.frame.channels
     }
 }
 

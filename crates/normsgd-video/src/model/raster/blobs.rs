@@ -10,6 +10,22 @@ pub struct Run {
     pub blob: usize,
 }
 
+/// One connected part of a frame's mask.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Object {
+    /// Its left and top pixels, and the first beyond its right and bottom.
+    pub bounds: [usize; 4],
+    /// The mean of its pixels' places.
+    pub centre: [f32; 2],
+    /// Its number of pixels.
+    pub area: usize,
+}
+
+/// The least box that holds both.
+pub fn union(a: [usize; 4], b: [usize; 4]) -> [usize; 4] {
+    [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]
+}
+
 #[derive(Default)]
 pub struct Blobs {
     pub runs: Vec<Run>,
@@ -52,6 +68,29 @@ impl Blobs {
         }
         let light = self.runs.iter().filter(|run| weights[run.blob] <= limit);
         light.for_each(|run| mask.flip(run.bits.clone()));
+    }
+
+    /// The blobs of a mask whose corner is at `origin`, from the largest down.
+    pub fn objects(&mut self, mask: &Bitmap, [left, top]: [usize; 2]) -> Vec<Object> {
+        self.find(mask);
+        let (mut objects, mut places) = (Vec::new(), vec![0; self.runs.len()]);
+        for (i, Run { bits, blob }) in self.runs.iter().enumerate() {
+            let (x, y, len) =
+                (left + bits.start % mask.pitch, top + bits.start / mask.pitch, bits.len());
+            let bounds = [x, y, x + len, y + 1];
+            if *blob == i {
+                places[i] = objects.len();
+                objects.push(Object { bounds, centre: [0.0; 2], area: 0 });
+            }
+            let object = &mut objects[places[*blob]];
+            (object.bounds, object.area) = (union(object.bounds, bounds), object.area + len);
+            let (share, centre) =
+                (len as f32 / object.area as f32, [x as f32 + len as f32 / 2.0, y as f32 + 0.5]);
+            object.centre =
+                [0, 1].map(|i| object.centre[i] + share * (centre[i] - object.centre[i]));
+        }
+        objects.sort_by_key(|object| std::cmp::Reverse(object.area));
+        objects
     }
 
     fn root(&mut self, mut run: usize) -> usize {

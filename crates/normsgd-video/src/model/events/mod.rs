@@ -1,0 +1,4 @@
+//! Events, from the objects in the masks.
+
+pub mod timeline;
+mod tracks;

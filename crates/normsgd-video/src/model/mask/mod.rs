@@ -1,0 +1,4 @@
+//! A frame's foreground.
+
+pub mod segmenter;
+mod votes;
