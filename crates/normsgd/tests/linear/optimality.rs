@@ -248,6 +248,21 @@ fn a_tiny_alpha_on_wide_data_converges() {
     }
 }
 
+/// With more groups than rows the Hessian is singular, and only pinning takes groups out quickly.
+#[test]
+fn several_targets_on_wide_data_take_few_steps() {
+    let steps = (0..9).map(|seed| {
+        let mut table = Table::random(15, 30, 1.0, Loss::Tweedie, 0, seed);
+        let other = |k: usize| {
+            table.y.iter().zip(&table.rows).map(|(y, row)| y * (0.3 * row[k]).exp()).collect()
+        };
+        table.others = (0..3).map(other).collect();
+        let settings = Settings { loss: Loss::Tweedie, alpha: Alpha::MaxOver(1e5), ..usual() };
+        solved(&table.data(false), &settings).summary.newton_steps
+    });
+    assert!(steps.filter(|&steps| steps > 25).count() <= 2);
+}
+
 /// With columns this close, the optimum of a single-precision copy is not that of the data.
 #[test]
 fn the_finish_leaves_a_copy_whose_rounding_matters() {

@@ -9,8 +9,8 @@ use crate::linear::scores::Metric;
 /// The search ends once alpha has fallen by this factor with no gain.
 const PATIENCE: f64 = 2.4;
 
-/// For `auto`, a gain is at least the smaller of these shares: of the loss, and of all that has
-/// been gained on the constant model. `cv` asks a tenth of that.
+/// In a thrifty search, a gain is at least the smaller of these shares: of the loss, and of all that has
+/// been gained on the constant model. A full one asks a tenth of that.
 const LEAST_GAIN: (f64, f64) = (1e-3, 0.01);
 
 /// `auto` keeps the empty model unless another gains this much held-out log-likelihood, and
@@ -19,6 +19,7 @@ const EVIDENCE: f64 = 4.0;
 
 pub(super) struct Rule {
     pub alpha: Alpha,
+    pub is_thrifty: bool,
     pub metric: Metric,
     pub loss: Loss,
     /// The constant model's held-out loss.
@@ -31,7 +32,7 @@ pub(super) struct Rule {
 impl Rule {
     fn least_gain(&self, loss: f64) -> f64 {
         let gain = (LEAST_GAIN.0 * loss).min(LEAST_GAIN.1 * (self.baseline - loss)).max(0.0);
-        if self.alpha == Alpha::Auto { gain } else { gain / 10.0 }
+        if self.is_thrifty { gain } else { gain / 10.0 }
     }
 
     /// The score to minimise.
@@ -69,7 +70,9 @@ impl Rule {
         let slack = match self.alpha {
             Alpha::Cv1se => trials[best].score_error,
             Alpha::Auto if starts_empty && self.may_be_chance(trials) => return 0,
-            Alpha::Auto if self.metric == Metric::Loss => self.least_gain(trials[best].loss()),
+            _ if self.is_thrifty && self.metric == Metric::Loss => {
+                self.least_gain(trials[best].loss())
+            }
             _ => return best,
         };
         let allowed = self.cost(&trials[best]) + slack;

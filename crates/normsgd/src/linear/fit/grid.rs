@@ -1,11 +1,10 @@
 //! The alphas of a path, or of a validation.
 
 use super::prepare::Prepared;
-use crate::linear::alpha::Alpha;
 use crate::linear::settings::Settings;
 
-/// `auto` tries this many alphas where `cv` tries `path_length`.
-const AUTO_LENGTH: usize = 26;
+/// A thrifty search tries this many alphas where `cv` tries `path_length`.
+const THRIFTY_LENGTH: usize = 26;
 
 /// A validation may go on until alpha has fallen by this factor.
 const DEEPEST: f64 = 1e-16;
@@ -21,7 +20,7 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub fn new(prepared: &Prepared, settings: &Settings) -> Self {
+    pub fn new(prepared: &Prepared, settings: &Settings, is_thrifty: bool) -> Self {
         if let Some(alphas) = &settings.alphas {
             return Self { alphas: falling(alphas.clone()), required: -1.0 };
         }
@@ -43,7 +42,7 @@ impl Grid {
             0 => (prepared.alpha_max(), prepared.alpha_max() / 10.0),
             _ => (empty.min(STRONG_RIDGE * trace), (empty / 10.0).min(trace / rank)),
         };
-        let length = if settings.alpha == Alpha::Auto { AUTO_LENGTH } else { settings.path_length };
+        let length = if is_thrifty { THRIFTY_LENGTH } else { settings.path_length };
         let depth: f64 = if settings.l1_ratio < 0.01 { 1e-7 } else { 1e-4 };
         let shares = (0..).map(|step| depth.powf(f64::from(step) / (length - 1).max(1) as f64));
         let alphas = shares.take_while(|&share| share >= DEEPEST).map(|share| highest * share);

@@ -121,7 +121,8 @@ impl Job<'_> {
         let mut watch = Watch::new(monitor, !settings.path, settings.trace);
         if !plan.folds.is_empty() {
             let validator = Validator { store, plan: &plan, settings, monitor, checkpointer };
-            choice = validator.run(&Grid::new(&prepared, settings), &mut validation)?;
+            choice =
+                validator.run(&Grid::new(&prepared, settings, plan.is_thrifty), &mut validation)?;
         }
         let mut path = if choice.is_none() && !plan.folds.is_empty() {
             // A fit on all the rows would keep the user waiting.

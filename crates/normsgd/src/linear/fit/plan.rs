@@ -21,7 +21,8 @@ pub(super) const ENOUGH_HELD_OUT: (usize, usize) = (10_000, 1000);
 /// The most folds that `auto` makes: of many given labels, or of small data.
 const MOST_FOLDS: usize = 10;
 
-/// Data is small up to this many rows and stored values. A fifth of its rows would be missed.
+/// Data is small up to this many rows and stored values. A fifth of its rows would be missed, and
+/// a full search takes a moment.
 const SMALL: (usize, usize) = (2000, 1 << 21);
 
 pub(super) struct Plan<'a> {
@@ -32,6 +33,8 @@ pub(super) struct Plan<'a> {
     pub all: Sample,
     /// The rows to fit and to score in each fold. There are none unless they choose alpha.
     pub folds: Vec<[Sample; 2]>,
+    /// Whether validation may save work, with a coarse grid and an early end.
+    pub is_thrifty: bool,
     pub counter: Counter,
 }
 
@@ -77,9 +80,14 @@ impl<'a> Plan<'a> {
             sgd: settings.sgd(),
             all: task.all,
             folds,
+            is_thrifty: settings.alpha == Alpha::Auto && !is_small(shape),
             counter: Counter::default(),
         })
     }
+}
+
+fn is_small(shape: Shape) -> bool {
+    shape.rows <= SMALL.0 && shape.stored <= SMALL.1
 }
 
 /// The folds that `auto` needs. It uses all of those that the user chose.
@@ -98,9 +106,7 @@ fn needed_folds(
         Folds::Given(labels) if settings.folds.most() > MOST_FOLDS => {
             Some(Folds::Groups { groups: labels.clone(), count: MOST_FOLDS })
         }
-        Folds::Auto if shape.rows <= SMALL.0 && shape.stored <= SMALL.1 => {
-            Some(Folds::Count(MOST_FOLDS))
-        }
+        Folds::Auto if is_small(shape) => Some(Folds::Count(MOST_FOLDS)),
         _ => None,
     };
     let all = dealt.as_ref().unwrap_or(&settings.folds);

@@ -62,6 +62,7 @@ impl<'a> Validator<'a> {
         self.plan.folds.iter().for_each(|[_, test]| held_out.merge(test.statistics.clone()));
         let rule = |state: &Validation| Rule {
             alpha: self.settings.alpha,
+            is_thrifty: self.plan.is_thrifty,
             metric: self.settings.score_by,
             loss: self.settings.loss,
             baseline: state.baseline.loss.unwrap_or(f64::INFINITY),

@@ -271,8 +271,15 @@ pub const TRUST_RADIUS: f64 = 30.0;
 /// Linear solves in one subproblem, by whether the Hessian is stored. *Limit*.
 pub const INNER_ROUNDS: [usize; 2] = [10, 30];
 
-/// Shortenings of one solve's step, by the same. *Limit*.
-pub const BACKTRACKS: [usize; 2] = [12, 30];
+/// Shortenings of one solve's step. *Limit*.
+pub const BACKTRACKS: Backtracks = Backtracks { by_products: 12, by_gram: 30, of_groups: 2 };
+
+pub struct Backtracks {
+    pub by_products: usize,
+    pub by_gram: usize,
+    /// With whole groups pinned, before they are left free.
+    pub of_groups: usize,
+}
 
 /// The factor by which a search lengthens or shortens a step. *Textbook*.
 pub const STEP_FACTOR: f64 = 3.0;

@@ -218,8 +218,8 @@ impl Face {
     }
 
     /// The step by a Cholesky factorisation. Each entry that reaches a corner on the way is pinned there,
-    /// and the others go on.
-    pub fn factorised(&self, sub: &Subproblem, gram: &Gram) -> Vec<f64> {
+    /// and the others go on. With `pin_groups` so is each group, which may fail to descend.
+    pub fn factorised(&self, sub: &Subproblem, gram: &Gram, pin_groups: bool) -> Vec<f64> {
         let size = self.places.len();
         let Some(mut inverse) =
             RIDGES.into_iter().find_map(|ridge| Inverse::new(self.hessian(gram, ridge)))
@@ -228,8 +228,10 @@ impl Face {
         };
         let (mut x, mut ahead) = (sub.x.clone(), inverse.times(self.downhill.clone()));
         let mut pinned = vec![None; size];
-        while !sub.monitor.interrupted() {
-            let corners = self.crossings(&x, &ahead).filter(|&(_, m)| pinned[m].is_none());
+        'path: while !sub.monitor.interrupted() {
+            let corners = self.corners(&x, &ahead).filter(|(_, members)| {
+                (pin_groups || members.len() == 1) && pinned[members.clone()].contains(&None)
+            });
             let mut corners: Vec<_> = corners.collect();
             corners.sort_by(|a, b| a.0.total_cmp(&b.0));
             let length = corners.first().map_or(1.0, |&(length, _)| length);
@@ -237,11 +239,19 @@ impl Face {
                 x[i] += length * *ahead;
                 *ahead *= 1.0 - length;
             }
-            let Some(&(_, m)) = corners.first() else { break };
-            let stop = *pinned[m].insert(self.corner(m, ahead[m]));
-            let Some(column) = inverse.pin(m, corners[1..].iter().map(|&(_, k)| k)) else { break };
-            let overshoot = x[self.places[m]] + ahead[m] - stop;
-            add_scaled(&mut ahead, -overshoot / column[m], column);
+            let Some((_, members)) = corners.first() else { break };
+            for m in members.clone() {
+                if pinned[m].is_some() {
+                    continue;
+                }
+                let stop = *pinned[m].insert(self.stop(sub, m, ahead[m]));
+                let later = corners.iter().flat_map(|(_, members)| members.clone());
+                let Some(column) = inverse.pin(m, later.filter(|&k| pinned[k].is_none())) else {
+                    break 'path;
+                };
+                let overshoot = x[self.places[m]] + ahead[m] - stop;
+                add_scaled(&mut ahead, -overshoot / column[m], column);
+            }
         }
         // A hair too far, so that the projection puts the pinned entries exactly on their corners.
         let step = |(&i, pinned): (&usize, Option<f64>)| {

@@ -117,20 +117,32 @@ impl Subproblem<'_> {
     /// A Newton step on the nonzero entries, cut back where it would take one through 0.
     fn face_step(&mut self, goal: f64) -> Result<bool> {
         let face = Face::new(self);
-        let (direction, bent) = match self.hessian.stored() {
-            Some(gram) => (face.factorised(self, gram), None),
-            None => face.conjugate_gradients(self, goal)?,
+        let Some(gram) = self.hessian.stored() else {
+            let (direction, bent) = face.conjugate_gradients(self, goal)?;
+            return self.search(&face, &direction, bent, BACKTRACKS.by_products);
         };
-        self.search(&face, &direction, bent)
+        let has_groups = !self.penalty.groups.is_empty();
+        if has_groups
+            && self.search(&face, &face.factorised(self, gram, true), None, BACKTRACKS.of_groups)?
+        {
+            return Ok(true);
+        }
+        self.search(&face, &face.factorised(self, gram, false), None, BACKTRACKS.by_gram)
     }
 
     /// Moves along `direction` as far as descends. `bent` is H × `direction`, if that is known.
-    fn search(&mut self, face: &Face, direction: &[f64], bent: Option<Vec<f64>>) -> Result<bool> {
+    fn search(
+        &mut self,
+        face: &Face,
+        direction: &[f64],
+        bent: Option<Vec<f64>>,
+        tries: usize,
+    ) -> Result<bool> {
         let first_zero = face.first_corner(&self.x, direction);
         let mut length = (self.radius
             / self.squared_length(&face.scatter(direction, self.x.len())).sqrt())
         .min(1.0);
-        for _ in 0..BACKTRACKS[usize::from(self.hessian.stored().is_some())] {
+        for _ in 0..tries {
             let (next, clipped) = face.project(self, direction, length);
             let step = self.step_to(&next);
             let bent = match &bent {
