@@ -1,8 +1,6 @@
 """pandas and polars frames, through the command line's table encoder."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -108,11 +106,8 @@ class Encoding:
     @classmethod
     def fit(cls, X: Any, estimator: Any) -> tuple["Encoding", _normsgd.Encoded]:
         choices = Choices(X, estimator)
-        with in_python_terms():
-            table = choices.table(X)
-            encoder, matrix, notes = _normsgd.Encoder.fit(
-                table, choices.options, estimator._threads
-            )
+        table = choices.table(X)
+        encoder, matrix, notes = _normsgd.Encoder.fit(table, choices.options, estimator._threads)
         return cls(encoder, report(notes)), matrix
 
     def transform(self, X: Any, threads: int | None) -> _normsgd.Encoded:
@@ -128,8 +123,7 @@ class Encoding:
             np.full(len(X), np.nan) if column is None else column
             for column in map(_series.converted, _columns(X), kinds)
         ]
-        with in_python_terms():
-            matrix, notes = self.encoder.transform((names, columns), threads)
+        matrix, notes = self.encoder.transform((names, columns), threads)
         if self.warns:
             report(notes)
         return matrix
@@ -179,24 +173,9 @@ def _columns(X: Any) -> Iterable[Any]:
     return X.get_columns() if library(X) == "polars" else (column for _, column in X.items())
 
 
-def _keywords_for_flags(message: str) -> str:
-    flags = r"(?<= )--(drop|categorical|numeric|missing|keep-case)\b( WORD| COLUMN)?"
-    return re.sub(
-        flags, lambda flag: flag[1].replace("-", "_") + "=" + (flag[2] or "").strip(), message
-    )
-
-
-@contextmanager
-def in_python_terms() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(_keywords_for_flags(str(error))) from None
-
-
 def report(notes: list[tuple[str, bool]]) -> list[str]:
     """Warns of the notes that are warnings, and returns them all."""
     for text, is_warning in notes:
         if is_warning:
-            warn(_keywords_for_flags(text))
-    return [_keywords_for_flags(text) for text, _ in notes]
+            warn(text)
+    return [text for text, _ in notes]

@@ -67,7 +67,7 @@ pub(crate) fn read_file<T>(
             return read_table(source, (schema, wanted), offset, monitor, work, finish);
         }
         (_, Features::Table(_)) => {
-            let message = "the model was fitted on a table, but this is not one; if it is CSV, give --format csv";
+            let message = "the model was fitted on a table, but this is not one; if it is CSV, give ⟨format csv⟩";
             return Err(Error::invalid(&input.origin.path, message));
         }
         (Format::Text(_), Features::Positions(_)) => {
@@ -100,9 +100,9 @@ pub(crate) fn read_file<T>(
         array::read_blocks((input, format), (&numbers, width), (schema, offset), monitor, take)?;
     }
     let note = |first| {
-        format!("LIBSVM id {first} is taken as the array's first column; --first-id changes that")
+        format!("LIBSVM id {first} is taken as the array's first column; ⟨first-id⟩ changes that")
     };
-    Ok(Vec::from_iter(assumed.filter(|_| options.first_id.is_none()).map(note).map(Note::Warning)))
+    Ok(Vec::from_iter(assumed.filter(|_| options.first_id.is_none()).map(note).map(Note::warning)))
 }
 
 /// A table that has the `first` one's column names if it has none, as when a file has been split.

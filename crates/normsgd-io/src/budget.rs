@@ -133,7 +133,7 @@ impl Dataset {
         let plan = demand.plan(memory);
         let could_stream = plan.parts > 1 && demand.fit.can_stream();
         if memory < demand.least() {
-            self.notes.push(Note::Warning(format!(
+            self.notes.push(Note::warning(format!(
                 "this fit may need about {}M of memory for its features, which is over its limit",
                 demand.least().div_ceil(1_000_000)
             )));
@@ -146,7 +146,7 @@ impl Dataset {
         let Some(spool) = self.take_spool() else { return Ok(None) };
         self.notes.extend(spool.warning());
         let parts = Parts::new(spool, plan);
-        self.notes.push(Note::Info(format!(
+        self.notes.push(Note::info(format!(
             "the rows were streamed from disk in {} parts, to stay within {}M of memory",
             parts.layout().partitions,
             memory.div_ceil(1_000_000)

@@ -3,7 +3,7 @@
 use crate::cache::{RowValues, Spool};
 use crate::table::{Encoder, Kind, Reading, Table, Targets};
 use crate::text::quoted;
-use crate::{Note, Offset, Result, TrainingOptions};
+use crate::{Message, Note, Offset, Result, TrainingOptions};
 use normsgd::linear::{Data, Matrix, Standardize};
 
 /// Training data.
@@ -121,8 +121,8 @@ impl Dataset {
     }
 
     fn need_memory(&self, what_needs: &str) -> normsgd::Result<()> {
-        let message = format!("{what_needs} the data in memory; raise --memory");
-        if self.spool.is_none() { Ok(()) } else { Err(normsgd::Error::Invalid(message)) }
+        let message = format!("{what_needs} the data in memory; raise ⟨memory⟩");
+        if self.spool.is_none() { Ok(()) } else { Err(Message::new(message).into()) }
     }
 
     pub(crate) fn row_values(&self) -> RowValues<'_> {

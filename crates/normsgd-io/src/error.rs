@@ -1,5 +1,6 @@
 //! What can go wrong with a file.
 
+use crate::Message;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -23,7 +24,7 @@ pub enum Error {
         /// The line, counted from 1.
         line: Option<u64>,
         /// The cause, and what to do about it.
-        message: String,
+        message: Message,
     },
     /// The temporary file that holds the rows failed.
     #[error("the cache of rows in {} failed: {cause}; set TMPDIR to a folder with room for it", folder.display())]
@@ -59,13 +60,21 @@ impl Error {
         move |cause| Self::Io { path: path.into(), cause }
     }
 
+    /// Its text, with the options as [`Message::spelled`] gives them.
+    pub fn spelled(mut self, spell: impl Fn(&str, &str) -> Option<String>) -> String {
+        if let Self::Invalid { message, .. } = &mut self {
+            *message = Message::new(message.spelled(spell));
+        }
+        self.to_string()
+    }
+
     /// A fault in a file as a whole.
     pub fn invalid(path: &Path, message: impl ToString) -> Self {
-        Self::Invalid { path: path.into(), line: None, message: message.to_string() }
+        Self::Invalid { path: path.into(), line: None, message: Message::new(message) }
     }
 
     /// A fault in one line of a file.
     pub fn at_line(path: &Path, line: u64, message: impl ToString) -> Self {
-        Self::Invalid { path: path.into(), line: Some(line), message: message.to_string() }
+        Self::Invalid { path: path.into(), line: Some(line), message: Message::new(message) }
     }
 }

@@ -1,7 +1,7 @@
 //! The files of one data set.
 
 use crate::format::extensions;
-use crate::{Error, Note, Result, lakehouse};
+use crate::{Error, Message, Note, Result, lakehouse};
 use foldhash::HashSet;
 use normsgd::{Monitor, Progress};
 use std::path::{Path, PathBuf};
@@ -32,7 +32,7 @@ impl Files {
         let given = given.iter().map(AsRef::as_ref);
         // Files that are named one by one may be the current ones.
         notes.extend(in_lakehouse(given.clone()).map(|table| {
-            Note::Warning(format!("{table}; its log is not read, so old rows may be among these"))
+            Note::warning(format!("{table}; its log is not read, so old rows may be among these"))
         }));
         for path in given {
             if !path.is_dir() || path == Path::new("-") {
@@ -48,7 +48,7 @@ impl Files {
             }
             match (data.is_empty(), others.first()) {
                 (true, None) => return Err(Error::invalid(path, "the folder holds no data")),
-                (false, Some(other)) => notes.push(Note::Warning(format!(
+                (false, Some(other)) => notes.push(Note::warning(format!(
                     "files left out for not being named as data: {}, such as {}",
                     others.len(),
                     other.display()
@@ -87,8 +87,10 @@ impl Files {
             let (Note::Info(text) | Note::Warning(text)) = &mut note;
             match paths[..] {
                 _ if self.paths.len() == 1 => {}
-                [path] => *text = format!("{}: {text}", path.display()),
-                _ => *text = format!("each of {} files: {text}", paths.len()),
+                [path] => *text = Message::new(format!("{}: {}", path.display(), text.marked)),
+                _ => {
+                    *text = Message::new(format!("each of {} files: {}", paths.len(), text.marked))
+                }
             }
             note
         });

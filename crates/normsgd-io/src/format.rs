@@ -41,7 +41,7 @@ impl Format {
         let mut input = input.into_text(options.encoding.as_deref())?;
         let head = input.peek(8 << 10)?;
         if 8 * head.iter().filter(|&&byte| byte == 0).count() > head.len() {
-            let message = "this is not LIBSVM, CSV, a workbook, Parquet, .npy or .npz data; if it is UTF-16 text, give --encoding utf-16le";
+            let message = "this is not LIBSVM, CSV, a workbook, Parquet, .npy or .npz data; if it is UTF-16 text, give ⟨encoding utf-16le⟩";
             return Err(Error::invalid(&input.origin.path, message));
         }
         let by_flag = options.format.or(options.separator.and(Some(TextFormat::Csv)));

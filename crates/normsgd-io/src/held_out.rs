@@ -34,7 +34,7 @@ pub fn score_on_file(
     if test.rows() == 0 {
         return Err(Error::invalid(path, "it holds no rows with a target that the model knows"));
     } else if unknown > 0 {
-        notes.push(Note::Warning(format!(
+        notes.push(Note::warning(format!(
             "{unknown} of the test rows have a label that is none of the model's classes, and are not scored"
         )));
     }

@@ -52,8 +52,8 @@ impl Offset {
         let lacks =
             column.map_or(String::new(), |name| format!(", but there is no column {name:?}"));
         let message = format!(
-            "the model needs each row's {noun}{lacks}; to predict, give --offset-column or \
-             --offset-file, or --no-offset to take it as {neutral}"
+            "the model needs each row's {noun}{lacks}; to predict, give ⟨offset-column⟩ or \
+             ⟨offset-file⟩, or ⟨no-offset⟩ to take it as {neutral}"
         );
         Error::invalid(path, message)
     }

@@ -188,7 +188,7 @@ impl<'a> TableReader<'a> {
                 table.retain_rows(&labelled);
             }
             let dropped = before - table.rows();
-            notes.push(Note::Info(format!("rows left out for having no target: {dropped}")));
+            notes.push(Note::info(format!("rows left out for having no target: {dropped}")));
         }
         // A line that is no data is better explained by a feature than by the target.
         let targets = targets.into_iter().map(|(column, categorical)| {

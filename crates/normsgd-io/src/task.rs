@@ -1,6 +1,6 @@
 //! Whether a file's targets are classes or amounts.
 
-use crate::{Dataset, Features, Note};
+use crate::{Dataset, Features, Message, Note};
 use foldhash::HashMap;
 use normsgd::linear::Loss;
 
@@ -13,7 +13,7 @@ const ENOUGH: usize = 100_000;
 impl Dataset {
     /// The loss to fit with: the one that was `asked` for, or else the one that suits the targets.
     pub fn choose_loss(&mut self, asked: Option<Loss>) -> normsgd::Result<Loss> {
-        let refuse = |message: String| Err(normsgd::Error::Invalid(message));
+        let refuse = |message: String| Err(Message::new(message).into());
         let has_exposures = self.schema.offset.as_ref().is_some_and(|offset| offset.exposure);
         let asked = if has_exposures { Some(self.loss_for_exposures(asked)?) } else { asked };
         if let Some(labels) = &self.schema.labels {
@@ -49,11 +49,11 @@ impl Dataset {
             );
             if !is_poisson(&rows) {
                 return refuse(format!(
-                    "{seen}; give --loss poisson if they are counts, or --loss logistic if they are classes"
+                    "{seen}; give ⟨loss poisson⟩ if they are counts, or ⟨loss logistic⟩ if they are classes"
                 ));
             }
-            self.notes.push(Note::Warning(format!(
-                "{seen}, so this is a count model, with --loss poisson; give --loss logistic if they are classes"
+            self.notes.push(Note::warning(format!(
+                "{seen}, so this is a count model, with ⟨loss poisson⟩; give ⟨loss logistic⟩ if they are classes"
             )));
             return Ok(Loss::Poisson);
         }
@@ -61,13 +61,13 @@ impl Dataset {
         if whole && high - low + 1.0 == distinct as f64 && counts.values().all(|&rows| rows > 1) {
             return refuse(format!(
                 "the targets are the {distinct} whole numbers from {low} to {high}; give \
-                 --loss logistic if they are classes, or --loss squared if they are amounts"
+                 ⟨loss logistic⟩ if they are classes, or ⟨loss squared⟩ if they are amounts"
             ));
         }
         let more = if distinct == ENOUGH { " or more" } else { "" };
-        self.notes.push(Note::Warning(format!(
+        self.notes.push(Note::warning(format!(
             "the target has {distinct}{more} distinct values, so this is a regression, with \
-             --loss squared; give --loss logistic if they are classes"
+             ⟨loss squared⟩; give ⟨loss logistic⟩ if they are classes"
         )));
         Ok(Loss::Squared)
     }
@@ -78,9 +78,10 @@ impl Dataset {
         match asked {
             Some(loss) if loss.has_log_link() => Ok(loss),
             None if self.count_targets()?.keys().all(is_count) => Ok(Loss::Poisson),
-            _ => Err(normsgd::Error::Invalid(
-                "an exposure needs a loss with a log link: --loss poisson, gamma or tweedie".into(),
-            )),
+            _ => Err(Message::new(
+                "an exposure needs a loss with a log link: ⟨loss poisson⟩, gamma or tweedie",
+            )
+            .into()),
         }
     }
 

@@ -62,7 +62,7 @@ pub(crate) fn open(mut input: Input, options: &ReadOptions) -> Result<Sheet> {
     sheets.sort_by_key(|(cells, _, range)| std::cmp::Reverse((is_table(range), *cells)));
     let advice = || {
         let names = listing(all.iter().map(|sheet| quoted(&sheet.name)));
-        format!("--sheet chooses among {names}")
+        format!("⟨sheet⟩ chooses among {names}")
     };
     let (name, range) = match &sheets[..] {
         [] => return Err(Error::invalid(&path, format!("no such sheet holds data; {}", advice()))),
@@ -74,7 +74,7 @@ pub(crate) fn open(mut input: Input, options: &ReadOptions) -> Result<Sheet> {
         [(_, name, range), ..] => (name, range),
     };
     let note = (sheets.len() > 1)
-        .then(|| Note::Warning(format!("the sheet {} is read; {}", quoted(name), advice())));
+        .then(|| Note::warning(format!("the sheet {} is read; {}", quoted(name), advice())));
     // Numbers have no mark of their own, so they get that of any text that spells numbers.
     let has_fraction =
         |(.., cell): (_, _, &Data)| matches!(cell, Data::Float(n) if n.fract() != 0.0);

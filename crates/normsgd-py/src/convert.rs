@@ -43,9 +43,16 @@ impl From<normsgd_io::Error> for Error {
             normsgd_io::Error::Io { ref cause, .. } => {
                 Self(io::Error::new(cause.kind(), error.to_string()).into())
             }
-            error => Self(PyValueError::new_err(error.to_string())),
+            error => Self(PyValueError::new_err(error.spelled(as_keyword))),
         }
     }
+}
+
+/// An option that a message names, if Python has it.
+pub fn as_keyword(name: &str, value: &str) -> Option<String> {
+    const KEYWORDS: [&str; 6] =
+        ["categorical", "drop", "first-id", "keep-case", "missing", "numeric"];
+    KEYWORDS.contains(&name).then(|| format!("{}={value}", name.replace('-', "_")))
 }
 
 macro_rules! from_exceptions {

@@ -1,6 +1,6 @@
 //! Data frames, through the command line's table encoder.
 
-use crate::convert::Result;
+use crate::convert::{Result, as_keyword};
 use crate::job;
 use normsgd::linear::Matrix;
 use normsgd_io::Note;
@@ -108,8 +108,8 @@ type Notes = Vec<(String, bool)>;
 
 fn texts(notes: Vec<Note>) -> Notes {
     let text = |note| match note {
-        Note::Info(text) => (text, false),
-        Note::Warning(text) => (text, true),
+        Note::Info(text) => (text.spelled(as_keyword), false),
+        Note::Warning(text) => (text.spelled(as_keyword), true),
     };
     notes.into_iter().map(text).collect()
 }

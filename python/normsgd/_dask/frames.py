@@ -14,22 +14,19 @@ def profile(model: LinearModel, X: Any, blocks: list[Any]) -> Any:
 
 
 def _profile(block: Any, choices: _frames.Choices) -> bytes:
-    with _frames.in_python_terms():
-        return _normsgd.profile(choices.table(block), choices.options)
+    return _normsgd.profile(choices.table(block), choices.options)
 
 
 def _merge(profiles: list[bytes]) -> bytes:
-    with _frames.in_python_terms():
-        return _normsgd.merge_profiles(profiles[0], profiles[1:])
+    return _normsgd.merge_profiles(profiles[0], profiles[1:])
 
 
 def learn_columns(model: LinearModel, X: Any, profile: bytes) -> None:
     """Gives the model what it would learn of X's columns in memory."""
     model._forget_columns()
     _frames.check_columns(model, X._meta, reset=True)
-    with _frames.in_python_terms():
-        options = _frames.Choices(X._meta, model).options
-        encoder, notes = _normsgd.Encoder.of_profile(profile, options)
+    options = _frames.Choices(X._meta, model).options
+    encoder, notes = _normsgd.Encoder.of_profile(profile, options)
     are_numbers = all(_series.type_of(dtype) in ("number", "flag") for dtype in X.dtypes)
     if are_numbers and not notes and not _frames.has_options(X._meta, model):
         model._fallback = encoder

@@ -52,7 +52,7 @@ pub(crate) fn read(input: Input, format: Format, options: &ReadOptions) -> Resul
         let has = |name: &str| npz.as_ref().is_some_and(|npz| npz.has(name));
         let names = Some(training.targets(has)).filter(|names| !names.is_empty());
         let Some(npz) = npz.as_mut().filter(|npz| names.is_some() || npz.has("y")) else {
-            let message = "an array holds no targets; give them in a file, as in --labels FILE";
+            let message = "an array holds no targets; give them in a file, as in ⟨labels FILE⟩";
             return Err(Error::invalid(path, message));
         };
         let columns = target_columns(npz, path, &names.unwrap_or(vec!["y"]), rows)?;

@@ -139,7 +139,7 @@ impl Disk {
         {
             const TMPFS_MAGIC: rustix::fs::FsWord = 0x0102_1994;
             if rustix::fs::fstatfs(&self.file).is_ok_and(|system| system.f_type == TMPFS_MAGIC) {
-                return Some(Note::Warning(format!(
+                return Some(Note::warning(format!(
                     "the cache is in {}, which is held in memory; set TMPDIR to a folder on a disk",
                     self.folder.display()
                 )));

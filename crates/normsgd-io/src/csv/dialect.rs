@@ -45,7 +45,7 @@ impl Dialect {
                     let [a, b] = both.map(separator::plural);
                     Error::invalid(
                         path,
-                        format!("both {a} and {b} split its rows evenly; give --separator"),
+                        format!("both {a} and {b} split its rows evenly; give ⟨separator⟩"),
                     )
                 })?,
         };
@@ -54,7 +54,7 @@ impl Dialect {
         let heading = Heading::new(&lines, width, options.header, expected);
         let first = heading.first();
         let Some(has_header) = heading.is_header(first) else {
-            let message = "it is unclear whether this line names the columns or is data; give --header or --no-header";
+            let message = "it is unclear whether this line names the columns or is data; give ⟨header⟩ or ⟨no-header⟩";
             return Err(Error::at_line(path, lines[first].number, message));
         };
         let note = lines[..first].last().map(|last| {
@@ -62,7 +62,7 @@ impl Dialect {
             let which =
                 if from == to { format!("line {to}") } else { format!("lines {from} to {to}") };
             let text = lines[0].cells.iter().find(|cell| !cell.is_empty()).map_or("", |cell| cell);
-            Note::Warning(format!("{which} taken as a title and skipped: {}", quoted(text)))
+            Note::warning(format!("{which} taken as a title and skipped: {}", quoted(text)))
         });
         let first_line = match has_header {
             false if first == 0 => top,
@@ -86,7 +86,7 @@ impl Dialect {
             cells.map(|(column, (cell, _))| (column, line.number as usize, &**cell))
         });
         decimal::choose(cells, Some(self.separator), had_comma).map_err(|(line, cell)| {
-            let advice = "give --decimal point or --decimal comma";
+            let advice = "give ⟨decimal point⟩ or ⟨decimal comma⟩";
             let message = format!("{} may have decimals or thousands; {advice}", quoted(cell));
             Error::at_line(path, line as u64, message)
         })

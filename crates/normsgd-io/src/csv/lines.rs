@@ -5,7 +5,7 @@ use crate::{Error, Result, limits};
 use std::path::Path;
 
 pub(super) const NOT_UTF8: &str =
-    "the text is not UTF-8; name its encoding, as in --encoding windows-1252";
+    "the text is not UTF-8; name its encoding, as in ⟨encoding windows-1252⟩";
 
 /// A record that is not blank.
 pub(super) struct Line {

@@ -119,7 +119,7 @@ impl Source for Csv<'_> {
             (all.headers, "repeating the header"),
         ] {
             notes.extend(
-                (count > 0).then(|| Note::Warning(format!("rows skipped for {why}: {count}"))),
+                (count > 0).then(|| Note::warning(format!("rows skipped for {why}: {count}"))),
             );
         }
         Ok(notes)
@@ -270,7 +270,7 @@ fn push_values<'a>(
             "complete it"
         };
         return Err(format!(
-            "the table has {} columns, but this line has {count}; {advice}, or give --skip-lines {line} if it is not data",
+            "the table has {} columns, but this line has {count}; {advice}, or give ⟨skip-lines {line}⟩ if it is not data",
             uses.len()
         ));
     }

@@ -163,7 +163,7 @@ fn bad_pair(text: &[u8], pair: Range<usize>, follows: bool, last_id: u64) -> Fau
         }
         (Some(id), _) if follows && id == last_id => "the id is repeated".into(),
         _ if follows => format!("the id follows {last_id}, but ids must rise along a row"),
-        _ => "the id is 0, but the model's first column is taken as id 1; give --first-id 0".into(),
+        _ => "the id is 0, but the model's first column is taken as id 1; give ⟨first-id 0⟩".into(),
     };
     (start, format!("in {}, {cause}", quoted(pair)))
 }

@@ -64,7 +64,7 @@ impl Parquet {
             _ if wanted == Use::Skip => Ok(None),
             Some(leaf) => Ok(Some((leaf, wanted))),
             None => Err(self.header.invalid(format!(
-                "column {} holds lists or records; flatten it, or leave it out with --drop",
+                "column {} holds lists or records; flatten it, or leave it out with ⟨drop⟩",
                 quoted(&self.header.names[column])
             ))),
         };

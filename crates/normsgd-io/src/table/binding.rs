@@ -419,7 +419,7 @@ impl<'a> Binding<'a> {
                 listing(new.iter().map(|(j, count)| format!("{count} in {}", name(**j))))
             ));
         }
-        notes.into_iter().map(Note::Warning).collect()
+        notes.into_iter().map(Note::warning).collect()
     }
 
     fn names(&self, columns: &[usize]) -> String {

@@ -332,7 +332,7 @@ pub(super) fn common_currency<'a>(
 
 fn other_currency(table: &Table, column: usize, word: Word, known: impl Display) -> Error {
     let message = format!(
-        "holds amounts in {known}, but {} is in another currency; convert them to one, or leave the column out with --drop",
+        "holds amounts in {known}, but {} is in another currency; convert them to one, or leave the column out with ⟨drop⟩",
         quoted(word.text)
     );
     table.word_fault(column, word.code, message)
@@ -343,9 +343,9 @@ fn other_mark(word: &str) -> Option<&'static str> {
     match [Decimal::Point, Decimal::Comma]
         .map(|mark| spelling::to_number(word, Some(mark)).is_some())
     {
-        [true, true] => Some("point or --decimal comma"),
-        [true, false] => Some("point"),
-        [false, true] => Some("comma"),
+        [true, true] => Some("⟨decimal point⟩ or ⟨decimal comma⟩"),
+        [true, false] => Some("⟨decimal point⟩"),
+        [false, true] => Some("⟨decimal comma⟩"),
         [false, false] => None,
     }
 }
@@ -365,7 +365,7 @@ pub(super) fn not_a_number(
 ) -> Error {
     let mut advice = match other_mark(word) {
         Some(mark) if table.header.counts_lines => {
-            format!("say how numbers are written with --decimal {mark}")
+            format!("say how numbers are written with {mark}")
         }
         Some(_) => "convert the column to a type of number".into(),
         None if spelling::quantity(word).is_some()
@@ -376,10 +376,10 @@ pub(super) fn not_a_number(
         None => "correct it".into(),
     };
     if let Some((Header { counts_lines: true, .. }, line)) = row.map(|row| table.place(row)) {
-        advice += &format!(", or give --skip-lines {line} if this line is not data");
+        advice += &format!(", or give ⟨skip-lines {line}⟩ if this line is not data");
     }
     if fitting {
-        advice += ", or --missing WORD if it stands for no value, or --categorical COLUMN if the column holds categories";
+        advice += ", or ⟨missing WORD⟩ if it stands for no value, or ⟨categorical COLUMN⟩ if the column holds categories";
     }
     table.fault(row, column, format!("holds numbers, but {} is not one; {advice}", quoted(word)))
 }

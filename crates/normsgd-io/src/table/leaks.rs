@@ -62,8 +62,8 @@ pub(crate) fn find(table: &Table, encoder: &Encoder, targets: &Targets) -> Optio
     leaks.sort_unstable();
     let names = listing(leaks.iter().map(|&j| quoted(&table.header.names[j])));
     (!leaks.is_empty()).then(|| {
-        Note::Info(format!(
-            "these columns give the target away: {names}; --drop any that are known only afterwards"
+        Note::info(format!(
+            "these columns give the target away: {names}; ⟨drop⟩ any that are known only afterwards"
         ))
     })
 }

@@ -91,10 +91,10 @@ pub(super) fn build(
     if encoder.features() == 0 {
         let why: String = notes
             .iter()
-            .map(|(Note::Info(note) | Note::Warning(note))| format!("; {note}"))
+            .map(|(Note::Info(note) | Note::Warning(note))| format!("; {}", note.marked))
             .collect();
         let separator = if table.width() == 1 {
-            "; if it has more than one column, give --separator"
+            "; if it has more than one column, give ⟨separator⟩"
         } else {
             ""
         };
@@ -225,41 +225,41 @@ impl Remarks {
             let items = listing(items.into_iter());
             match remark {
                 Remark::LeftOut(Verdict::Ids) => {
-                    Note::Warning(format!("left out as ids: {items}; --numeric keeps a column"))
+                    Note::warning(format!("left out as ids: {items}; ⟨numeric⟩ keeps a column"))
                 }
-                Remark::LeftOut(Verdict::RowNumbers) => Note::Warning(format!(
-                    "left out as row numbers: {items}; --numeric keeps a column"
+                Remark::LeftOut(Verdict::RowNumbers) => Note::warning(format!(
+                    "left out as row numbers: {items}; ⟨numeric⟩ keeps a column"
                 )),
-                Remark::Codes => Note::Warning(format!(
-                    "taken as categories, for their leading zeros: {items}; --numeric makes them amounts"
+                Remark::Codes => Note::warning(format!(
+                    "taken as categories, for their leading zeros: {items}; ⟨numeric⟩ makes them amounts"
                 )),
                 Remark::Seconds => {
-                    Note::Info(format!("times and durations are in seconds: {items}"))
+                    Note::info(format!("times and durations are in seconds: {items}"))
                 }
-                Remark::LeftOut(Verdict::Dates) => Note::Warning(format!(
-                    "left out as dates: {items}; to use them, give --categorical, or convert them to numbers and give --numeric"
+                Remark::LeftOut(Verdict::Dates) => Note::warning(format!(
+                    "left out as dates: {items}; to use them, give ⟨categorical⟩, or convert them to numbers and give ⟨numeric⟩"
                 )),
-                Remark::LeftOut(_) => Note::Warning(format!("left out as empty: {items}")),
+                Remark::LeftOut(_) => Note::warning(format!("left out as empty: {items}")),
                 Remark::Unique => {
-                    Note::Warning(format!("left out as ids, since no value occurs twice: {items}"))
+                    Note::warning(format!("left out as ids, since no value occurs twice: {items}"))
                 }
-                Remark::Mixed => Note::Warning(format!(
+                Remark::Mixed => Note::warning(format!(
                     "taken as categories, although they mix numbers and text: {items}"
                 )),
                 Remark::Singles => {
-                    Note::Info(format!("categories that occur once get no feature: {items}"))
+                    Note::info(format!("categories that occur once get no feature: {items}"))
                 }
-                Remark::MissingNumbers => Note::Info(format!(
+                Remark::MissingNumbers => Note::info(format!(
                     "missing numbers get the column's mean, and a (missing) feature: {items}"
                 )),
                 Remark::MissingCategories => {
-                    Note::Info(format!("missing text is a category of its own: {items}"))
+                    Note::info(format!("missing text is a category of its own: {items}"))
                 }
-                Remark::Merged => Note::Warning(format!(
-                    "taken as one category: {items}; --keep-case tells letter cases apart"
+                Remark::Merged => Note::warning(format!(
+                    "taken as one category: {items}; ⟨keep-case⟩ tells letter cases apart"
                 )),
                 Remark::Apart => {
-                    Note::Warning(format!("kept apart, although only their case differs: {items}"))
+                    Note::warning(format!("kept apart, although only their case differs: {items}"))
                 }
             }
         };

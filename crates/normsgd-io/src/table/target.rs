@@ -57,13 +57,13 @@ impl Table {
                 .and_then(words::code)
                 .map_or("", |code| self.words.get(code));
             let mut message =
-                "is the target, but it has no value here; --target names another column, --drop-unlabelled leaves such rows out"
+                "is the target, but it has no value here; ⟨target⟩ names another column, ⟨drop-unlabelled⟩ leaves such rows out"
                     .to_string();
             if !word.is_empty() && !reading.says_missing(0, word) {
-                message += &format!(", and --categorical COLUMN takes {} as a label", quoted(word));
+                message += &format!(", and ⟨categorical COLUMN⟩ takes {} as a label", quoted(word));
             }
             if let (Header { counts_lines: true, .. }, line) = self.place(row) {
-                message += &format!("; if this line is not data, give --skip-lines {line}");
+                message += &format!("; if this line is not data, give ⟨skip-lines {line}⟩");
             }
             return Err(self.fault(row, 0, message));
         }
@@ -86,7 +86,7 @@ impl Table {
         if count > limits::CLASSES || (count > 20 && 2 * count > rows) {
             return Err(self.header.invalid(format!(
                 "the target {name} has {count} classes in {rows} rows, but the limit is {}, and half \
-                 the rows; if another column is the target, give --target",
+                 the rows; if another column is the target, give ⟨target⟩",
                 limits::CLASSES
             )));
         }
@@ -94,11 +94,11 @@ impl Table {
             classes.iter().find_map(|class| Some((quoted(class.name), quoted(class.variant?))));
         let single = classes.iter().find(|class| class.count == 1 && rows >= 20 * count);
         let note = merged
-            .map(|(a, b)| format!("the labels {a} and {b} are taken as one class; --keep-case tells letter cases apart"))
+            .map(|(a, b)| format!("the labels {a} and {b} are taken as one class; ⟨keep-case⟩ tells letter cases apart"))
             .or(single.map(|class| format!("only one row has the label {}", quoted(class.name))));
         let labels: Vec<String> = classes.iter().map(|class| class.name.into()).collect();
         let y = self.into_classes(&labels, reading);
-        Ok(Targets { y, labels: Some(labels), note: note.map(Note::Warning) })
+        Ok(Targets { y, labels: Some(labels), note: note.map(Note::warning) })
     }
 
     /// The targets under a model's labels and rules, as in [`Block::y`](crate::Block::y).

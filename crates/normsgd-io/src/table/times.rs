@@ -60,7 +60,7 @@ impl Table {
             for (_, other) in &readings {
                 if let Some(pair) = rising.windows(2).find(|pair| other[pair[0]] > other[pair[1]]) {
                     let (a, b) = (quoted(words[pair[0]]), quoted(words[pair[1]]));
-                    let advice = "give --date-order dmy, mdy or ymd";
+                    let advice = "give ⟨date-order dmy⟩, mdy or ymd";
                     let message = format!("it is unclear whether {a} is before {b}; {advice}");
                     return Err(refuse(pair[0], message));
                 }

@@ -32,19 +32,19 @@ pub(crate) fn check(table: &Table, rows: Range<usize>) -> Result<Option<Note>> {
         if let Some(column) = summed_column(table, &cells, others, label.is_some()) {
             let message = format!(
                 "holds the sum of the other rows, so this looks like a row of totals; leave it out \
-                 with --skip-lines {line}, or move it among the others if it is data"
+                 with ⟨skip-lines {line}⟩, or move it among the others if it is data"
             );
             return Err(table.fault(row, column, message));
         }
         note = note.or(label.map(|label| {
             format!(
                 "line {line} says {}, but is not the sum of the others, so it is taken as data; \
-                 --skip-lines {line} leaves it out",
+                 ⟨skip-lines {line}⟩ leaves it out",
                 quoted(label)
             )
         }));
     }
-    Ok(note.map(Note::Warning))
+    Ok(note.map(Note::warning))
 }
 
 /// A word such as `Total` that is the row's first value, and is in no other row.

@@ -63,7 +63,7 @@ impl Words {
         let worst = (0..counts.len()).max_by_key(|&column| counts[column]).unwrap_or(0);
         Err(header.invalid(format!(
             "it has more than the limit of {} distinct text values, most of them in column {}; \
-             leave that out with --drop",
+             leave that out with ⟨drop⟩",
             limits::WORDS,
             quoted(&header.names[worst])
         )))

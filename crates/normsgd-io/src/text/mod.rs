@@ -11,8 +11,10 @@ pub(crate) use marks::Marks;
 pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
     const LONGEST: usize = 40;
     let text = String::from_utf8_lossy(text.as_ref());
-    match text.char_indices().nth(LONGEST) {
+    let quoted = match text.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),
-    }
+    };
+    // That bracket marks an option.
+    quoted.replace('⟨', "\\u{27e8}")
 }
