@@ -97,7 +97,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_array_gives_the_model_of_the_whole(rows, form):
     X, _, y = rows
-    model = SparseClassifier(standardize=False)
+    model = SparseClassifier("max/100")
     parts, whole = assert_same_fit(model, FORMS[form](X), cut(y), X, y)
     assert parts.traffic_["parts"] == 5 and whole.traffic_ is None
     assert_allclose(parts.predict_proba(FORMS[form](X)).compute(), parts.predict_proba(X))
@@ -130,6 +130,13 @@ def test_small_blocks_are_joined(rows, monkeypatch):
     for blocks in cut(X, 10), cut(X, 10).map_blocks(sparse.csr_array):
         parts, _ = assert_same_fit(SparseClassifier("max/100"), blocks, cut(y, 7), X, y)
         assert 1 < parts.traffic_["parts"] <= 3
+
+
+def test_small_data_is_fitted_in_one_task(rows, client, monkeypatch):
+    monkeypatch.setattr("normsgd._dask.fitting.PART_VALUES", 10_000)
+    X, _, y = rows
+    parts, whole = assert_same_fit(SparseClassifier(), cut(X), cut(y), X, y)
+    assert parts.traffic_["rounds"] == 2 and parts.held_out_ == whole.held_out_
 
 
 def test_cross_validation_paths_and_warm_starts(rows):

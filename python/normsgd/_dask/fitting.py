@@ -50,6 +50,11 @@ def fit_on_workers(
     on_workers, traffic = reader(model, TO_READ), Counter(rounds=1, sent=0, received=0)
     sent = shared(on_workers)
     parts = tasks(_assemble, ((sent, *group) for group in rows.grouped(groups)))
+    if sum(size.stored + size.rows for size in sizes) <= PART_VALUES:
+        # Hundreds of rounds would cost far more than the whole fit does in one task.
+        alone = settings | {"threads": on_workers.threads}
+        (outcome,) = dask.compute(*tasks(_fit_alone, [(parts[0], shared((alone, start)))]))
+        return outcome | {"traffic": dict(traffic, rounds=2, parts=1)}, features, settings
     # Dask's advice on large graphs is about data in them, and ours hold only the solver's messages.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
         known = None if model._encoding else sizes
@@ -58,6 +63,10 @@ def fit_on_workers(
         del rows, parts
         outcome = _normsgd.fit_partitions(cluster, settings, start, reporter)
     return outcome | {"traffic": dict(traffic, parts=len(groups))}, features, settings
+
+
+def _fit_alone(part: Part, given: tuple[dict[str, Any], Any]) -> dict[str, Any]:
+    return _normsgd.fit_linear(part.x, part.targets, *given, None)
 
 
 def _groups(sizes: list[Size], least: int) -> list[list[int]]:
