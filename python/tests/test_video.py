@@ -110,6 +110,16 @@ def test_a_missing_file_is_named():
         separate("nowhere.mp4")
 
 
+def filmed(shared_data, name):
+    """A clip's frames, the places of the labelled ones, and their true masks."""
+    path = shared_data / "video" / "scenes" / f"{name}.mp4"
+    labels = np.load(path.with_suffix(".npz"))
+    places, truth = labels["frames"], labels["masks"]
+    line = ["ffmpeg", "-v", "error", "-i", path, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
+    frames = np.frombuffer(subprocess.check_output(line), np.uint8).reshape(-1, *truth.shape[1:], 3)
+    return frames, places, truth
+
+
 MARKS = dict(fall=0.88, foliage=0.9, board=0.9, highwayi=0.85, traffic=0.85, office=0.95)
 MARKS |= dict(candela=0.93, caviar1=0.93)
 
@@ -118,11 +128,7 @@ MARKS |= dict(candela=0.93, caviar1=0.93)
 @pytest.mark.filterwarnings("ignore:over half of the picture", "ignore:the background itself")
 @pytest.mark.parametrize("name", MARKS)
 def test_filmed_scenes_meet_their_marks_wherever_they_start(shared_data, name):
-    path = shared_data / "video" / "scenes" / f"{name}.mp4"
-    labels = np.load(path.with_suffix(".npz"))
-    places, truth = labels["frames"], labels["masks"]
-    line = ["ffmpeg", "-v", "error", "-i", path, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
-    frames = np.frombuffer(subprocess.check_output(line), np.uint8).reshape(-1, *truth.shape[1:], 3)
+    frames, places, truth = filmed(shared_data, name)
 
     def f_measure(start):
         found = separate(frames[start:], backgrounds=False).masks[places[places >= start] - start]
@@ -132,3 +138,13 @@ def test_filmed_scenes_meet_their_marks_wherever_they_start(shared_data, name):
 
     whole = f_measure(0)
     assert whole >= MARKS[name] and abs(f_measure(20) - whole) <= 0.03
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+@pytest.mark.filterwarnings("ignore:the background itself")
+@pytest.mark.parametrize("name, empty", [("fall", slice(315, 750)), ("traffic", slice(160, 345))])
+def test_filmed_wind_and_shake_are_no_events(shared_data, name, empty):
+    frames = filmed(shared_data, name)[0][empty]
+    looped = np.concatenate([frames, frames[::-1], frames])
+    for window in [None, 300, 86]:
+        assert separate(looped, events_only=True, window=window).events == []

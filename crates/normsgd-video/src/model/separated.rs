@@ -20,6 +20,8 @@ pub struct Separated<'a> {
     pub objects: &'a [Object],
     /// The share of the region that is foreground.
     pub foreground: f32,
+    /// How far a shake has moved the picture right and down, in pixels.
+    pub shift: [isize; 2],
     /// What the camera is doing.
     pub view: View,
 }

@@ -304,6 +304,7 @@ impl Separator {
                     mask: &segmenter.mask,
                     background: &segmenter.background,
                     objects: &segmenter.objects,
+                    shift: segmenter.shift,
                     foreground: (segmenter.count as f64 / region.count as f64) as f32,
                     view: match &plan {
                         None => View::Moving,

@@ -107,7 +107,7 @@ impl Timeline {
             extend(&mut self.crowded, now.frame, 25);
         }
 
-        let stretches = self.tracks.follow(separated.objects, now, self.shape);
+        let stretches = self.tracks.follow(separated.objects, separated.shift, now, self.shape);
         let Some(first) =
             stretches.iter().map(|stretch| stretch.since).min_by_key(|since| since.frame)
         else {

@@ -5,13 +5,14 @@
 
 use crate::model::raster::blobs::{Object, union};
 use crate::model::raster::region::Shape;
+use crate::model::raster::thumbnail::Shift;
 
 /// The most objects of a frame that are followed.
 const OBJECTS: usize = 64;
 /// The least step, as a share of the frame's diagonal.
 const STEP: f32 = 0.005;
-/// An object must travel its own length, within these shares of the diagonal,
-const TRAVEL: [f32; 2] = [0.04, 0.1];
+/// An object must travel farther than a branch swings: its own length, within these shares of the diagonal,
+const TRAVEL: [f32; 2] = [0.07, 0.1];
 /// in this many steps.
 const STEPS: usize = 4;
 /// One that is taller than any line of text, by this share of the frame's height, needs half of each.
@@ -142,9 +143,18 @@ pub struct Tracks(Vec<Track>);
 
 impl Tracks {
     /// Follows the objects into the next frame, and returns the real motion that ends there.
-    pub fn follow(&mut self, objects: &[Object], now: Moment, shape: Shape) -> Vec<Stretch> {
+    pub fn follow(
+        &mut self,
+        objects: &[Object],
+        shift: Shift,
+        now: Moment,
+        shape: Shape,
+    ) -> Vec<Stretch> {
         let (mut unmatched, mut stretches) = (std::mem::take(&mut self.0), Vec::new());
         for &object in objects.iter().take(OBJECTS) {
+            // A shake is no travel.
+            let object =
+                Object { centre: [0, 1].map(|i| object.centre[i] - shift[i] as f32), ..object };
             let near = unmatched.iter().enumerate().filter(|(_, track)| track.reaches(&object));
             let unlike = |track: &Track| {
                 distance(track.object.centre, object.centre)

@@ -8,7 +8,7 @@ use crate::model::raster::bitmap::{Bitmap, MAX_RADIUS};
 use crate::model::raster::blobs::{Blobs, Object};
 use crate::model::raster::grid::Grid;
 use crate::model::raster::region::Region;
-use crate::model::raster::thumbnail::Thumbnail;
+use crate::model::raster::thumbnail::{Shift, Thumbnail};
 
 /// What frames are compared with.
 pub struct Background<'a> {
@@ -30,6 +30,7 @@ pub struct Segmenter {
     /// The share of the frame that shows the scene.
     pub explained: f32,
     pub objects: Vec<Object>,
+    pub shift: Shift,
     blobs: Blobs,
     thumbnail: Thumbnail,
     solid: Bitmap,
@@ -50,6 +51,7 @@ impl Segmenter {
             count: 0,
             explained: 0.0,
             objects: Vec::new(),
+            shift: [0, 0],
             thumbnail: Thumbnail::blank(Grid::new(region.frame)),
             blobs: Blobs::default(),
             solid: region.inside.clone(),
@@ -77,7 +79,7 @@ impl Segmenter {
             frame.clone_into(&mut self.background);
         }
         let light = known.reference.measure(&self.thumbnail, usual);
-        self.explained = light.explained;
+        (self.explained, self.shift) = (light.explained, shift);
         let prediction = Prediction { scene: known.scene, shift, light };
         prediction.vote(region, frame, &mut self.mask, &mut self.background);
         self.tidy(region);
@@ -88,7 +90,7 @@ impl Segmenter {
     pub fn clear(&mut self, frame: &[u8], background: bool) {
         self.mask.fill(0);
         self.objects.clear();
-        self.count = 0;
+        (self.count, self.shift) = (0, [0, 0]);
         if background {
             frame.clone_into(&mut self.background);
         }
