@@ -240,25 +240,30 @@ class Custom(Penalty):
     """Your own ``prox(z, prox_step)`` and, if the trace is to have an objective, ``value(x)``.
 
     ``structure(x)`` gives an array that is nonzero for each member that x has, or just their
-    number. By default the members are the nonzeros.
+    number. By default the members are the nonzeros. ``separable`` says that the prox treats each
+    entry by itself, and takes a ``prox_step`` for each in an array. Steps can then follow each
+    entry's own scale.
 
     >>> Custom(lambda z, prox_step: np.maximum(z, 0)).prox([1.0, -1.0]).tolist()
     [1.0, 0.0]
     """
 
     _structure: Callable[[Array], ArrayLike] | None = None
+    _separable = False
 
     def __init__(
         self,
-        prox: Callable[[Array, float], ArrayLike],
+        prox: Callable[[Array, Any], ArrayLike],
         value: Callable[[Array], float] | None = None,
         structure: Callable[[Array], ArrayLike] | None = None,
+        separable: bool = False,
     ) -> None:
-        self._prox, self._value, self._structure = prox, value, structure
+        self._prox, self._value = prox, value
+        self._structure, self._separable = structure, separable
 
     def _describe(self, shape: _Shape) -> _Description:
         members = self._structure and partial(_members, self._structure)
-        return "custom", self._prox, self._value or _no_value, shape, members
+        return "custom", self._prox, self._value or _no_value, shape, members, self._separable
 
     def _has_value(self) -> bool:
         return self._value is not None

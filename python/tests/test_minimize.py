@@ -172,6 +172,13 @@ def test_your_own_penalty_may_say_what_its_structure_is(structure):
     assert (result.structure, result.trace["structure"][-1], result.status) == (1, 1, "settled")
 
 
+def test_a_separable_prox_of_your_own_follows_each_entry_s_scale():
+    scales = np.array([[1e-3, 1, 1e3]])
+    mine = penalties.Custom(lambda z, steps: soft(z, steps * scales), separable=True)
+    result = minimize(lambda x, rng: scales * noisy(scales * x, rng), np.zeros((1, 3)), mine)
+    np.testing.assert_allclose(scales * result.x, [[2, 0, -1]], atol=0.1)
+
+
 def test_compare_gives_a_page_for_any_problem(tmp_path):
     f, l1 = Lasso(), penalties.L1(0.1)
     grid = {"value": f.value, "decades": 2, "per_decade": 1, "seeds": 1}

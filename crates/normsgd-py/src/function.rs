@@ -38,7 +38,7 @@ impl Function {
         self.callable.bind(py).call1((array.bind(py), other))
     }
 
-    fn new_array<'py>(&self, py: Python<'py>, x: &[f64]) -> Bound<'py, PyArrayDyn<f64>> {
+    pub fn new_array<'py>(&self, py: Python<'py>, x: &[f64]) -> Bound<'py, PyArrayDyn<f64>> {
         ArrayViewD::from_shape(&self.shape[..], x).expect("x has the user's shape").to_pyarray(py)
     }
 

@@ -4,7 +4,7 @@ use crate::convert::{Result, carried, invalid};
 use crate::function::Function;
 use normsgd::penalty::{
     Blocks, Bounds, ElasticNet, GroupLasso, L1, L1Ball, L2Ball, Nuclear, Simplex, SortedL1, Sum,
-    TotalVariation,
+    TotalVariation, make_uniform,
 };
 use normsgd::{Penalty, Structure};
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
@@ -33,6 +33,8 @@ struct Custom {
     prox: Function,
     value: Function,
     members: Option<Function>,
+    /// Whether the prox takes a step for each entry.
+    separable: bool,
     pending: Pending,
 }
 
@@ -47,6 +49,30 @@ impl Penalty for Custom {
     fn prox(&mut self, z: &[f64], lambda: f64, x: &mut [f64]) -> normsgd::Result<()> {
         Python::attach(|py| {
             let result = self.prox.with(py, z, lambda)?;
+            self.prox.copy(&result, x)
+        })
+        .map_err(carried)
+    }
+
+    fn fit_metric(&self, metric: &mut [f64]) {
+        if !self.separable {
+            make_uniform(metric);
+        }
+    }
+
+    fn prox_in(
+        &mut self,
+        metric: &[f64],
+        z: &[f64],
+        lambda: f64,
+        x: &mut [f64],
+    ) -> normsgd::Result<()> {
+        if !self.separable {
+            return self.prox(z, lambda * metric.first().unwrap_or(&1.0), x);
+        }
+        Python::attach(|py| {
+            let steps = self.prox.new_array(py, &Vec::from_iter(metric.iter().map(|d| lambda * d)));
+            let result = self.prox.with(py, z, steps)?;
             self.prox.copy(&result, x)
         })
         .map_err(carried)
@@ -110,7 +136,8 @@ pub fn build(description: &Bound<PyTuple>, pending: &Pending) -> Result<Boxed> {
             let members = Some(item(4)?).filter(|members| !members.is_none());
             let members =
                 members.map(|members| Function::new(members.unbind(), "structure", &shape));
-            Box::new(Custom { prox, value, members, pending: pending.clone() })
+            let separable = item(5)?.is_truthy()?;
+            Box::new(Custom { prox, value, members, separable, pending: pending.clone() })
         }
         name => return invalid(format!("there is no penalty called {name}")),
     })

@@ -5,8 +5,7 @@
 
 use super::geometry::Geometry;
 use super::oracle::{Oracle, Point};
-use super::vector::{moved, slope};
-use crate::simd::{LANES, total, vectorized};
+use super::vector::{dot, minus, moved, slope};
 use crate::{Real, Result};
 use serde::{Deserialize, Serialize};
 
@@ -37,26 +36,9 @@ impl Alarm {
         self.usual = (0.5 * self.usual).max(if same_metric { self.sum / self.count } else { 0.0 });
     }
 
-    /// Allows more after a retreat: gradients also grow on the way down from a saddle.
-    pub fn relax(&mut self) {
-        self.usual *= 4.0;
-    }
-
     /// Notes a step's gradient, and returns whether it is suspect.
     pub fn suspects<T: Real>(&mut self, g: &[T], metric: &[f64]) -> bool {
-        let length = vectorized(
-            #[inline(always)]
-            || {
-                let (mut lanes, square) = ([0.0; LANES], |g: T, d: f64| g.f64() * g.f64() * d);
-                let ((g, g_rest), (d, d_rest)) =
-                    (g.as_chunks::<LANES>(), metric.as_chunks::<LANES>());
-                for (g, d) in g.iter().zip(d) {
-                    (0..LANES).for_each(|lane| lanes[lane] += square(g[lane], d[lane]));
-                }
-                let rest: f64 = g_rest.iter().zip(d_rest).map(|(&g, &d)| square(g, d)).sum();
-                (total(lanes) + rest).sqrt()
-            },
-        );
+        let length = slope(g, metric);
         if self.usual == 0.0 && length.is_finite() {
             self.usual = length;
         }
@@ -67,12 +49,13 @@ impl Alarm {
         !is_usual
     }
 
-    /// Whether f itself gave the suspect gradient `g`, whose step of this size and λ led to `z`.
+    /// Whether f itself gave the suspect gradient `g`, whose step of this size and λ led to `z`,
+    /// in a stage that began at `origin`.
     pub fn confirms(
-        &self,
+        &mut self,
         oracle: &mut dyn Oracle,
         geometry: &mut Geometry,
-        [z, g]: [&[f64]; 2],
+        [origin, z, g]: [&[f64]; 3],
         [step, prox_step]: [f64; 2],
     ) -> Result<bool> {
         let length = slope(g, &geometry.metric);
@@ -81,11 +64,38 @@ impl Alarm {
         }
         let x =
             oracle.prox(&moved(z, step, &geometry.metric, g), prox_step, Some(&geometry.metric))?;
+        self.witnesses(oracle, geometry, [origin, &x], length / 2.0)
+    }
+
+    /// Whether a stage's last step has led to an `x` at which the gradients are too long.
+    pub fn refuses(
+        &mut self,
+        oracle: &mut dyn Oracle,
+        geometry: &mut Geometry,
+        [origin, x]: [&[f64]; 2],
+    ) -> Result<bool> {
+        Ok(self.usual > 0.0
+            && self.witnesses(oracle, geometry, [origin, x], SUSPECT * self.usual)?)
+    }
+
+    /// Whether fresh gradients at `x` have at least this `length`. If so, the next try is allowed more.
+    fn witnesses(
+        &mut self,
+        oracle: &mut dyn Oracle,
+        geometry: &mut Geometry,
+        [origin, x]: [&[f64]; 2],
+        length: f64,
+    ) -> Result<bool> {
+        let mut rise = 0.0;
         for _ in 0..WITNESSES {
-            if slope(&geometry.draw(oracle, &x)?, &geometry.metric) < length / 2.0 {
+            let g = geometry.draw(oracle, x)?;
+            if slope(&g, &geometry.metric) < length {
                 return Ok(false);
             }
+            rise += dot(&g, &minus(x, origin));
         }
+        // Gradients also grow on the way down from a saddle.
+        self.usual *= if rise < 0.0 { 4.0 } else { 1.25 };
         Ok(true)
     }
 }

@@ -62,11 +62,7 @@ fn given_gradient<T: Real>(f: &mut dyn Objective<T>, x: &[T]) -> Result<Option<V
 
 impl<T: Real, F: Objective<T>, P: Penalty<T>> Composite<T, F, P> {
     pub fn new(f: F, penalty: P, z: &[T], x: &[T], options: &Options) -> Self {
-        let [z, x] = [z, x].map(|values| {
-            let mut copy = buffer::zeros(values.len());
-            copy.copy_from_slice(values);
-            copy
-        });
+        let [z, x]: [Vec<T>; 2] = [z, x].map(converted);
         Self {
             f,
             penalty,
@@ -187,7 +183,7 @@ impl<T: Real, F: Objective<T>, P: Penalty<T>> Oracle for Composite<T, F, P> {
             true => (0..self.batch).map(|_| rng.random_range(0..samples)).collect(),
             false => (0..samples).collect(),
         };
-        let (x, mut gradient) = (converted(x), vec![T::zero(); x.len()]);
+        let (x, mut gradient) = (converted(x), buffer::zeros(x.len()));
         self.probes += 1;
         self.f.gradient(&x, &batch, &mut rng, &mut gradient)?;
         Ok(self.completed(&x, gradient))
@@ -207,7 +203,7 @@ impl<T: Real, F: Objective<T>, P: Penalty<T>> Oracle for Composite<T, F, P> {
     }
 
     fn prox(&mut self, z: &[f64], step: f64, metric: Option<&[f64]>) -> Result<Vec<f64>> {
-        let (z, mut x) = (converted(z), vec![T::zero(); z.len()]);
+        let (z, mut x) = (converted(z), buffer::zeros(z.len()));
         let step = step * self.weighting.weight;
         match metric.filter(|metric| metric.iter().any(|&d| d != 1.0)) {
             Some(metric) => self.penalty.prox_in(&converted(metric), &z, step, &mut x)?,

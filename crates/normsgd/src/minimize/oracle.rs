@@ -1,6 +1,6 @@
 //! The problem as the tuner and the finish see it.
 
-use super::vector::{minus, moved};
+use super::vector::{minus, moved, zip};
 use crate::Result;
 use crate::real::norm;
 use serde::{Deserialize, Serialize};
@@ -66,7 +66,7 @@ impl Point {
     /// The prox of `z`.
     pub fn prox(oracle: &mut dyn Oracle, z: &[f64], step: f64, metric: &[f64]) -> Result<Self> {
         let x = oracle.prox(z, step, Some(metric))?;
-        let v = z.iter().zip(&x).zip(metric).map(|((z, x), d)| (z - x) / (step * d)).collect();
+        let v = zip(&minus(z, &x), metric, |s, d| s / (step * d));
         Ok(Self { x, v })
     }
 }

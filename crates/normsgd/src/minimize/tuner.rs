@@ -7,7 +7,8 @@
 use super::alarm::Alarm;
 use super::geometry::{Geometry, Noise, ROUND, SEARCH};
 use super::oracle::{Oracle, Point};
-use super::window::{Stage, Window};
+use super::vector::slope;
+use super::window::{Stage, TRAVELLING, Window};
 use crate::simd::vectorized;
 use crate::{Real, Result};
 use serde::{Deserialize, Serialize};
@@ -92,7 +93,19 @@ impl Tuner {
         let cosines = self.window.cosines(&self.geometry.metric);
         let cosine = cosines.last().copied().unwrap_or(1.0);
         let is_straight = cosines.iter().rev().take_while(|&&cosine| cosine > 0.9).count() >= 3;
-        let factor = if is_straight { 8.0 } else { cosine.exp() };
+        let mut factor = match cosine {
+            _ if is_straight => 8.0,
+            TRAVELLING.. => cosine.exp(),
+            // A random walk, whose cosine is ¼, leaves the step as it is.
+            _ => (cosine - 0.25).exp(),
+        };
+        // Where gradients are bounded, ever longer steps raise no alarm, and x strays ever farther.
+        // So the step does not grow once x is held far closer than a random walk would be.
+        let Geometry { noise_sample, metric, .. } = &self.geometry;
+        let walk = self.step * slope(noise_sample, metric) * self.window.current().steps.sqrt();
+        if self.window.last_move(metric).is_some_and(|distance| distance < walk / 4.0) {
+            factor = factor.min(1.0);
+        }
         // Where f is not quadratic, the mean of the iterates is biased unless the step vanishes.
         let decay = (1.0 + steps as f64 / 1000.0).sqrt().recip();
         self.restraint = (self.restraint * 1.2).min(1.0);
@@ -100,7 +113,9 @@ impl Tuner {
         // Foreign noise needs long moves, over which the curvature may seem far greater than it is.
         let leeway = if matches!(self.geometry.noise, Noise::Foreign(_)) { 8.0 } else { 1.0 };
         let most = stable.map_or(f64::INFINITY, |step| step * leeway * self.restraint * decay);
-        self.step = (self.step * factor).min(most);
+        // Below this, x would not forget its errors even along the steepest direction.
+        let least = stable.map_or(0.0, |step| self.step.min(10.0 * step / steps as f64));
+        self.step = (self.step * factor).max(least).min(most);
         (self.origin, self.failures) = (point, 0);
         Ok(())
     }
@@ -126,7 +141,6 @@ impl Tuner {
         }
         self.restraint = (self.restraint * 0.5).max(1e-2);
         self.step = (self.step / 4.0).min(self.geometry.stable_step().unwrap_or(f64::INFINITY));
-        self.alarm.relax();
         Ok(true)
     }
 

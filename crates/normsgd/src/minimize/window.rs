@@ -8,9 +8,9 @@ use super::vector::{add, dot, length, minus, zip};
 use serde::{Deserialize, Serialize};
 
 /// The whole stages that are kept.
-const STAGES: usize = 6;
+const STAGES: usize = 9;
 /// A step of one stage counts this many times as much in a mean as one of the stage before.
-const RISE: f64 = 1.3;
+const RISE: f64 = 1.05;
 /// Above this cosine between successive moves, x is on its way somewhere.
 pub const TRAVELLING: f64 = 0.6;
 
@@ -57,6 +57,15 @@ pub fn mean(stages: &[&Stage]) -> (Point, f64) {
     (mean, weight)
 }
 
+/// Whether a stage lies farther from the `later` ones than their own scatter explains.
+fn is_biased(stage: &Stage, later: &[&Stage], metric: &[f64]) -> bool {
+    let centre = mean(later).0.x;
+    // A mean's variance falls as one over its steps.
+    let scatter = |stage: &Stage| stage.steps * length(&minus(&stage.x(), &centre), metric).powi(2);
+    let usual = later.iter().map(|stage| scatter(stage)).sum::<f64>() / (later.len() - 1) as f64;
+    scatter(stage) > 2.0 * usual
+}
+
 impl Window {
     pub fn open(&mut self, stage: Stage) {
         if self.stages.len() > STAGES {
@@ -98,6 +107,12 @@ impl Window {
         moves.windows(2).map(cosine).collect()
     }
 
+    /// The distance between the last two stages' means.
+    pub fn last_move(&self, metric: &[f64]) -> Option<f64> {
+        let [before, last] = *self.comparable().last_chunk()?;
+        Some(length(&minus(&last.x(), &before.x()), metric))
+    }
+
     /// The stages to average: those that x has not yet left behind.
     pub fn recent(&self, metric: &[f64]) -> Vec<&Stage> {
         let stages: Vec<_> = self.stages.iter().filter(|stage| stage.count > 0.0).collect();
@@ -107,7 +122,11 @@ impl Window {
             None if cosines.is_empty() => stages.len().saturating_sub(1),
             None => 1,
         };
-        stages[first..].to_vec()
+        let mut stages = &stages[first..];
+        while stages.len() > 3 && is_biased(stages[0], &stages[1..], metric) {
+            stages = &stages[1..];
+        }
+        stages.to_vec()
     }
 
     /// The mean of the recent points, which lacks their structure, and of the penalty's weight.

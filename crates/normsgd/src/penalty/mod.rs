@@ -163,7 +163,7 @@ fn entrywise<T: Real>(z: &[T], x: &mut [T], map: impl Fn(usize, T) -> T) {
 }
 
 /// Gives each entry of a metric the harmonic mean, which stands for the mean curvature.
-fn make_uniform(metric: &mut [f64]) {
+pub fn make_uniform(metric: &mut [f64]) {
     let mean = metric.len() as f64 / metric.iter().map(|d| d.recip()).sum::<f64>();
     metric.fill(mean);
 }

@@ -30,22 +30,55 @@ impl TotalVariation {
         Ok(Self { nu, knots: VecDeque::new(), intervals: Vec::new() })
     }
 
-    /// Where the function that starts as x + `offset` rises to `level`. It drops the knots before.
-    fn rise(&mut self, mut offset: f64, level: f64) -> Knot {
-        let mut slope = 1.0;
+    /// Where the function that starts as `slope` · x + `offset` rises to `level`. It drops the
+    /// knots before.
+    fn rise(&mut self, mut slope: f64, mut offset: f64, level: f64) -> Knot {
         while let Some(knot) = self.knots.pop_front_if(|knot| slope * knot.at + offset < level) {
             (slope, offset) = (slope + knot.slope, offset + knot.offset);
         }
         Knot { at: (level - offset) / slope, slope, offset: offset - level }
     }
 
-    /// The same from the other end, where the function is x + `offset`.
-    fn fall(&mut self, mut offset: f64, level: f64) -> Knot {
-        let mut slope = 1.0;
+    /// The same from the other end.
+    fn fall(&mut self, mut slope: f64, mut offset: f64, level: f64) -> Knot {
         while let Some(knot) = self.knots.pop_back_if(|knot| slope * knot.at + offset > level) {
             (slope, offset) = (slope - knot.slope, offset - knot.offset);
         }
         Knot { at: (level - offset) / slope, slope: -slope, offset: level - offset }
+    }
+
+    /// Minimises λφ(x) + ½ Σ `weight`(j) (xⱼ − zⱼ)².
+    ///
+    /// The knots hold the derivative of the least cost of the entries so far, as a function of the
+    /// last of them. Passing to the next entry clips it to ±λν.
+    fn denoise<T: Real>(
+        &mut self,
+        z: &[T],
+        weight: impl Fn(usize) -> f64,
+        lambda: f64,
+        x: &mut [T],
+    ) {
+        let Some(last) = z.len().checked_sub(1) else { return };
+        let pull = |j: usize| weight(j) * z[j].f64();
+        // Beyond this x is constant, and a larger threshold would only drown z in rounding.
+        let by = (lambda * self.nu).min(2.0 * (0..=last).map(|j| pull(j).abs()).sum::<f64>());
+        self.knots.clear();
+        self.intervals.clear();
+        let mut clipped = 0.0;
+        for j in 0..last {
+            let low = self.rise(weight(j), -pull(j) - clipped, -by);
+            let high = self.fall(weight(j), clipped - pull(j), by);
+            self.knots.push_front(low);
+            self.knots.push_back(high);
+            self.intervals.push((low.at, high.at));
+            clipped = by;
+        }
+        let mut next = self.rise(weight(last), -pull(last) - clipped, 0.0).at;
+        x[last] = T::of(next);
+        for (x, &(low, high)) in x.iter_mut().zip(&self.intervals).rev() {
+            next = next.max(low).min(high);
+            *x = T::of(next);
+        }
     }
 }
 
@@ -58,29 +91,15 @@ impl<T: Real> Penalty<T> for TotalVariation {
         self.nu * jumps(x).map(f64::abs).sum::<f64>()
     }
 
-    /// The knots hold the derivative of the least cost of the entries so far, as a function of the
-    /// last of them. Passing to the next entry clips it to ±λν.
     fn prox(&mut self, z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
-        let Some((last, others)) = z.split_last() else { return Ok(()) };
-        // Beyond this x is constant, and a larger threshold would only drown z in rounding.
-        let by = (lambda * self.nu).min(2.0 * z.iter().map(|z| z.f64().abs()).sum::<f64>());
-        self.knots.clear();
-        self.intervals.clear();
-        let mut clipped = 0.0;
-        for z in others {
-            let (low, high) =
-                (self.rise(-z.f64() - clipped, -by), self.fall(clipped - z.f64(), by));
-            self.knots.push_front(low);
-            self.knots.push_back(high);
-            self.intervals.push((low.at, high.at));
-            clipped = by;
-        }
-        let mut next = self.rise(-last.f64() - clipped, 0.0).at;
-        x[others.len()] = T::of(next);
-        for (x, &(low, high)) in x.iter_mut().zip(&self.intervals).rev() {
-            next = next.max(low).min(high);
-            *x = T::of(next);
-        }
+        self.denoise(z, |_| 1.0, lambda, x);
+        Ok(())
+    }
+
+    fn fit_metric(&self, _metric: &mut [f64]) {}
+
+    fn prox_in(&mut self, metric: &[T], z: &[T], lambda: f64, x: &mut [T]) -> Result<()> {
+        self.denoise(z, |j| metric[j].f64().recip(), lambda, x);
         Ok(())
     }
 

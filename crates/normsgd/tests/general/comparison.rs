@@ -1,6 +1,6 @@
 //! The comparison of the three methods, against the public fits that it stands for.
 
-use crate::regression::{self, Regression};
+use crate::regression::{self, Regression, Valued};
 use normsgd::compare::{self, Comparison, Grid, Runs, quantiles};
 use normsgd::linear::{self, Alpha, Data, Loss, Matrix, Settings};
 use normsgd::rand::{RngExt, SeedableRng};
@@ -107,7 +107,8 @@ fn on_a_finite_sum_prox_svrg_converges_on_the_same_gradients_and_norm_sgd_identi
     let f = Regression::new(0, 0.0).in_units(1e-4, 1.0, 3.0);
     let runs = Runs { steps: Some(3000), batch: 4, ..Runs::default() };
     let (start, grid) = ([0.0; regression::COLUMNS], Grid { decades: 2, ..Grid::default() });
-    let found = compare::function(f.clone(), f.l1(), &start, &runs, &grid, &Silent).unwrap();
+    let found =
+        compare::function(Valued(f.clone()), f.l1(), &start, &runs, &grid, &Silent).unwrap();
     assert_eq!(found.optimum.structure, f.optimum().iter().filter(|&&x| x != 0.0).count());
     let [norm, prox, _, svrg] = &found.methods[..] else { panic!("there are four methods") };
     for (results, identifies) in [(norm, true), (prox, false), (svrg, true)] {

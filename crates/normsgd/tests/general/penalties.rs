@@ -115,6 +115,13 @@ fn every_sum_that_is_accepted_has_an_exact_prox() {
 }
 
 #[test]
+fn unequal_ridge_terms_do_not_commute_with_a_ball() {
+    let ridge = |weight| ElasticNet::new(0.0, weight).unwrap();
+    let blocks = Blocks::default().then(6, ridge(0.1)).then(6, ridge(9.0));
+    assert!(Sum::<f64>::of(blocks, L2Ball::new(1.0).unwrap()).is_err());
+}
+
+#[test]
 fn a_fused_step_is_the_plain_one() {
     fn case(mut penalty: impl Penalty) {
         let mut rng = Rng::seed_from_u64(2);

@@ -55,10 +55,14 @@ impl Regression {
         (0..COLUMNS).map(|j| self.a[i][j] * self.scales[j] * x[j].f64()).sum::<f64>() - self.y[i]
     }
 
+    fn loss(&self, x: &[f64]) -> f64 {
+        (0..ROWS).map(|i| self.error(x, i).powi(2) / 2.0).sum::<f64>() / ROWS as f64
+    }
+
     /// The objective with that penalty, in the first units.
     fn objective(&self, x: &[f64]) -> f64 {
-        let loss = (0..ROWS).map(|i| self.error(x, i).powi(2) / 2.0).sum::<f64>() / ROWS as f64;
-        loss + x.iter().zip(self.scales).map(|(x, scale)| 0.1 * (x * scale).abs()).sum::<f64>()
+        self.loss(x)
+            + x.iter().zip(self.scales).map(|(x, scale)| 0.1 * (x * scale).abs()).sum::<f64>()
     }
 
     /// Its minimiser, by coordinate descent.
@@ -105,5 +109,22 @@ impl<T: Real> Objective<T> for Regression {
 
     fn samples(&self) -> usize {
         ROWS
+    }
+}
+
+/// The same, with its value.
+pub struct Valued(pub Regression);
+
+impl Objective for Valued {
+    fn gradient(&mut self, x: &[f64], batch: &[u32], rng: &mut Rng, out: &mut [f64]) -> Result<()> {
+        self.0.gradient(x, batch, rng, out)
+    }
+
+    fn samples(&self) -> usize {
+        ROWS
+    }
+
+    fn value(&mut self, x: &[f64]) -> Result<Option<f64>> {
+        Ok(Some(self.0.unit * self.0.loss(x)))
     }
 }

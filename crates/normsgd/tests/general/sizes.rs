@@ -26,6 +26,23 @@ fn the_planted_columns_are_found_and_hardly_shrunk() {
 }
 
 #[test]
+fn one_row_a_step_is_enough_and_a_nonconvex_f_does_not_collapse() {
+    for seed in 0..5 {
+        let (f, l1) = (Regression::new(seed, 0.0), L1::new(1.0).unwrap());
+        let found = minimize(f.noisy(1), l1.clone(), &[0.0; COLUMNS], &sized(5)).unwrap();
+        assert!(PLANTED.iter().all(|&j| (found.x[j] - 1.0).abs() < 0.08), "{found:?}");
+
+        // Two entries have their wells at ±1, and 0 is stationary for all.
+        let wells = |x: &[f64], rng: &mut Rng, g: &mut [f64]| {
+            let depth = |j: usize| if j < 2 { 1.0 } else { -0.5 };
+            (0..20).for_each(|j| g[j] = x[j] * (x[j] * x[j] - depth(j) + 0.3 * normal(rng)));
+        };
+        let found = minimize(wells, l1, &[0.9; 20], &Options { seed, ..sized(2) }).unwrap();
+        assert!(found.x[..2].iter().all(|x| (x.abs() - 1.0).abs() < 0.05), "{found:?}");
+    }
+}
+
+#[test]
 fn any_size_is_met_exactly() {
     let (f, l1) = (Regression::new(0, 0.7), L1::new(1.0).unwrap());
     for size in [1, 3, 9, 20, COLUMNS] {

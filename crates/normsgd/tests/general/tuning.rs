@@ -118,6 +118,29 @@ fn it_recovers_where_the_curvature_jumps_or_the_gradient_is_lost() {
 }
 
 #[test]
+fn bounded_gradients_do_not_carry_x_away() {
+    // Uncentred columns in unequal units, with a saturated logistic loss.
+    const LEN: usize = 12;
+    let scales: [f64; LEN] = std::array::from_fn(|j| 10_f64.powf(j as f64 / 2.0 - 2.0));
+    for seed in 0..3 {
+        let gradient = |x: &[f64], rng: &mut Rng, g: &mut [f64]| {
+            g.fill(0.0);
+            for _ in 0..16 {
+                let row = scales.map(|scale| scale * (1.0 + normal(rng)));
+                let score: f64 = row.iter().zip(x).map(|(a, x)| a * x).sum();
+                let best: f64 = row.iter().zip(scales).map(|(a, scale)| 0.2 * a / scale).sum();
+                let mean = |u: f64| (u / 2.0).tanh();
+                let error = mean(score) - mean(best) + 0.3 * normal(rng);
+                g.iter_mut().zip(row).for_each(|(g, a)| *g += error * a / 16.0);
+            }
+        };
+        let found = minimize(gradient, free(), &[1.0; LEN], &with(10_000, seed)).unwrap();
+        let is_near = found.x.iter().zip(scales).all(|(x, scale)| (x * scale - 0.2).abs() < 0.2);
+        assert!(is_near, "{found:?}");
+    }
+}
+
+#[test]
 fn a_gradient_that_is_never_finite_ends_as_diverged() {
     let gradient = |_: &[f64], _: &mut Rng, g: &mut [f64]| g.fill(f64::NAN);
     let found = minimize(gradient, free(), &[1.0; 3], &Options::default()).unwrap();

@@ -9,9 +9,8 @@ mod stopping;
 
 use super::geometry::{Geometry, Noise};
 use super::oracle::{Oracle, Point, differing};
-use super::sizing::lighter;
+use super::sizing::Search;
 use super::vector::{dot, length, minus, plus, slope, zip};
-use crate::size::Bisection;
 use crate::{Result, Status};
 use model::Model;
 use serde::{Deserialize, Serialize};
@@ -31,9 +30,7 @@ pub struct Finish {
     /// Whether the noisy gradient stands in for the exact one, since it has shown no noise.
     pub presumed: bool,
     /// The search for the weight of a given size.
-    search: Bisection,
-    /// How often that weight has been lowered while it gave the size.
-    lightened: u32,
+    search: Search,
     /// The steps taken.
     pub steps: u64,
     objective: Option<f64>,
@@ -94,8 +91,7 @@ impl Finish {
             gradient,
             trial: None,
             presumed,
-            search: Bisection::default(),
-            lightened: 0,
+            search: Search::default(),
             radius: f64::MAX,
             steps: 0,
             step,
@@ -133,12 +129,7 @@ impl Finish {
         metric: &[f64],
         wanted: usize,
     ) -> Result<Option<f64>> {
-        let size = oracle.size(&self.point.x);
-        if size == wanted && self.lightened < 3 && !self.search.has_begun() {
-            self.lightened += 1;
-            return lighter(oracle, &self.point, self.step, metric, wanted);
-        }
-        Ok(self.search.next(oracle.weighting().weight, size, wanted))
+        self.search.next(oracle, &self.point, self.step, metric, wanted)
     }
 
     /// Goes on from the same x after the penalty's weight has changed.

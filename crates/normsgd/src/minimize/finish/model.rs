@@ -6,9 +6,9 @@ use crate::minimize::oracle::{Oracle, Point};
 use crate::minimize::vector::{add, dot, length, minus, moved, plus, slope, zip};
 use serde::{Deserialize, Serialize};
 
-const MOST_PAIRS: usize = 20;
+const MOST_PAIRS: usize = 30;
 /// A minimisation ends at a residual of this share of the change that it makes to the gradient.
-const ACCURACY: f64 = 0.01;
+const ACCURACY: f64 = 0.1;
 /// The most proxes that one minimisation takes. The next starts where it ends.
 const MOST_PROXES: usize = 1000;
 

@@ -16,6 +16,7 @@ impl Geometry {
         }
         let reach = found.unwrap_or(little(x, &self.scales));
         let mut halves = [vec![0.0; x.len()], vec![0.0; x.len()]];
+        let mut gradients = halves.clone();
         let (mut first, mut longest) = (None, 0.0_f64);
         for pair in 0..pairs {
             let here = self.draw(oracle, x)?;
@@ -32,7 +33,17 @@ impl Geometry {
             if squares.iter().any(|&square| square < most) {
                 add(&mut halves[pair as usize % 2], 1.0, &squares);
             }
+            add(
+                &mut gradients[pair as usize % 2],
+                1.0,
+                &zip(&here, &self.scales, |g, d| d * g * g),
+            );
             self.compare(&mut first, here);
+        }
+        // Where a loss is saturated and shows no curvature, its noisy gradients still have its scales.
+        let is_unseen = |half: &Vec<f64>| half.iter().all(|&sum| sum == 0.0);
+        if halves.iter().all(is_unseen) && gradients[0] != gradients[1] {
+            halves = gradients;
         }
         let excesses = excesses(&halves);
         let is_large = excesses.iter().any(|excess| excess.abs() > 2_f64.ln());

@@ -11,7 +11,7 @@ use crate::minimize::verdict::Verdict;
 use crate::{Objective, Penalty, Real, Result, Status};
 
 impl<T: Real> Run<T> {
-    /// The best point that the stages give. For a size, it sets the weight that leaves just that.
+    /// The best point that the stages give. For a size, it sets the weight to their mean.
     pub(super) fn estimate(
         &self,
         tuned: &Tuned,
@@ -26,9 +26,12 @@ impl<T: Real> Run<T> {
         }
         let (mean, weight) = mean.unwrap_or(last);
         point.weighting.weight = weight;
+        let found = Point::prox(point, &mean.z(step, metric), step, metric)?;
         match &tuned.sizing {
-            Some(sizing) => sizing::fit(point, &mean.z(step, metric), step, metric, sizing.wanted),
-            None => Point::prox(point, &mean.z(step, metric), step, metric),
+            Some(sizing) => {
+                sizing::resized(point, [mean, found], tuned.tuner.step, metric, sizing.wanted)
+            }
+            None => Ok(found),
         }
     }
 

@@ -105,10 +105,14 @@ impl<T: Real> Run<T> {
         tuner.window.current().steps += (self.driver.steps() - before) as f64;
         *is_due = self.driver.steps() == tuner.stage_end;
         let mut has_diverged = status == Status::Diverged;
+        let Tuner { alarm, geometry, origin, step, .. } = tuner;
         if is_suspect {
             let [z, g] = [&point.z, &point.g].map(|values| converted(values));
-            let sizes = [tuner.step, self.driver.prox_step()];
-            has_diverged = tuner.alarm.confirms(point, &mut tuner.geometry, [&z, &g], sizes)?;
+            let sizes = [*step, self.driver.prox_step()];
+            has_diverged = alarm.confirms(point, geometry, [&origin.x, &z, &g], sizes)?;
+        } else if *is_due && !has_diverged {
+            let x = converted(&point.x);
+            has_diverged = alarm.refuses(point, geometry, [&origin.x, &x])?;
         }
         if has_diverged {
             let goes_on = tuner.retreat(point)?;
