@@ -7,6 +7,7 @@ which the structure differs from the optimum's. No figure depends on the machine
 import argparse
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import count
 from statistics import geometric_mean
 from typing import Any
@@ -16,40 +17,46 @@ import numpy as np
 from normsgd import minimize, penalties
 
 from functions import Function, generated, held_out, shared
-from report import Ratio, Row, print_table
+from report import Row, print_table
 
 SETS = {"shared": shared, "generated": generated, "held-out": held_out}
-GOAL, MOST_PASSES = 1e-6, 3000
+CALLS, GOAL, MOST_PASSES = 10_000, 1e-6, 3000
 
-Case = tuple[int, Function, Any]
+Case = tuple[int, Function]
+
+
+@cache
+def noisy_run(seed: int, f: Function) -> tuple[float, float, bool, int, int]:
+    """What is left, its share of the target, whether it settled, our wrong members, Prox-SGD's."""
+    ours, other = (
+        minimize(f.grad, f.x0, f.penalty, method=method, seed=seed, trace_every=None)
+        for method in ("auto", "prox-sgd")
+    )
+    assert ours.steps + ours.probes <= CALLS
+    left, target = max(f.left(ours.x), 1e-9), 1e-3
+    if left > target:
+        sampled = f.resampled(CALLS * f.batch, np.random.default_rng(seed))
+        target = max(target, 3 * f.left(sampled.best))
+    return left, left / target, ours.status == "settled", f.wrong(ours.x), f.wrong(other.x)
 
 
 def noisy(cases: list[Case]) -> Row:
-    """Medians and sums over the seeds."""
-    calls, left, limits, wrong, theirs, settled = [], [], [], 0, 0, 0
-    for seed, f, best in cases:
-        ours, other = (
-            minimize(f.grad, f.x0, f.penalty, method=method, seed=seed, trace_every=None)
-            for method in ("auto", "prox-sgd")
-        )
-        calls.append(ours.steps + ours.probes)
-        left.append(max(f.left(ours.x, best), 1e-16))
-        wrong, theirs = wrong + f.wrong(ours.x, best), theirs + f.wrong(other.x, best)
-        settled += ours.status == "settled"
-        if left[-1] > 1e-3:
-            sampled = f.resampled(10_000 * f.batch, np.random.default_rng(seed))
-            limits.append(f"{left[-1]:.1e} for {f.left(f.solve(sampled), best):.1e}")
-    cells = f"{geometric_mean(left):.1e}", f"{max(left):.1e}", ", ".join(limits), f"{max(calls):,}"
-    return [cases[0][1].name, *cells, f"{settled} of {len(cases)}", str(wrong), str(theirs)]
+    left, shares, settled, *wrong = zip(*(noisy_run(*case) for case in cases), strict=True)
+    counts = (f"{sum(flags)} of {len(cases)}" for flags in ([s <= 1 for s in shares], settled))
+    cells = f"{geometric_mean(left):.0e}", f"{max(left):.0e}", *counts
+    return [*cells, *(str(sum(column)) for column in wrong)]
+
+
+@cache
+def exact_run(seed: int, f: Function) -> tuple[float, int, bool]:
+    options: Any = {"value": f.value, "full_grad": f.full_grad, "trace_every": None}
+    ours = minimize(f.grad, f.x0, f.penalty, seed=seed, **options)
+    return f.left(ours.x), f.wrong(ours.x), ours.status == "converged"
 
 
 def exact(cases: list[Case]) -> Row:
-    left, wrong, converged = [], 0, 0
-    for seed, f, best in cases:
-        ours = minimize(f.grad, f.x0, f.penalty, value=f.value, full_grad=f.full_grad, seed=seed)
-        left.append(f.left(ours.x, best))
-        wrong, converged = wrong + f.wrong(ours.x, best), converged + (ours.status == "converged")
-    return [cases[0][1].name, f"{max(left):.0e}", str(wrong), f"{converged} of {len(cases)}"]
+    left, wrong, converged = zip(*(exact_run(*case) for case in cases), strict=True)
+    return [f"{max(*left, 0):.0e}", str(sum(wrong)), f"{sum(converged)} of {len(cases)}"]
 
 
 def our_passes(f: Function, seed: int, is_near: Callable[[Any], bool]) -> float:
@@ -139,44 +146,38 @@ def svrg_passes(f: Function, seed: int, is_near: Callable[[Any], bool], most: fl
     return least
 
 
+@cache
+def passes(seed: int, f: Function) -> tuple[float, ...]:
+    least, start = f.objective(f.best), f.objective(f.x0)
+
+    def is_near(x: Any) -> bool:
+        return f.objective(x) <= least + GOAL * (start - least)
+
+    ours, iterations = our_passes(f, seed, is_near), accelerated_iterations(f, is_near)
+    svrg = svrg_passes(f, seed, is_near, min(2 * iterations, 10 * ours))
+    ratios = (min(each * iterations, svrg, 10 * ours) / ours for each in (2, 1))
+    return ours, 2 * iterations, svrg, *ratios
+
+
 def rows(cases: list[Case]) -> Row:
-    """Geometric means over the seeds, of passes over the rows."""
-    figures = []
-    for seed, f, best in cases:
-        least, start = f.objective(best), f.objective(f.x0)
-
-        def is_near(x: Any, f: Function = f, bar: float = least + GOAL * (start - least)) -> bool:
-            return f.objective(x) <= bar
-
-        ours, iterations = our_passes(f, seed, is_near), accelerated_iterations(f, is_near)
-        svrg = svrg_passes(f, seed, is_near, min(2 * iterations, 10 * ours))
-        ratios = (min(passes * iterations, svrg, 10 * ours) / ours for passes in (2, 1))
-        figures.append((ours, 2 * iterations, svrg, *ratios))
-    means = [geometric_mean(column) for column in zip(*figures, strict=True)]
+    means = [geometric_mean(each) for each in zip(*(passes(*case) for case in cases), strict=True)]
     cells = (f"{value:,.1f}" if value < 2 * MOST_PASSES - 1 else "more" for value in means[:3])
-    return [cases[0][1].name, *cells, *map(Ratio, means[3:])]
+    return [*cells, *(f"{ratio:.1f}×" for ratio in means[3:])]
 
 
 TABLES = {
-    "noisy": (
-        noisy,
-        "From noisy gradients",
-        "Left|At worst|Above 1e-3, and what the sampled rows' minimiser leaves|Calls|Settled|Wrong"
-        "|Prox-SGD's wrong",
-    ),
-    "exact": (exact, "With the exact gradient", "Left at worst|Wrong|Converged"),
-    "rows": (
-        rows,
-        "Passes to leave 1e-6",
-        "`minimize`|Accelerated|SVRG|Ratio, up to 10|The same at one pass an iteration",
-    ),
+    "noisy": (noisy, "Left|At worst|On target|Settled|Wrong|Prox-SGD's"),
+    "exact": (exact, "Left at worst|Wrong|Converged"),
+    "passes": (rows, "`minimize`|Accelerated|SVRG|Ratio|At one pass an iteration"),
 }
 
 
-def problems(sets: list[str], seeds: int) -> Iterator[list[Case]]:
-    for name in sets:
-        for versions in zip(*(SETS[name](seed) for seed in range(seeds)), strict=True):
-            yield [(seed, f, f.solve(f)) for seed, f in enumerate(versions)]
+def lines(cells: Callable[[list[Case]], Row], sets: dict[str, list[list[Case]]]) -> Iterator[Row]:
+    """A line for each problem over its seeds, and one for each set."""
+    for name, problems in sets.items():
+        yield from ([cases[0][1].name, *cells(cases)] for cases in problems)
+        if problems:
+            yield [f"**All {name}**", *cells([case for cases in problems for case in cases])]
 
 
 if __name__ == "__main__":
@@ -186,6 +187,10 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
-    for row, title, headings in map(TABLES.__getitem__, given.tables):
-        found = map(row, problems(given.sets, given.seeds))
-        print_table(title, ["Problem", *headings.split("|")], found)
+    sets = {}
+    for name in given.sets:
+        versions = zip(*map(SETS[name], range(given.seeds)), strict=True)
+        sets[name] = [list(enumerate(each)) for each in versions]
+    for title in given.tables:
+        cells, headings = TABLES[title]
+        print_table(title.capitalize(), ["Problem", *headings.split("|")], lines(cells, sets))

@@ -6,6 +6,7 @@ A seed changes the data and the units of the objective.
 import importlib.util
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from normsgd import penalties
 SHARED = Path(__file__).resolve().parents[2] / "shared/cases/problems.py"
 
 
-@dataclass
+@dataclass(eq=False)
 class Function:
     name: str
     rows: int
@@ -44,13 +45,17 @@ class Function:
     def objective(self, x: Any) -> float:
         return self.value(x) + self.penalty.value(x)
 
-    def left(self, x: Any, best: Any) -> float:
+    @cached_property
+    def best(self) -> Any:
+        return self.solve(self)
+
+    def left(self, x: Any) -> float:
         """The share of the start's excess objective that remains at x."""
-        least = self.objective(best)
+        least = self.objective(self.best)
         return (self.objective(x) - least) / (self.objective(self.x0) - least)
 
-    def wrong(self, x: Any, best: Any) -> int:
-        return int(np.sum(self.members(x) != self.members(best)))
+    def wrong(self, x: Any) -> int:
+        return int(np.sum(self.members(x) != self.members(self.best)))
 
     def resampled(self, count: int, rng: Any) -> "Function":
         """The mean over `count` sampled rows, whose minimiser is the best that they allow."""
@@ -257,3 +262,24 @@ def held_out(seed: int) -> Iterator[Function]:
     ball = penalties.L1(0.1 * unit) + penalties.L2Ball(2)
     f = linear("L1 in a ball, t(1.5) gradients", a, a @ truth + noise, "squared", ball)
     yield replace(f, noise=lambda rng: 0.05 * unit * rng.standard_t(1.5, 80))
+
+    y = make.labels(blurred @ truth / 2)
+    slope = penalties.SortedL1(unit * np.geomspace(0.05, 0.015, 80))
+    yield linear("sorted L1, logistic, correlated", blurred, y, "logistic", slope)
+
+    uneven = a * rng.permutation(np.geomspace(0.1, 10, 80))
+    y = uneven @ np.repeat([1, 0, -0.5, 0.3], 20) + 3 * noise
+    variation = penalties.TotalVariation(1.5 * unit)
+    yield linear("total variation, scales 0.1 to 10", uneven, y, "squared", variation, jumps)
+
+    y = factor @ (abs(truth) / abs(truth).sum()) + 0.3 * rng.standard_t(2.5, 2500)
+    yield linear("simplex, Huber, t(2.5) targets", factor, y, "huber", penalties.Simplex())
+
+    # A lasso that lets each entry be a little off 0 for nothing.
+    def prox(z: Any, step: float) -> Any:
+        return np.clip(z, -0.01, 0.01) + np.sign(z) * np.maximum(abs(z) - 0.01 - step * weight, 0)
+
+    weight = 0.1 * unit
+    own = penalties.Custom(prox, lambda x: weight * np.maximum(abs(x) - 0.01, 0).sum())
+    y = a @ truth + noise
+    yield linear("a custom prox", a, y, "squared", own, lambda x: abs(x) > 0.01)
