@@ -262,6 +262,7 @@ impl<'a, F: Objective, P: Penalty> Bench<'a, F, P> {
             VarianceReduced::new(Lent(&mut self.f, batch), variance_reduced.then_some(per_epoch));
         let mut point = Composite::new(f, &mut self.penalty, &self.start, &self.start, &options);
         point.set_metric(&self.metric);
+        point.traces_members = true;
         point.lipschitz = Some(self.stable_step.recip());
         let mut driver = Driver::new(plan)?;
         // The caller's functions never see a point that has overflowed.

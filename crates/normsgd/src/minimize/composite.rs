@@ -29,6 +29,8 @@ pub(crate) struct Composite<T, F, P> {
     pub(super) probes: u64,
     /// The merit's L. If it is not known, it is estimated when first needed.
     pub lipschitz: Option<f64>,
+    /// Whether a trace keeps which members x has.
+    pub traces_members: bool,
     batch: usize,
     seed: u64,
 }
@@ -73,6 +75,7 @@ impl<T: Real, F: Objective<T>, P: Penalty<T>> Composite<T, F, P> {
             weighting: Weighting { weight: 1.0, knee: None },
             probes: 0,
             lipschitz: None,
+            traces_members: false,
             batch: options.batch,
             seed: options.seed,
         }
@@ -143,6 +146,9 @@ impl<T: Real, F: Objective<T>, P: Penalty<T>> Iterate for Composite<T, F, P> {
     }
 
     fn support(&self) -> Vec<u8> {
+        if !self.traces_members {
+            return Vec::new();
+        }
         let byte = |members: &[f64]| {
             members.iter().rev().fold(0, |bits, &m| bits << 1 | u8::from(m != 0.0))
         };
