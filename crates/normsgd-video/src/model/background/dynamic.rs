@@ -12,7 +12,7 @@ use normsgd::simd::vectorized;
 /// A view does not come back if this share of the samples reaches
 const NEAREST: f32 = 0.06;
 /// this share of their median distance from it.
-const FAR: f32 = 0.33;
+const FAR: f32 = 0.45;
 /// All views come back if the median one is no more unlike its nearest than this.
 const CYCLIC: f32 = 0.6;
 /// A sample at this many times the median distance shows an object all the same.
