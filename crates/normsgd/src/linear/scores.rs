@@ -145,7 +145,14 @@ pub(crate) struct ScoreSums {
 
 impl ScoreSums {
     /// Adds rows by their scores, which it overwrites, and their encoded targets.
-    pub fn add(&mut self, criterion: Criterion, scores: &mut [f64], y: &[f64], weights: &[f64]) {
+    pub fn add(
+        &mut self,
+        criterion: Criterion,
+        scores: &mut [f64],
+        y: &[f64],
+        weights: &[f64],
+        ranked: bool,
+    ) {
         let outputs = criterion.outputs;
         if criterion.loss.classifies() {
             self.classes.resize(criterion.outputs.max(2), [0.0; 2]);
@@ -153,9 +160,9 @@ impl ScoreSums {
                 let class = class_of(y);
                 self.classes[class][0] += weight;
                 self.classes[class][1] += weight * f64::from(predicted_class(scores) == class);
-                if let [score] = *scores {
+                if let ([score], true) = (scores, ranked) {
                     self.ranks
-                        .push((score, if class == 0 { [weight, 0.0] } else { [0.0, weight] }));
+                        .push((*score, if class == 0 { [weight, 0.0] } else { [0.0, weight] }));
                 }
             }
         } else {

@@ -146,6 +146,8 @@ pub(super) struct Validation {
     pub baseline: Scores,
     /// Each fold's model at the last alpha.
     pub models: Vec<Model>,
+    /// The same for each trial that may yet be chosen, and that will then need its AUC.
+    pub candidates: Vec<(usize, Vec<Model>)>,
     /// The best alpha so far, with the first fold's model there.
     pub best: Option<(f64, Model)>,
     pub is_complete: bool,

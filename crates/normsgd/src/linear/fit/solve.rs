@@ -150,12 +150,8 @@ impl<'a> Solver<'a> {
                 watch,
             )?;
             if self.resolves_ties && finishes && certified.status == Status::Converged {
-                let problem = &stretch.screened.problem;
-                if let Some(w) = ties::resolve(problem, alpha, &certified)? {
-                    let resolved = Certified::new(problem, alpha, problem.evaluate(w)?).judged(tol);
-                    certified =
-                        if resolved.status == Status::Converged { resolved } else { certified };
-                }
+                let resolved = ties::resolve(&stretch.screened.problem, alpha, tol, &certified)?;
+                certified = resolved.unwrap_or(certified);
             }
             let (screened, slope) =
                 (&stretch.screened, stretch.screened.largest_slope(&certified.point));

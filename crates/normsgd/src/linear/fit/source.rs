@@ -83,10 +83,10 @@ impl<'a> Source<'a> {
     }
 
     /// How well the weights `w` predict these rows, whose weights sum to 1.
-    pub fn score(&self, criterion: Criterion, w: &[f64]) -> Result<ScoreSums> {
+    pub fn score(&self, criterion: Criterion, w: &[f64], ranked: bool) -> Result<ScoreSums> {
         match self {
-            Self::Memory(rows) => Ok(rows.score(criterion, w).closed()),
-            Self::Parts(parts) => Ok(parts.score(criterion, w)?.closed()),
+            Self::Memory(rows) => Ok(rows.score(criterion, w, ranked).closed()),
+            Self::Parts(parts) => Ok(parts.score(criterion, w, ranked)?.closed()),
         }
     }
 

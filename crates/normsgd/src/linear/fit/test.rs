@@ -50,7 +50,7 @@ impl Test {
             self.rows += rows.picks().len();
             for (model, sums) in &mut self.models {
                 let w = [model.dense_weights(columns), model.intercept.clone()].concat();
-                sums.merge(rows.score(self.criterion, &w), weight);
+                sums.merge(rows.score(self.criterion, &w, true), weight);
             }
         }
         Ok(())

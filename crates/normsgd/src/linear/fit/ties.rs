@@ -4,11 +4,11 @@
 //! weights give the same scores and the same penalty. They form a polytope, and the simplex method
 //! finds its vertex with the least weight on common and on early columns. That has a level at 0.
 
-use crate::Result;
 use crate::linear::loss::{Criterion, Loss};
 use crate::linear::newton::Certified;
 use crate::linear::problem::{Fidelity, Problem};
 use crate::simd::{add_scaled, vectorized};
+use crate::{Result, Status};
 
 /// With more weights than this to examine, ties are left as the solver found them.
 const MOST_WEIGHTS: usize = 1000;
@@ -19,40 +19,65 @@ const DEPENDENT: f64 = 1e-11;
 /// Relative differences below this are rounding.
 const ROUNDING: f64 = 1e-7;
 
-/// The same scores and penalty as `certified` has, by the fixed rule, if that moves any weight.
+/// The optimum that the fixed rule chooses, if that is not `certified` itself.
 pub(super) fn resolve(
     problem: &Problem,
     alpha: f64,
+    tol: f64,
     certified: &Certified,
-) -> Result<Option<Vec<f64>>> {
+) -> Result<Option<Certified>> {
     let is_lasso = problem.penalty.l1_ratio == 1.0 && problem.penalty.groups.is_empty();
-    let mut columns = suspects(problem, alpha, certified);
-    if !is_lasso || alpha == 0.0 || columns.len() * problem.outputs() > MOST_WEIGHTS {
+    let mut columns = if is_lasso { suspects(problem, alpha, certified) } else { return Ok(None) };
+    if alpha == 0.0 || columns.len() * problem.outputs() > MOST_WEIGHTS {
         return Ok(None);
     }
-    // A sample of the rows clears most columns cheaply.
+    // A sample of the rows shows every dependence, and the certificate exposes any false one.
     let rarest =
         columns.iter().map(|&j| problem.column(j as usize).frequency()).fold(1.0, f64::min);
     let rows = problem.smooth.shape().rows as f64;
     let stride = (rows * rarest / 20.0).min(rows / (10 * columns.len() + 200) as f64) as usize;
-    if stride > 1 && columns.len() > 1 {
-        let involved = Tableau::new(problem, &columns, 1, stride)?.involved();
-        columns = involved.into_iter().filter_map(|place| columns.get(place).copied()).collect();
+    for stride in (stride > 1).then_some(stride).into_iter().chain([1]) {
+        let Some(w) = vertex(problem, &certified.point.w, &mut columns, stride)? else { break };
+        let resolved = Certified::new(problem, alpha, problem.evaluate(w)?).judged(tol);
+        if resolved.status == Status::Converged {
+            return Ok(Some(resolved));
+        }
     }
-    let mut w = certified.point.w.clone();
+    Ok(None)
+}
+
+/// The vertex by one row in `stride`, unless it has the zeros of `from`. Of the `columns`, those
+/// that depend on no others are taken out.
+fn vertex(
+    problem: &Problem,
+    from: &[f64],
+    columns: &mut Vec<u32>,
+    stride: usize,
+) -> Result<Option<Vec<f64>>> {
+    let mut w = from.to_vec();
     if problem.criterion.is_softmax() {
         centre_classes(problem, &mut w);
     }
     if columns.len() > 1 {
-        let places = problem.narrow(&Vec::from_iter((0..w.len()).map(|i| i as f64)), &columns);
+        let gram = gram(problem, columns, stride)?;
+        let involved =
+            Tableau::new(problem, &gram, &Vec::from_iter(0..columns.len()), 1).involved();
+        let involved = Vec::from_iter(involved.into_iter().filter(|&place| place < columns.len()));
+        let tableau = Tableau::new(problem, &gram, &involved, problem.outputs());
+        *columns = involved.into_iter().map(|place| columns[place]).collect();
+        let places = problem.narrow(&Vec::from_iter((0..w.len()).map(|i| i as f64)), columns);
         let entries: Vec<usize> = places.into_iter().map(|i| i as usize).collect();
-        Tableau::new(problem, &columns, problem.outputs(), 1)?.solve(problem, &entries, &mut w);
+        tableau.solve(problem, &entries, &mut w);
     }
-    let moves = w[..problem.weights()]
-        .iter()
-        .zip(&certified.point.w)
-        .any(|(new, old)| (*new == 0.0) != (*old == 0.0));
-    Ok(moves.then_some(w))
+    let mut pairs = w[..problem.weights()].iter().zip(from);
+    Ok(pairs.any(|(new, old)| (*new == 0.0) != (*old == 0.0)).then_some(w))
+}
+
+/// The Gram matrix of these columns and a column of ones, from one row in `stride`.
+fn gram(problem: &Problem, columns: &[u32], stride: usize) -> Result<Vec<f64>> {
+    let squares = Criterion { loss: Loss::Squared, outputs: 1, parameter: 0.0 };
+    let zeros = vec![0.0; problem.columns.len()];
+    problem.smooth.gram(squares, &zeros, columns, 0.0, Fidelity { stride, precise: true })
 }
 
 /// The columns at their threshold that hold only 0 and 1, or that seem to be copies of another.
@@ -96,22 +121,14 @@ struct Tableau {
 }
 
 impl Tableau {
-    /// By Cholesky's elimination of the Gram matrix of one row in `stride`.
-    fn new(problem: &Problem, columns: &[u32], outputs: usize, stride: usize) -> Result<Self> {
-        let squares = Criterion { loss: Loss::Squared, outputs: 1, parameter: 0.0 };
-        let (zeros, side) = (vec![0.0; problem.columns.len()], columns.len() + 1);
-        let gram = problem.smooth.gram(
-            squares,
-            &zeros,
-            columns,
-            0.0,
-            Fidelity { stride, precise: true },
-        )?;
+    /// By Cholesky's elimination of these `columns` of a [`gram`], and its last.
+    fn new(problem: &Problem, gram: &[f64], columns: &[usize], outputs: usize) -> Self {
+        let side = gram.len().isqrt();
         // Softmax sees only how the scores differ from their mean.
         let common =
             if outputs > 1 && problem.criterion.is_softmax() { 1.0 / outputs as f64 } else { 0.0 };
         let entry = |a: usize, b: usize| {
-            let (j, k) = (a / outputs, b / outputs);
+            let [j, k] = [a, b].map(|place| *columns.get(place / outputs).unwrap_or(&(side - 1)));
             let product =
                 if j == k { gram[j * side + j] } else { gram[j * side + k] + gram[k * side + j] };
             product * (f64::from(a % outputs == b % outputs) - common)
@@ -148,7 +165,7 @@ impl Tableau {
             tableau.dependent.push((column, row));
         }
         tableau.dependent.iter_mut().for_each(|(_, row)| row.resize(factor.len(), 0.0));
-        Ok(tableau)
+        tableau
     }
 
     /// The places that take part in a dependence, in rising order.

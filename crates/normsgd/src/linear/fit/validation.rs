@@ -8,6 +8,7 @@ use super::plan::Plan;
 use super::prepare::Prepared;
 use super::solve::Solver;
 use super::source::{Source, Store};
+use crate::linear::alpha::Alpha;
 use crate::linear::data::{Sample, Statistics};
 use crate::linear::model::Model;
 use crate::linear::newton::PathStep;
@@ -31,10 +32,10 @@ struct Fold<'a> {
 }
 
 impl Fold<'_> {
-    fn score(&self, model: &Model) -> Result<ScoreSums> {
+    fn score(&self, model: &Model, ranked: bool) -> Result<ScoreSums> {
         let problem = &self.solver.prepared.problem;
         let w = [model.dense_weights(problem.columns.len()), model.intercept.clone()].concat();
-        self.held_out.score(problem.criterion, &w)
+        self.held_out.score(problem.criterion, &w, ranked)
     }
 }
 
@@ -95,10 +96,15 @@ impl<'a> Validator<'a> {
         let mut folds = self.each(self.plan.folds.iter().zip(starts), |(samples, start)| {
             self.fold(samples, start)
         })?;
-        let constants = self.each(&folds, |fold| fold.score(&fold.solver.prepared.baseline))?;
+        let constants =
+            self.each(&folds, |fold| fold.score(&fold.solver.prepared.baseline, true))?;
         let class_factors = &self.plan.all.weighting.class_factors;
         state.baseline = pooled(&folds, constants).baseline(self.settings.loss, class_factors);
         let rule = rule(state);
+        // The AUC takes a sort, so only the chosen alpha gets one, if the choice can only move down.
+        let defers_auc = self.plan.all.weighting.classes.len() == 2
+            && rule.metric != Metric::Auc
+            && rule.alpha != Alpha::Cv1se;
 
         while !state.is_complete {
             let index = state.trials.len();
@@ -113,22 +119,30 @@ impl<'a> Validator<'a> {
                 let solution =
                     fold.solver.at(path_step, None, &mut Watch::new(self.monitor, false, false))?;
                 let model = fold.solver.prepared.model(&solution.weights);
-                Ok((fold.score(&model)?, model))
+                Ok((fold.score(&model, !defers_auc)?, model))
             })?;
             if self.monitor.interrupted() {
                 break;
             }
             let (sums, models): (_, Vec<Model>) = solved.into_iter().unzip();
             let trial = self.trial(alpha, &folds, sums);
-            let trials = [&state.trials[..], &[trial]].concat();
+            let mut trials = [&state.trials[..], &[trial]].concat();
             let may_end = alpha <= grid.required && rule.has_levelled_off(&trials);
-            state.is_complete = later.is_empty()
+            let is_last = later.is_empty()
                 || (grid.required >= 0.0 && rule.is_perfect(&trial))
                 || (may_end && !self.may_still_gain(&folds[0], &models[0], &trial)?);
             if rule.best(&trials) == index {
                 state.best = models.first().map(|model| (alpha, model.clone()));
             }
-            (state.trials, state.models) = (trials, models);
+            let open = rule.choose(&trials, self.settings.alphas.is_none())..=rule.best(&trials);
+            state.candidates.extend(defers_auc.then(|| (index, models.clone())));
+            state.candidates.retain(|(index, _)| open.contains(index));
+            if let Some((chosen, models)) = state.candidates.first().filter(|_| is_last) {
+                let sums =
+                    self.each(folds.iter().zip(models), |(fold, model)| fold.score(model, true))?;
+                trials[*chosen] = self.trial(trials[*chosen].alpha, &folds, sums);
+            }
+            (state.trials, state.models, state.is_complete) = (trials, models, is_last);
             self.checkpointer.map(|saver| saver.validated(false, state)).transpose()?;
         }
         Ok(())

@@ -98,8 +98,9 @@ pub struct CopyShare {
 /// With Hessian products, a set is copied again once it needs under this share of its columns. *Timed*.
 pub const SHRINK_BELOW: f64 = 2.0 / 3.0;
 
-/// Spare columns may cost this share of a pass over all, and be so many per column needed. *Timed*.
-pub const SPARE: (f64, usize) = (0.04, 16);
+/// Spare columns may cost this share of a pass over all. There is at least one for so many of those
+/// needed, and at most so many for each. *Timed*.
+pub const SPARE: (f64, usize, usize) = (0.04, 5, 16);
 
 /// How many checks' worth of work may go by before the first one. *Timed*.
 pub const FIRST_PATIENCE: f64 = 4.0;

@@ -109,7 +109,8 @@ impl WorkingSet<'_> {
             // Spare columns save later copies. They slow each product, and each pass of a path.
             if stores_hessian && !stopping.is_on_path {
                 let affordable = SPARE.0 * costs::pass(&self.whole) / costs.column;
-                let room = (affordable as usize).min(SPARE.1 * columns.len().max(FEW));
+                let room = (affordable as usize)
+                    .clamp(columns.len() / SPARE.1, SPARE.2 * columns.len().max(FEW));
                 add_spare(&self.whole, dual_scores, room, &mut columns);
             }
             columns.extend(&*stored);

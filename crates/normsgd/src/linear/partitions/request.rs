@@ -35,6 +35,7 @@ pub(super) enum Question {
     },
     Score {
         criterion: Criterion,
+        ranked: bool,
         #[serde(with = "packed")]
         w: Vec<f64>,
     },
@@ -158,7 +159,9 @@ impl Question {
                 let sums = rows.evaluate(*criterion, w)?;
                 (answer.totals, answer.sums) = (sums.totals, sums.gradient);
             }
-            Self::Score { criterion, w } => answer.scores.merge(rows.score(*criterion, w), share),
+            Self::Score { criterion, w, ranked } => {
+                answer.scores.merge(rows.score(*criterion, w, *ranked), share)
+            }
             Self::Diagonal { criterion, w, damping } => {
                 let curvature = rows.curvature(*criterion, w, *damping)?;
                 answer.sums = [curvature.diagonal, curvature.coupling].concat();

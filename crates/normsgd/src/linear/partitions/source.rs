@@ -62,8 +62,8 @@ impl<'a> Partitioned<'a> {
         Ok((totals, bytemuck::cast_vec(sums)))
     }
 
-    pub fn score(&self, criterion: Criterion, w: &[f64]) -> Result<ScoreSums> {
-        Ok(self.ask(Question::Score { criterion, w: w.to_vec() })?.scores)
+    pub fn score(&self, criterion: Criterion, w: &[f64], ranked: bool) -> Result<ScoreSums> {
+        Ok(self.ask(Question::Score { criterion, ranked, w: w.to_vec() })?.scores)
     }
 
     pub fn select(&self, columns: &[u32], narrow: bool) -> Result<Self> {

@@ -2,7 +2,7 @@
 
 use super::pass::{Block, Memory, add_by_output, add_intercepts, used};
 use super::smooth::{Curvature, Fidelity, Shape, Smooth, Sums, TOGETHER, pairs};
-use crate::linear::loss::{Criterion, Totals, Want};
+use crate::linear::loss::{Convexity, Criterion, Totals, Want};
 use crate::linear::matrix::{Design, HeldDesign, Matrix, Moments, Picks, moments_from, on_block};
 use crate::linear::scores::ScoreSums;
 use crate::simd::{dot, sum};
@@ -47,8 +47,8 @@ impl Memory<'_> {
         (totals, moments_from(sums, self.form.is_sparse))
     }
 
-    /// How well the weights `w` predict these rows.
-    pub fn score(&self, criterion: Criterion, w: &[f64]) -> ScoreSums {
+    /// How well the weights `w` predict these rows. The AUC needs them `ranked`.
+    pub fn score(&self, criterion: Criterion, w: &[f64], ranked: bool) -> ScoreSums {
         let (scorer, mut all) = (self.scorer(w, criterion.outputs), ScoreSums::default());
         let (_, parts) = self.sum_parts(0, criterion.outputs, |part, _| {
             let (mut block, mut sums) = (Block::default(), ScoreSums::default());
@@ -56,7 +56,7 @@ impl Memory<'_> {
                 scorer.score(picks, &mut block);
                 block.add_offsets(&self.targets, picks);
                 let (scores, y, weights) = block.with_targets(&self.targets, picks);
-                sums.add(criterion, scores, y, weights);
+                sums.add(criterion, scores, y, weights, ranked);
             }
             sums
         });
@@ -142,7 +142,10 @@ impl Memory<'_> {
         let (scorer, size) =
             (self.scorer(w, criterion.outputs), self.block_rows(criterion.outputs));
         for (picks, out) in picks.chunks(size).zip(all.chunks_mut(size * criterion.outputs)) {
-            scorer.score(picks, &mut block);
+            match criterion.loss.facts().convexity {
+                Convexity::Quadratic => block.scores.resize(out.len(), 0.0),
+                _ => scorer.score(picks, &mut block),
+            }
             block.apply(&self.targets, picks, criterion, Want::Curvatures { damping });
             out.copy_from_slice(&block.scores);
             visit(picks, &mut block.scores);
