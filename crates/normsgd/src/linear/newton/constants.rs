@@ -98,9 +98,17 @@ pub struct CopyShare {
 /// With Hessian products, a set is copied again once it needs under this share of its columns. *Timed*.
 pub const SHRINK_BELOW: f64 = 2.0 / 3.0;
 
-/// Spare columns may cost this share of a pass over all. There is at least one for so many of those
-/// needed, and at most so many for each. *Timed*.
-pub const SPARE: (f64, usize, usize) = (0.04, 5, 16);
+/// How many spare columns a copy gets. *Timed*.
+pub const SPARE: Spare = Spare { cost: 0.04, one_in: 5, most: 16, always: 4 };
+
+pub struct Spare {
+    /// They may cost this share of a pass over all the columns.
+    pub cost: f64,
+    /// There is at least one for so many that are needed, and at `most` so many for each.
+    pub one_in: usize,
+    pub most: usize,
+    pub always: usize,
+}
 
 /// How many checks' worth of work may go by before the first one. *Timed*.
 pub const FIRST_PATIENCE: f64 = 4.0;

@@ -108,9 +108,9 @@ impl WorkingSet<'_> {
         if pays {
             // Spare columns save later copies. They slow each product, and each pass of a path.
             if stores_hessian && !stopping.is_on_path {
-                let affordable = SPARE.0 * costs::pass(&self.whole) / costs.column;
-                let room = (affordable as usize)
-                    .clamp(columns.len() / SPARE.1, SPARE.2 * columns.len().max(FEW));
+                let affordable = (SPARE.cost * costs::pass(&self.whole) / costs.column) as usize;
+                let most = SPARE.most * (columns.len() + 2 * SPARE.always);
+                let room = SPARE.always + affordable.clamp(columns.len() / SPARE.one_in, most);
                 add_spare(&self.whole, dual_scores, room, &mut columns);
             }
             columns.extend(&*stored);

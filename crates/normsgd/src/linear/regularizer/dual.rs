@@ -9,7 +9,8 @@ impl Regularizer {
     pub fn dual_scores(&self, gradient: impl Fn(usize, usize) -> f64 + Sync) -> Vec<f64> {
         let pull = |i: usize, j: usize| {
             let (g, [lower, upper]) = (gradient(i, j), self.bounds(j));
-            if (g > 0.0 && lower >= 0.0) || (g < 0.0 && upper <= 0.0) { 0.0 } else { g.abs() }
+            // With `&&`, each gradient's sign would be a branch that cannot be predicted.
+            if ((g > 0.0) & (lower >= 0.0)) | ((g < 0.0) & (upper <= 0.0)) { 0.0 } else { g.abs() }
         };
         let mut dual_scores = buffer::zeros(self.columns);
         const PIECE: usize = 1 << 13;
