@@ -6,44 +6,17 @@ mod entries;
 mod moves;
 mod pieces;
 mod step;
+mod tensor;
 
 use crate::convert::Result;
 use normsgd::parallel;
-use numpy::{PyReadonlyArrayDyn, PyReadwriteArrayDyn};
 use pieces::{Expanded, Piece, cut};
 use pyo3::prelude::*;
 use step::{Penalty, Rule, Step};
-
-type Input<'py> = PyReadonlyArrayDyn<'py, f32>;
-type Output<'py> = PyReadwriteArrayDyn<'py, f32>;
+use tensor::Tensor;
 
 /// The fewest entries that repay the start of a thread.
 const ENTRIES_PER_THREAD: usize = 1 << 19;
-
-/// One parameter. All its arrays are in C order.
-#[derive(FromPyObject)]
-pub struct Tensor<'py> {
-    x: Output<'py>,
-    grad: Input<'py>,
-    z: Output<'py>,
-    /// The averages of the direction and of its square, and how many steps they hold.
-    moments: (Option<Output<'py>>, Option<Output<'py>>, Option<Output<'py>>),
-    /// The penalty on an entry x is weighed by share/(1 + |x|/scale).
-    log: (f32, f32),
-    slices: Option<Slices<'py>>,
-}
-
-/// The groups of a tensor. The caller finds their factors, since a group may span tensors.
-#[derive(FromPyObject)]
-pub struct Slices<'py> {
-    /// How many entries in a row belong to one slice.
-    run: usize,
-    /// x/z in each slice.
-    factors: Input<'py>,
-    weights: Input<'py>,
-    /// Receives each slice's sum of squares in the new z.
-    squares: Output<'py>,
-}
 
 /// Steps the tensors. Returns each one's nonzeros and whether its members changed, unless it has
 /// slices.

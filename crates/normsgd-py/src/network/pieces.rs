@@ -1,7 +1,7 @@
 //! Cuts parameters into pieces of work, which depend on their shapes alone.
 
 use super::entries::Entries;
-use super::{Output, Slices, Tensor};
+use super::tensor::{Output, Slices, Tensor};
 use pyo3::prelude::*;
 
 /// About how many entries make one piece of work.

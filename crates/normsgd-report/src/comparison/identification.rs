@@ -1,7 +1,7 @@
 //! The picture of which weights are nonzero when.
 
+use super::names::{clock_name, colour, member_name, method_name};
 use super::verdict::target;
-use super::{clock_name, colour, member_name, method_name};
 use crate::page::{Figure, Section};
 use crate::plot::{Panel, raster};
 use crate::table::{Cell, Table};

@@ -1,20 +1,21 @@
 //! The page of a comparison.
 
 mod identification;
+mod names;
 mod plots;
 mod tables;
 mod verdict;
 
 pub use identification::identification_picture;
+pub use names::method_name;
 pub use verdict::verdict;
 
 use crate::page::{Page, Section, Sheet};
-use crate::plot::COLOURS;
-use crate::text::{counted, grouped, name, printable, rounded};
-use normsgd::compare::{Comparison, Problem, Results};
+use crate::text::{counted, grouped, printable, rounded};
+use names::has_epochs;
+use normsgd::compare::{Comparison, Problem};
 use normsgd_io::Schema;
 use plots::Clock;
-use plotters::style::RGBColor;
 
 /// The page of a comparison on the data called `subject`. A `schema` names the features.
 pub fn comparison_page(subject: &str, found: &Comparison, schema: Option<&Schema>) -> String {
@@ -143,42 +144,4 @@ fn setting(found: &Comparison) -> String {
          best step size. All start from the same point, where RDA is anchored. The file \
          below has a line for each run."
     )
-}
-
-/// What a problem's structure is called.
-fn structure_name(found: &Comparison) -> &'static str {
-    match found.problem {
-        Problem::Linear { .. } => "Nonzero weights",
-        Problem::Function { .. } => "Members",
-        Problem::LowRank { .. } => "Rank",
-    }
-}
-
-/// What one of its members is called.
-fn member_name(found: &Comparison) -> &'static str {
-    if matches!(found.problem, Problem::Function { .. }) { "member" } else { "weight" }
-}
-
-/// Whether a run's length is told in epochs, or else in steps.
-fn has_epochs(found: &Comparison) -> bool {
-    !matches!(found.problem, Problem::Function { samples: 0, .. })
-}
-
-fn clock_name(found: &Comparison) -> &'static str {
-    if has_epochs(found) { "epoch" } else { "step" }
-}
-
-/// A method's name in prose.
-pub fn method_name(results: &Results) -> &'static str {
-    if results.variance_reduced { "Prox-SVRG" } else { name(results.method) }
-}
-
-fn colour(results: &Results) -> RGBColor {
-    if results.variance_reduced { COLOURS[3] } else { crate::plot::colour(results.method) }
-}
-
-/// What the score on test rows is called, if there is one.
-fn test_name(found: &Comparison) -> Option<&'static str> {
-    let classifies = matches!(found.problem, Problem::Linear { loss, .. } if loss.classifies());
-    found.optimum.test.map(|_| if classifies { "Test accuracy" } else { "Test RMSE" })
 }

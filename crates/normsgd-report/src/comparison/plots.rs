@@ -1,6 +1,6 @@
 //! The line plots of a comparison.
 
-use super::{clock_name, colour, method_name, structure_name, test_name};
+use super::names::{clock_name, colour, method_name, structure_name, test_name};
 use crate::page::Figure;
 use crate::plot::{COLOURS, Plot, Rule, Scale, Series};
 use crate::text::rounded;

@@ -1,6 +1,6 @@
 //! The tables of a comparison.
 
-use super::{method_name, structure_name, test_name};
+use super::names::{method_name, structure_name, test_name};
 use crate::table::{Cell, Table};
 use normsgd::compare::{Comparison, End, Results, Trial};
 

@@ -1,6 +1,6 @@
 //! The result of a comparison in a few sentences, whoever wins.
 
-use super::{clock_name, member_name, method_name};
+use super::names::{clock_name, member_name, method_name};
 use crate::text::{counted, grouped, percent, rounded};
 use normsgd::Status;
 use normsgd::compare::{Comparison, End, Problem, Results};

@@ -1,6 +1,6 @@
 //! A video's format and its frames' times, from ffmpeg's log.
 
-use super::frames::{DEFAULT_RATE, Format};
+use super::format::{DEFAULT_RATE, Format};
 use crate::Shape;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;

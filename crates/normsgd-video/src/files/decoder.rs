@@ -5,7 +5,7 @@
 
 use super::clock::{Clock, fact};
 use super::ffmpeg::{HOW_TO_INSTALL, Process, command, url};
-use super::frames::Format;
+use super::format::Format;
 use super::levels::Levels;
 use crate::Shape;
 use normsgd::{Monitor, buffer};

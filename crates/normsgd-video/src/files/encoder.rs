@@ -1,7 +1,7 @@
 //! An MP4 file whose frames have the input's own times and shape.
 
 use super::ffmpeg::{Process, command, url};
-use super::frames::Format;
+use super::format::Format;
 use super::yuv::Yuv;
 use normsgd_io::{Error, Result};
 use std::io::Write;

@@ -1,6 +1,7 @@
 //! The frames of a video, a stream, a stack or a folder of images.
 
 use super::decoder::Decoder;
+use super::format::Format;
 use super::images::{self, Sequence};
 use super::stack::is_tiff;
 use crate::{Clip, Shape};
@@ -9,8 +10,6 @@ use normsgd_io::{Error, Result};
 use std::fs;
 use std::path::Path;
 
-/// Frames per second, where the source does not say.
-pub const DEFAULT_RATE: f64 = 25.0;
 /// The most pixels of a video that is opened for its events alone.
 const EVENT_PIXELS: usize = 640 * 360;
 
@@ -20,31 +19,6 @@ pub struct Frames {
     format: Format,
     /// The time of each frame that has been read.
     times: Vec<f64>,
-}
-
-/// What a video that is made from the frames must keep.
-#[derive(Clone, Copy)]
-pub(super) struct Format {
-    pub shape: Shape,
-    /// The width and height before any reduction.
-    pub original: [usize; 2],
-    pub rate: f64,
-    /// A pixel's width and height.
-    pub aspect: [usize; 2],
-    /// If the frames have times of their own, the option that makes this ffmpeg keep them.
-    pub passthrough: Option<&'static str>,
-}
-
-impl Format {
-    pub fn new(shape: Shape) -> Self {
-        Self {
-            shape,
-            original: [shape.width, shape.height],
-            rate: DEFAULT_RATE,
-            aspect: [1, 1],
-            passthrough: None,
-        }
-    }
 }
 
 enum Source {

@@ -1,7 +1,7 @@
 //! Image files: frames in, and masks out.
 
 use super::folder::results_in;
-use super::levels::{Levels, Pixels};
+use super::levels::{Image, Levels, Pixels};
 use super::stack::{Stack, is_tiff};
 use crate::Shape;
 use image::AnimationDecoder;
@@ -71,11 +71,6 @@ pub fn decode(path: &Path) -> Result<DynamicImage> {
 fn is_cut_jpeg(bytes: &[u8]) -> bool {
     let last = bytes.array_windows().rev().find(|pair| matches!(pair, [0xff, 0xd9 | 0xda]));
     bytes.starts_with(&[0xff, 0xd8]) && last == Some(&[0xff, 0xda])
-}
-
-pub struct Image {
-    pub shape: Shape,
-    pub pixels: Pixels,
 }
 
 /// The first image in a file, and the file's other pages.

@@ -3,11 +3,17 @@
 //! A sensor rarely fills its file's range: 12 bits sit in 16, and a thermal camera uses a sliver. So
 //! the range comes from the frames themselves.
 
+use crate::Shape;
 use crate::model::raster::pixels::{byte, quantile};
 use normsgd::simd::vectorized;
 
 /// The values that are looked at in a frame.
 const SAMPLE: usize = 4096;
+
+pub struct Image {
+    pub shape: Shape,
+    pub pixels: Pixels,
+}
 
 /// A frame as it was stored.
 pub enum Pixels {

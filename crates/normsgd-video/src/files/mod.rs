@@ -5,6 +5,7 @@ mod decoder;
 mod encoder;
 mod ffmpeg;
 mod folder;
+mod format;
 mod frames;
 mod images;
 mod levels;
@@ -18,7 +19,8 @@ mod stack;
 mod yuv;
 
 pub use folder::Folder;
-pub use frames::{DEFAULT_RATE, Frames, check_rate};
+pub use format::DEFAULT_RATE;
+pub use frames::{Frames, check_rate};
 pub use images::list as image_files;
 pub use levels::Levels;
 pub use matrix::separate_matrix;

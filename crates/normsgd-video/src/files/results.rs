@@ -3,7 +3,7 @@
 use super::encoder::{Encoder, MAX_SIDE};
 use super::ffmpeg::HOW_TO_INSTALL;
 use super::folder::{Folder, frame_name};
-use super::frames::Format;
+use super::format::Format;
 use super::images::write_png;
 use crate::{Event, Separated, Shape};
 use normsgd::parallel;

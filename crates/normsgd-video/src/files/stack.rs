@@ -1,7 +1,6 @@
 //! TIFF files page by page: a stack of frames, or one frame of signed or floating-point numbers.
 
-use super::images::Image;
-use super::levels::Pixels;
+use super::levels::{Image, Pixels};
 use crate::Shape;
 use normsgd_io::{Error, Result};
 use std::fs::File;

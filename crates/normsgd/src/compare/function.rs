@@ -1,14 +1,15 @@
 //! The comparison on the caller's own f and penalty.
 
+use super::lent::Lent;
 use super::picture::{Picture, Supports};
 use super::search::{Found, Job, Run, Search};
 use super::svrg::VarianceReduced;
 use super::{Comparison, End, Grid, Place, Problem, Trace, count_wrong};
 use crate::driver::{Driver, Iterate, Plan};
 use crate::error::ensure;
-use crate::minimize::{Composite, pass};
+use crate::minimize::Composite;
 use crate::{
-    Error, Method, Monitor, Objective, Options, Penalty, Result, Rng, Sampling, Schedule, Solution,
+    Error, Method, Monitor, Objective, Options, Penalty, Result, Sampling, Schedule, Solution,
     Status, minimize_with,
 };
 use serde::{Deserialize, Serialize};
@@ -40,27 +41,6 @@ impl Default for Runs {
     fn default() -> Self {
         let Options { batch, seed, .. } = Options::default();
         Self { steps: None, batch, step: None, prox_step: None, plain: false, seed }
-    }
-}
-
-/// Lends f to one run after another. A finite sum gets its exact gradient.
-pub(super) struct Lent<'a>(pub &'a mut dyn Objective, pub usize);
-
-impl Objective for Lent<'_> {
-    fn gradient(&mut self, x: &[f64], batch: &[u32], rng: &mut Rng, out: &mut [f64]) -> Result<()> {
-        self.0.gradient(x, batch, rng, out)
-    }
-
-    fn samples(&self) -> usize {
-        self.0.samples()
-    }
-
-    fn value(&mut self, x: &[f64]) -> Result<Option<f64>> {
-        self.0.value(x)
-    }
-
-    fn full_gradient(&mut self, x: &[f64]) -> Result<Option<Vec<f64>>> {
-        pass(self.0, x, self.1)
     }
 }
 

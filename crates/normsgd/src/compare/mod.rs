@@ -20,6 +20,7 @@
 //! ```
 
 mod function;
+mod lent;
 mod linear;
 mod lowrank;
 mod picture;
@@ -31,7 +32,7 @@ pub use function::{Runs, function};
 pub use linear::linear;
 pub use lowrank::lowrank;
 pub use picture::Picture;
-pub use results::{End, Results, Trace, Trial};
+pub use results::{End, Results, Trace, Trial, quantiles};
 
 use crate::error::{Result, ensure, positive};
 use results::{Place, count_wrong};
@@ -152,19 +153,4 @@ pub enum Problem {
         /// ν₂
         l1: f64,
     },
-}
-
-/// The values below which these `shares` of `values` lie, by linear interpolation: NaN of none.
-pub fn quantiles<const N: usize>(
-    values: impl IntoIterator<Item = f64>,
-    shares: [f64; N],
-) -> [f64; N] {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    let Some(last) = values.len().checked_sub(1) else { return [f64::NAN; N] };
-    shares.map(|share| {
-        let at = share * last as f64;
-        let (low, high) = (values[at.floor() as usize], values[at.ceil() as usize]);
-        if low == high { low } else { low + at.fract() * (high - low) }
-    })
 }

@@ -1,6 +1,5 @@
 //! What each method did: its trials, their ends and its traces.
 
-use super::quantiles;
 use crate::{Method, Record};
 use std::collections::HashSet;
 
@@ -151,4 +150,19 @@ impl Trace {
             .find(|record| record.step >= last.last_change)
             .map(|record| record.epoch)
     }
+}
+
+/// The values below which these `shares` of `values` lie, by linear interpolation: NaN of none.
+pub fn quantiles<const N: usize>(
+    values: impl IntoIterator<Item = f64>,
+    shares: [f64; N],
+) -> [f64; N] {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    let Some(last) = values.len().checked_sub(1) else { return [f64::NAN; N] };
+    shares.map(|share| {
+        let at = share * last as f64;
+        let (low, high) = (values[at.floor() as usize], values[at.ceil() as usize]);
+        if low == high { low } else { low + at.fract() * (high - low) }
+    })
 }

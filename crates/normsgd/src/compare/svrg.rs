@@ -1,6 +1,6 @@
 //! Prox-SVRG (Xiao and Zhang), which is Prox-SGD on a gradient whose noise vanishes at the solution.
 
-use super::function::Lent;
+use super::lent::Lent;
 use crate::{Objective, Result, Rng};
 
 /// g = ∇f_B(x) − ∇f_B(x̃) + ∇f(x̃) for the batch B, with a new snapshot x̃ each epoch.

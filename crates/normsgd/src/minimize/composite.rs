@@ -1,8 +1,8 @@
 //! The user's f and penalty with the current z and x, as the driver and the tuner see them.
 
+use super::Options;
 use super::oracle::{Oracle, Point, Weighting, natural_residual};
-use super::vector::{converted, minus, plus};
-use super::{Options, all_finite};
+use super::vector::{all_finite, converted, minus, plus};
 use crate::driver::Iterate;
 use crate::error::ensure;
 use crate::method::Rule;

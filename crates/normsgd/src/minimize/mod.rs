@@ -14,14 +14,14 @@ mod options;
 mod oracle;
 mod run;
 mod sizing;
-mod solution;
 mod tuner;
 mod vector;
 mod verdict;
 mod window;
 
 pub use options::Options;
-pub use solution::{Moving, Solution};
+pub use run::Solution;
+pub use verdict::Moving;
 
 pub(crate) use composite::{Composite, pass};
 
@@ -29,6 +29,7 @@ use crate::error::ensure;
 use crate::{Objective, Penalty, Real, Result};
 use run::Run;
 use std::ops::ControlFlow;
+use vector::all_finite;
 
 /// Minimises f + `penalty` from `start`.
 ///
@@ -82,11 +83,4 @@ pub fn resume_with<T: Real>(
     penalty.check(previous.x.len())?;
     let (run, point) = Run::reopen(f, penalty, previous, options)?;
     run.go(point, callback)
-}
-
-fn all_finite<T: Real>(values: &[T]) -> bool {
-    crate::simd::vectorized(
-        #[inline(always)]
-        || values.iter().fold(true, |all, value| all & value.is_finite()),
-    )
 }

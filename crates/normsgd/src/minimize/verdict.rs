@@ -1,11 +1,11 @@
 //! What noisy gradients show of a point, from the differences between the latest stages' means.
 
-use super::Moving;
 use super::oracle::{Oracle, Point, differing, natural_residual};
 use super::tuner::Tuner;
 use super::vector::{add, length, minus, moved, plus, zip};
 use super::window::{Stage, TRAVELLING, mean};
 use crate::Result;
+use serde::{Deserialize, Serialize};
 
 /// The stages that are compared.
 const COMPARED: usize = 4;
@@ -132,4 +132,17 @@ impl Spread<'_> {
         let x = oracle.prox(&z, self.prox_step, Some(self.metric))?;
         Ok(length(&minus(&x, &self.usual), self.metric) / step)
     }
+}
+
+/// What noisy gradients showed to be still moving.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Moving {
+    /// x travels on in one direction.
+    Objective,
+    /// Members keep entering and leaving.
+    Structure,
+    /// x wanders with the noise, by much of its own size.
+    Noise,
 }

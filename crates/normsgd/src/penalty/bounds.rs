@@ -1,4 +1,5 @@
-use super::{Facts, Penalty, PerEntry, Step, Structure, indicator};
+use super::per_entry::PerEntry;
+use super::{Facts, Penalty, Step, Structure, indicator};
 use crate::error::ensure;
 use crate::method::Rule;
 use crate::{Real, Result};

@@ -1,4 +1,5 @@
-use super::{Facts, Penalty, PerEntry, Step, concave_slope, entrywise};
+use super::per_entry::PerEntry;
+use super::{Facts, Penalty, Step, concave_slope, entrywise};
 use crate::error::nonnegative;
 use crate::method::Rule;
 use crate::{Real, Result};

@@ -40,7 +40,6 @@ use crate::method::Rule;
 use crate::simd::vectorized;
 use crate::size::log_weight;
 use crate::{Real, Result};
-use per_entry::PerEntry;
 
 /// A convex function with a cheap proximal map.
 ///

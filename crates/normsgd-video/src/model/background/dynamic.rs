@@ -3,8 +3,8 @@
 //! A place behind a crowd changes all the time too, but there one view comes back, and no other
 //! does. On water no view comes back, and on an escalator all do.
 
-use super::patterns::Lanes;
 use super::views::Views;
+use crate::model::light::patterns::Lanes;
 use crate::model::raster::grid::Grid;
 use crate::model::raster::pixels::{blur, quantile};
 use normsgd::simd::vectorized;

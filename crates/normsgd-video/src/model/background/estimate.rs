@@ -2,11 +2,11 @@
 
 use super::ghosts::{differences, remove_ghosts};
 use super::moments::{Earlier, Sample, moments};
-use super::patterns::{Patterns, SAMPLES};
 use super::scene::Scene;
 use super::unoccluded::clear;
 use super::{palette, shadow};
 use crate::model::light::gains::{Light, Reference};
+use crate::model::light::patterns::{Patterns, SAMPLES};
 use crate::model::light::robust_pca::lights;
 use crate::model::raster::grid::Grid;
 use crate::model::raster::thumbnail::{Shift, Thumbnail};

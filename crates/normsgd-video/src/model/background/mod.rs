@@ -5,7 +5,6 @@ pub mod estimate;
 mod ghosts;
 mod moments;
 pub mod palette;
-pub mod patterns;
 pub mod scene;
 pub mod shadow;
 mod unoccluded;

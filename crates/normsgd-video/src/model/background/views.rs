@@ -2,8 +2,8 @@
 //!
 //! A crowd or a leaf may cover a cell most of the time, but never looks quite the same twice.
 
-use super::patterns::{Lanes, Patterns, SAMPLES, STEPS};
 use crate::model::light::gains::Light;
+use crate::model::light::patterns::{Lanes, Patterns, SAMPLES, STEPS};
 use crate::model::raster::grid::CELL;
 use crate::model::raster::pixels::{blur, byte, within};
 use crate::model::raster::thumbnail::Thumbnail;

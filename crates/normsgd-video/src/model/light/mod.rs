@@ -1,4 +1,5 @@
 //! The light in a frame, relative to the scene.
 
 pub mod gains;
+pub mod patterns;
 pub mod robust_pca;

@@ -6,7 +6,7 @@
 
 use super::gains::{Light, Ratio, contrast, patch};
 use crate::ensure;
-use crate::model::background::patterns::Patterns;
+use crate::model::light::patterns::Patterns;
 use crate::model::raster::grid::{CELL, Grid};
 use normsgd::lowrank::{Decomposition, Matrix, Settings, fit};
 use normsgd::{Monitor, Result, Status, parallel};

@@ -5,6 +5,7 @@
 
 mod checks;
 mod model;
+mod progress;
 mod stopping;
 
 use super::geometry::{Geometry, Noise};
@@ -13,8 +14,8 @@ use super::sizing::Search;
 use super::vector::{dot, length, minus, plus, slope, zip};
 use crate::{Result, Status};
 use model::Model;
+use progress::Progress;
 use serde::{Deserialize, Serialize};
-use stopping::Progress;
 
 /// A step that overshoots by this factor teaches nothing.
 const WILD: f64 = 1000.0;

@@ -9,10 +9,9 @@ mod reach;
 mod scales;
 
 use super::oracle::{Oracle, Point};
-use super::vector::moved;
+use super::vector::{length, moved};
 use crate::{Result, Rng};
 use rand::{RngExt, SeedableRng};
-use reach::little;
 use serde::{Deserialize, Serialize};
 
 /// The pairs of gradients in a round of equilibration, at the least.
@@ -174,4 +173,9 @@ impl Geometry {
         }
         first.get_or_insert(gradient);
     }
+}
+
+/// A move that is small beside `x`, or beside 1 if x is 0.
+fn little(x: &[f64], metric: &[f64]) -> f64 {
+    1e-3 * Some(length(x, metric)).filter(|length| length.is_normal()).unwrap_or(1.0)
 }

@@ -1,6 +1,6 @@
 //! How far to move between the two gradients of a pair.
 
-use super::{Geometry, Noise, ROUND, SEARCH};
+use super::{Geometry, Noise, ROUND, SEARCH, little};
 use crate::Result;
 use crate::minimize::oracle::Oracle;
 use crate::minimize::vector::{length, minus, plus, slope};
@@ -92,11 +92,6 @@ impl Geometry {
     pub(super) fn too_far(&self, gradient: f64) -> f64 {
         if gradient > 0.0 { 100.0 * self.wanted_change(gradient) } else { f64::INFINITY }
     }
-}
-
-/// A move that is small beside `x`, or beside 1 if x is 0.
-pub(super) fn little(x: &[f64], metric: &[f64]) -> f64 {
-    1e-3 * Some(length(x, metric)).filter(|length| length.is_normal()).unwrap_or(1.0)
 }
 
 /// The shortest move that a gradient in single precision still shows.

@@ -1,7 +1,8 @@
 //! The diagonal metric that gives the Hessian's rows like lengths.
 
 use super::Geometry;
-use super::reach::{little, shortest};
+use super::little;
+use super::reach::shortest;
 use crate::Result;
 use crate::minimize::oracle::Oracle;
 use crate::minimize::vector::{add, median, minus, plus, slope, zip};

@@ -1,8 +1,8 @@
 //! From the state of a run to its solution.
 
-use super::{Run, Tuned};
+use super::solution::Solution;
+use super::state::{Run, Tuned};
 use crate::driver::Iterate;
-use crate::minimize::Solution;
 use crate::minimize::composite::Composite;
 use crate::minimize::oracle::{Oracle, Point, natural_residual};
 use crate::minimize::sizing;

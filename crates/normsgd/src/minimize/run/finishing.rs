@@ -1,6 +1,6 @@
 //! The exact steps of a tuned run.
 
-use super::{Run, Tuned};
+use super::state::{Run, Tuned};
 use crate::minimize::composite::Composite;
 use crate::minimize::finish::Finish;
 use crate::minimize::geometry::{Noise, SURVEY};

@@ -2,58 +2,29 @@
 
 mod conclusion;
 mod finishing;
+mod solution;
 mod stages;
+mod state;
 
+pub use solution::Solution;
+pub use state::Run;
+
+use super::Options;
 use super::check::Check;
 use super::composite::Composite;
-use super::finish::Finish;
 use super::geometry::Geometry;
-use super::oracle::{Oracle, Weighting};
+use super::oracle::Oracle;
 use super::sizing::Sizing;
 use super::tuner::Tuner;
 use super::vector::converted;
-use super::{Options, Solution};
 use crate::driver::{Driver, Plan};
 use crate::error::ensure;
 use crate::{Method, Objective, Penalty, Real, Result, Schedule, Status};
-use serde::{Deserialize, Serialize};
-use std::fmt;
+use state::Tuned;
 use std::ops::ControlFlow;
 
 /// The version of a saved run.
 const FORMAT: u32 = 1;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Run<T> {
-    format: u32,
-    /// Their `steps` is the budget of the whole run, over all its parts.
-    options: Options,
-    driver: Driver,
-    check: Option<Check>,
-    tuned: Option<Tuned>,
-    /// z and x where the steps stopped, if the solution is another point.
-    iterate: Option<[Vec<T>; 2]>,
-    weighting: Weighting,
-    probes: u64,
-    /// Whether the budget is what ended the run.
-    ran_out: bool,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Tuned {
-    start: Vec<f64>,
-    tuner: Tuner,
-    sizing: Option<Sizing>,
-    finish: Option<Finish>,
-    /// Whether the stage that has just ended is still to be judged.
-    is_due: bool,
-}
-
-impl<T> fmt::Debug for Run<T> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Run").field("options", &self.options).finish_non_exhaustive()
-    }
-}
 
 impl<T: Real> Run<T> {
     pub fn start(

@@ -1,6 +1,6 @@
 //! The noisy steps of a tuned run.
 
-use super::{Run, Tuned};
+use super::state::{Run, Tuned};
 use crate::driver::Iterate;
 use crate::minimize::alarm::WITNESSES;
 use crate::minimize::composite::Composite;

@@ -1,10 +1,11 @@
 //! Where a run ended, and what is known of that point.
 
-use super::run::Run;
+use super::state::Run;
+use crate::minimize::verdict::Moving;
 use crate::{Record, Schedule, Status, Structure};
 use serde::{Deserialize, Serialize};
 
-/// Where [`minimize`](super::minimize) ended. It can be saved with serde, and resumed later.
+/// Where [`minimize`](crate::minimize) ended. It can be saved with serde, and resumed later.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Solution<T = f64> {
     /// The best estimate: the last iterate, or with [`Method::Auto`](crate::Method::Auto) and
@@ -33,26 +34,13 @@ pub struct Solution<T = f64> {
     pub prox_step: f64,
     /// The factor on each entry's step and λ, unless all are 1.
     pub metric: Option<Vec<f64>>,
-    /// The factor on the penalty that [`Options::size`](super::Options::size) found, or else 1.
+    /// The factor on the penalty that [`Options::size`](crate::Options::size) found, or else 1.
     pub weight: f64,
     /// The log penalty's θ, if a size was given.
     pub knee: Option<f64>,
-    /// The records that [`Options::trace_every`](super::Options::trace_every) asked for.
+    /// The records that [`Options::trace_every`](crate::Options::trace_every) asked for.
     pub trace: Vec<Record>,
     pub(super) run: Run<T>,
-}
-
-/// What noisy gradients showed to be still moving.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Moving {
-    /// x travels on in one direction.
-    Objective,
-    /// Members keep entering and leaving.
-    Structure,
-    /// x wanders with the noise, by much of its own size.
-    Noise,
 }
 
 impl<T: crate::Real> Solution<T> {
