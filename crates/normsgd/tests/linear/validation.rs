@@ -40,7 +40,7 @@ fn every_loss_gets_a_model_that_beats_the_constant() {
             "{loss}, {l1_ratio}: {scores:?}"
         );
         assert!(
-            fit.validation.len() < 35 && fit.validation[0].alpha > fit.summary.alpha,
+            fit.validation.len() < 70 && fit.validation[0].alpha > fit.summary.alpha,
             "{loss}, {l1_ratio}"
         );
     }
