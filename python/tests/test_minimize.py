@@ -182,7 +182,7 @@ def test_a_separable_prox_of_your_own_follows_each_entry_s_scale():
 def test_compare_gives_a_page_for_any_problem(tmp_path):
     f, l1 = Lasso(), penalties.L1(0.1)
     grid = {"value": f.value, "decades": 2, "per_decade": 1, "seeds": 1}
-    found = compare(f.rows, f.x0, l1, samples=300, batch=4, title="<mine>", **grid)
+    found = compare(f.rows, f.x0, l1, samples=300, batch=4, steps=3000, title="<mine>", **grid)
     best = {name: column[found.runs["best"]] for name, column in found.runs.items()}
     assert best["method"].tolist() == ["Norm-SGD", "Prox-SGD", "RDA", "Prox-SVRG"]
     assert best["extra"][0] == best["extra"][3] == 0 < best["extra"][1]

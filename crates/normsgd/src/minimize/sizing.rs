@@ -70,7 +70,7 @@ impl Sizing {
     ) -> Result<()> {
         self.set_knee(oracle, &point.x);
         if steps > RAMP
-            && let Some(weight) = lighter(oracle, point, prox_step, metric, self.wanted)?
+            && let Some(weight) = lighter(oracle, point, prox_step, metric, self.wanted, 0.8)?
         {
             self.feedback.restart_at(weight.max(oracle.weighting().weight / 2.0));
         }
@@ -116,8 +116,8 @@ impl Search {
         *if size == wanted { &mut self.hits } else { &mut self.misses } += 1;
         self.excesses = if size > wanted { self.excesses + 1 } else { 0 };
         let next = match size.cmp(&wanted) {
-            Ordering::Equal if self.misses == 0 && self.hits <= 10 => {
-                lighter(oracle, point, step, metric, wanted)?
+            Ordering::Equal if self.misses <= 20 && self.hits <= 10 => {
+                lighter(oracle, point, step, metric, wanted, 0.93)?
             }
             Ordering::Greater if self.misses <= 120 => {
                 Some(weight * (0.01 * 1.5_f64.powi(self.excesses)).exp())
@@ -192,16 +192,16 @@ fn lighter(
     step: f64,
     metric: &[f64],
     wanted: usize,
+    factor: f64,
 ) -> Result<Option<f64>> {
-    const FACTOR: f64 = 0.8;
     let (z, mut kept) = (point.z(step, metric), 0);
     while kept < 12 {
-        let x = oracle.prox(&z, step * FACTOR.powi(kept), Some(metric))?;
+        let x = oracle.prox(&z, step * factor.powi(kept), Some(metric))?;
         if oracle.size(&x) != wanted {
             break;
         }
         kept += 1;
     }
-    // It stays clear of the weight at which the next member would enter.
-    Ok((kept > 3).then(|| oracle.weighting().weight * FACTOR.powi(kept - 2)))
+    // It stays a `factor` or more clear of the weight at which the next member would enter.
+    Ok((kept > 3).then(|| oracle.weighting().weight * factor.powi(kept - 2)))
 }

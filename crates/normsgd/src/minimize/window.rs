@@ -13,6 +13,8 @@ const STAGES: usize = 9;
 const RISE: f64 = 1.05;
 /// Above this cosine between successive moves, x is on its way somewhere.
 pub const TRAVELLING: f64 = 0.6;
+/// Above this one it has left the earlier stages behind. Chance seldom gives it, even in few dimensions.
+const STRAIGHT: f64 = 0.85;
 
 /// The mean of a stage's points, or their sum so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,7 +65,7 @@ fn is_biased(stage: &Stage, later: &[&Stage], metric: &[f64]) -> bool {
     // A mean's variance falls as one over its steps.
     let scatter = |stage: &Stage| stage.steps * length(&minus(&stage.x(), &centre), metric).powi(2);
     let usual = later.iter().map(|stage| scatter(stage)).sum::<f64>() / (later.len() - 1) as f64;
-    scatter(stage) > 2.0 * usual
+    scatter(stage) > 4.0 * usual
 }
 
 impl Window {
@@ -117,7 +119,7 @@ impl Window {
     pub fn recent(&self, metric: &[f64]) -> Vec<&Stage> {
         let stages: Vec<_> = self.stages.iter().filter(|stage| stage.count > 0.0).collect();
         let cosines = self.cosines(metric);
-        let first = match cosines.iter().rposition(|&cosine| cosine > TRAVELLING) {
+        let first = match cosines.iter().rposition(|&cosine| cosine > STRAIGHT) {
             Some(travelled) => travelled + 2,
             None if cosines.is_empty() => stages.len().saturating_sub(1),
             None => 1,
