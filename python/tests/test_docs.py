@@ -5,13 +5,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "python.md", ROOT / "docs" / "minimize.md"]
-MANUAL = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_the_manuals_examples_run(example, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_run_in_turn(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    exec(example, {})
-    assert capsys.readouterr().out
+    examples, names = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL), {}
+    assert examples
+    for example in examples:
+        exec(example, names)
+        assert capsys.readouterr().out
