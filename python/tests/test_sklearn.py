@@ -53,9 +53,8 @@ def test_every_setting_is_a_keyword_with_the_library_default():
     given = SparseRegressor().get_params() | SparseClassifier().get_params()
     assert linear.items() <= given.items()
     assert _normsgd.lowrank_defaults().items() <= RobustPCA().get_params().items()
-    finite_sums_only = {"batch", "sampling"}
     parameters = inspect.signature(minimize).parameters
-    assert _normsgd.minimize_defaults().keys() - parameters.keys() == finite_sums_only
+    assert _normsgd.minimize_defaults().keys() <= parameters.keys()
 
 
 def test_grid_search_in_two_processes(problem):
