@@ -142,3 +142,5 @@ def test_a_loaded_model_reads_its_exposure_from_the_frame(command, tmp_path):
     assert_allclose(model.predict(frame[["b"]], offset=0), [1, 1, 2, 2])
     with pytest.raises(ValueError, match="needs the column 'years'"):
         model.predict(frame[["b"]])
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=2)
+    assert_allclose(model.predict(lazy).compute(), frame.claims)

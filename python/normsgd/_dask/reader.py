@@ -16,7 +16,7 @@ TO_READ = TO_FIND_LABELS | {
     "n_features_in_",
     "feature_names_in_",
 }
-TO_PREDICT = TO_READ | {"_record", "coef_", "intercept_"}
+TO_PREDICT = TO_READ | {"_offset", "_record", "coef_", "intercept_"}
 
 
 def reader(model: LinearModel, attributes: set[str]) -> Any:
